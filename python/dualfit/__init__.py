@@ -1,0 +1,23 @@
+"""Learning under requirements: train a model that meets the limits you state."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._public import *  # noqa: F403
+
+__version__ = "0.1.0"
+
+
+# Names load on first use, so that the command line starts without numpy or scikit-learn.
+def __getattr__(name: str) -> Any:
+    if name == "__all__" or not name.startswith("_"):
+        public = import_module("._public", __name__)
+        if name == "__all__" or name in public.__all__:
+            value = globals()[name] = getattr(public, name)
+            return value
+    raise AttributeError(f"module 'dualfit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__getattr__("__all__"), "__version__"]

@@ -1,0 +1,82 @@
+cmake_minimum_required(VERSION 3.20)
+project(dualfit VERSION 0.1.0 LANGUAGES CXX)
+
+option(DUALFIT_PYTHON "Build the Python module" ${SKBUILD})
+option(DUALFIT_TESTS "Build the C++ tests (needs doctest)" OFF)
+option(DUALFIT_OPENMP "Use OpenMP if the compiler has it" ON)
+option(DUALFIT_WERROR "Treat warnings as errors" OFF)
+option(DUALFIT_WIDE_KERNELS "Also build the AVX-512 kernels' shapes for any processor, to test them" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# No -ffast-math anywhere: the bounds and the promise of equal bits rest on IEEE arithmetic.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -fno-math-errno -fno-trapping-math
+                    $<$<BOOL:${DUALFIT_WERROR}>:-Werror>)
+
+# From PyPI, Eigen lies under site-packages, which is on the prefix path.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /cmeel.prefix OUTPUT_VARIABLE eigen_hints)
+find_package(Eigen3 REQUIRED NO_MODULE HINTS ${eigen_hints})
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "simd/kernels.cpp$")
+add_library(dualfit ${sources})
+add_library(dualfit::dualfit ALIAS dualfit)
+target_compile_features(dualfit PUBLIC cxx_std_17)
+target_include_directories(dualfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
+                           PRIVATE cpp/src)
+# Renamed, so that an embedder's Eigen, built with other flags, never shares a symbol with ours.
+target_compile_definitions(dualfit PRIVATE Eigen=dualfit_eigen EIGEN_DONT_PARALLELIZE)
+target_link_libraries(dualfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
+
+if(DUALFIT_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(dualfit PRIVATE OpenMP::OpenMP_CXX)
+  endif()
+endif()
+
+# One source, compiled once for each instruction set.
+function(add_kernels name bytes)
+  add_library(dualfit_${name} OBJECT cpp/src/simd/kernels.cpp)
+  target_include_directories(dualfit_${name} PRIVATE cpp/src)
+  target_compile_definitions(dualfit_${name} PRIVATE DUALFIT_VECTOR_BYTES=${bytes}
+                             DUALFIT_TABLE=${name}_kernels DUALFIT_NAME="${name}")
+  target_compile_options(dualfit_${name} PRIVATE -ffp-contract=fast ${ARGN})
+  target_sources(dualfit PRIVATE $<TARGET_OBJECTS:dualfit_${name}>)
+endfunction()
+
+add_kernels(baseline 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 32 -mavx2 -mfma)
+  add_kernels(avx512 64 -mavx512f -mavx512dq -mavx512vl -mfma)
+  target_compile_definitions(dualfit PRIVATE DUALFIT_X86)
+endif()
+if(DUALFIT_WIDE_KERNELS)
+  add_kernels(wide 64 -Wno-psabi)
+  target_compile_definitions(dualfit PRIVATE DUALFIT_WIDE_KERNELS)
+endif()
+
+if(DUALFIT_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 REQUIRED CONFIG)
+  file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
+  # Conversions are not where the time goes, and pybind11 is slow to optimise.
+  target_compile_options(_core PRIVATE -O1)
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(_core PRIVATE cpp/src)
+  target_link_libraries(_core PRIVATE dualfit)
+  install(TARGETS _core LIBRARY DESTINATION dualfit COMPONENT python)
+endif()
+
+if(DUALFIT_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()

@@ -1,0 +1,101 @@
+// What to learn, and how to solve it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "dualfit/measure.hpp"
+
+namespace dualfit {
+
+// The objective gains l2/2 times the squared norm of the weights; intercepts are free.
+
+struct Linear {
+  double l2 = 1e-4;
+  bool fit_intercept = true;
+};
+
+struct Kernel {
+  std::string kernel = "rbf";   ///< "rbf", "laplacian" or "polynomial"
+  std::optional<double> gamma;  ///< by default, from the spread of the landmarks
+  int rank = 1000;              ///< the most landmarks
+  int degree = 3;
+  double coef0 = 1;
+  std::optional<double> l2;  ///< on the RKHS norm; by default, inverse to the number of rows
+  bool fit_intercept = true;
+};
+
+struct MLP {
+  std::vector<int> hidden = {64};
+  std::string activation = "relu";  ///< "relu", "sigmoid" or "tanh"
+  std::optional<double> l2;         ///< by default, inverse to the number of rows
+  bool fit_intercept = true;
+};
+
+using Architecture = std::variant<Linear, Kernel, MLP>;
+
+struct Task {
+  std::vector<Value> classes;  ///< empty for regression
+  int positive = -1;           ///< the class that rates count; by default the second of two
+};
+
+/// Everything about a problem but its rows.
+struct Specification {
+  Task task;
+  Architecture model;
+  std::optional<Measure> objective;  ///< by default log-loss, or squared error
+  std::vector<Constraint> constraints;
+  std::vector<std::string> ignore;  ///< columns that the model never sees
+  bool impute = false;              ///< fill a missing number with the median, or else refuse it
+  bool standardize = true;
+  std::uint64_t seed = 0;
+};
+
+/// How a call may use the machine.
+struct Resources {
+  int threads = 0;  ///< 0: every usable core. Results do not depend on it.
+  /// Called from the calling thread about every 50 ms. Throw from it to abandon the call.
+  std::function<void()> poll;
+};
+
+class Model;
+
+/// The state of a solve after an epoch or a second-order step.
+struct Progress {
+  int iteration = 0;
+  int planned = 0;  ///< the number of iterations in all, or 0 while that is open
+  double objective = 0;
+  std::vector<double> values, slacks, multipliers;
+  /// A copy of the model as it stands. Valid during the callback only.
+  std::function<Model()> model;
+};
+
+/// Return false to stop: the best model so far comes back, with its true status.
+using Callback = std::function<bool(const Progress&)>;
+
+/// Second-order steps on all rows, for linear and kernel models.
+struct Exact {
+  double tol = 1e-9;  ///< on (objective - dual bound) / max(1, |objective|)
+  std::optional<int> max_iter;
+};
+
+/// Adam on mini-batches, against damped multipliers.
+struct Stochastic {
+  std::optional<int> epochs;  ///< exactly this many; by default it stops by itself
+  std::optional<int> batch_size;
+  std::optional<double> learning_rate;
+  bool repair = true;  ///< finish by solving the last layer, if a limit is missed or left unused
+};
+
+struct Options {
+  /// By default Stochastic for networks and Exact for the rest.
+  std::variant<std::monostate, Exact, Stochastic> solver;
+  Callback callback;
+  Resources resources;
+};
+
+}  // namespace dualfit

@@ -1,0 +1,56 @@
+// A specification bound to its training rows.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dualfit/model.hpp"
+
+namespace dualfit {
+
+struct Fit {
+  Model model;
+  Result result;
+};
+
+struct Lagrangian {
+  double value = 0;
+  std::vector<double> gradient;
+};
+
+/// Use a Problem from one thread at a time. The data must outlive it; a Model needs neither.
+class Problem {
+ public:
+  /// Checks the input, learns the encoding and finds the groups.
+  Problem(Specification specification, Dataset data, const Resources& resources = {});
+  Problem(Problem&&) noexcept;
+  Problem& operator=(Problem&&) noexcept;
+  ~Problem();
+
+  /// One for each line of the result, and so for each multiplier.
+  std::vector<std::string> names() const;
+  bool convex() const;
+
+  /// After a first solve, the exact solver starts from the previous solution.
+  Fit solve(const Options& options = {});
+  void set_limit(std::size_t constraint, double limit);
+
+  /// For each output, the weights of the scaled features and then the intercept. A network lists
+  /// each layer in that form in turn, unit by unit.
+  std::vector<double> initial_theta() const;
+  /// The parameters of the last solution, in the same order.
+  std::vector<double> theta() const;
+  /// objective + l2 term + sum of multiplier * violation, for plain smooth constraints.
+  Lagrangian lagrangian(const std::vector<double>& theta, const std::vector<double>& multipliers,
+                        const Resources& resources = {}) const;
+  /// The Lagrangian's minimum over theta. Unless it is convex, only a local minimum is found.
+  double dual_function(const std::vector<double>& multipliers,
+                       const Resources& resources = {}) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace dualfit

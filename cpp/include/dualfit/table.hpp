@@ -1,0 +1,115 @@
+// Data, as views of the caller's own memory, which must outlive every use of the view.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace dualfit {
+
+/// A class label, a level of a column or a number.
+struct Value {
+  Value() = default;
+  Value(bool flag) : data(flag) {}
+  Value(int number) : data(static_cast<double>(number)) {}
+  Value(double number) : data(number) {}
+  Value(const char* text) : data(std::string(text)) {}
+  Value(std::string text) : data(std::move(text)) {}
+
+  std::variant<double, bool, std::string> data;
+};
+
+/// An array of float or double.
+struct Reals {
+  Reals() = default;
+  Reals(const float* values) : data(values), single(true) {}
+  Reals(const double* values) : data(values) {}
+
+  double operator[](std::ptrdiff_t i) const {
+    return single ? static_cast<double>(static_cast<const float*>(data)[i])
+                  : static_cast<const double*>(data)[i];
+  }
+  Reals operator+(std::ptrdiff_t i) const {
+    return single ? Reals(static_cast<const float*>(data) + i)
+                  : Reals(static_cast<const double*>(data) + i);
+  }
+
+  const void* data = nullptr;
+  bool single = false;
+};
+
+/// An array of 32-bit or 64-bit indices.
+struct Indices {
+  Indices() = default;
+  Indices(const std::int32_t* values) : data(values) {}
+  Indices(const std::int64_t* values) : data(values), wide(true) {}
+
+  std::int64_t operator[](std::ptrdiff_t i) const {
+    return wide ? static_cast<const std::int64_t*>(data)[i]
+                : static_cast<const std::int32_t*>(data)[i];
+  }
+
+  const void* data = nullptr;
+  bool wide = false;
+};
+
+struct Column {
+  enum class Kind { numbers, text, sparse };
+
+  std::string name;
+  Kind kind = Kind::numbers;
+  /// numbers: row r is values[r * stride], and NaN is missing.
+  Reals values;
+  std::ptrdiff_t stride = 1;
+  /// text: row r is levels[codes[r]], and a negative code is missing.
+  const std::int32_t* codes = nullptr;
+  std::vector<std::string> levels;
+  /// text: the levels are meant as categories even if they look like numbers.
+  bool categorical = false;
+  /// Constraints may name it, but the model never sees it. A measure over groups with no `by`
+  /// uses the intersections of all such columns.
+  bool sensitive = false;
+};
+
+/// Compressed sparse rows. Within a row the column indices increase.
+struct SparseRows {
+  Indices starts;
+  Indices columns;
+  Reals values;
+  std::size_t width = 0;
+};
+
+/// Named columns of equal length. The columns of a matrix are named "0", "1" and so on.
+struct Table {
+  explicit Table(std::size_t row_count = 0) : rows(row_count) {}
+
+  /// Strides count elements; the default is row-major.
+  static Table dense(Reals values, std::size_t rows, std::size_t columns);
+  static Table dense(Reals values, std::size_t rows, std::size_t columns, std::ptrdiff_t row_stride,
+                     std::ptrdiff_t column_stride);
+  static Table sparse(std::size_t rows, const SparseRows& matrix);
+
+  Column& add_numbers(std::string name, Reals values, std::ptrdiff_t stride = 1);
+  Column& add_text(std::string name, const std::int32_t* codes, std::vector<std::string> levels);
+
+  std::size_t rows = 0;
+  std::vector<Column> columns;
+  /// Holds the first `matrix->width` columns.
+  std::optional<SparseRows> matrix;
+};
+
+/// A table with its targets.
+struct Dataset {
+  Table table;
+  /// One for each labelled row: an index into the classes, or the number to predict.
+  const double* targets = nullptr;
+  /// One for each labelled row, or null for equal weights. Rows of weight 0 are dropped.
+  const double* weights = nullptr;
+  /// This many rows at the end of the table have no target, and weigh 1.
+  std::size_t unlabeled = 0;
+};
+
+}  // namespace dualfit

@@ -1,0 +1,86 @@
+#include "dualfit/model.hpp"
+
+#include "api/verdict.hpp"
+#include "base/text.hpp"
+#include "problem/local_rows.hpp"
+
+namespace dualfit {
+
+using namespace detail;
+
+namespace {
+
+constexpr std::size_t kBlocksPerTask = 8;
+
+double work(const Predictor& predictor, const Design& design) {
+  return static_cast<double>(design.sample().size()) * (predictor.features->cost(design) + 4 * design.row_length());
+}
+
+}  // namespace
+
+Model::Model(std::shared_ptr<const Predictor> predictor) : predictor_(std::move(predictor)) {}
+
+const Task& Model::task() const { return predictor_->task; }
+std::size_t Model::outputs() const { return predictor_->outputs(); }
+const Architecture& Model::architecture() const { return predictor_->architecture; }
+std::vector<std::string> Model::encoded_names() const { return predictor_->encoding->names(); }
+
+std::vector<std::string> Model::columns() const {
+  std::vector<std::string> names;
+  for (const EncodedColumn& column : predictor_->encoding->columns) names.push_back(column.name);
+  return names;
+}
+
+std::vector<double> Model::coefficients() const {
+  if (!std::holds_alternative<Linear>(architecture())) fail("Only a linear model has coefficients.");
+  const Encoding& encoding = *predictor_->encoding;
+  std::vector<double> all;
+  for (std::size_t k = 0; k < outputs(); ++k) {
+    const double* head = &predictor_->heads[k * encoding.layout.width];
+    double intercept = head[encoding.layout.constant] * encoding.constant;
+    for (std::size_t f = 0; f < encoding.factor.size(); ++f) {
+      all.push_back(head[encoding.layout.positions[f]] * encoding.factor[f]);
+      intercept -= all.back() * encoding.center[f];
+    }
+    all.push_back(intercept);
+  }
+  return all;
+}
+
+std::vector<std::string> Model::predict(const Table& table, const Outputs& out, const Resources& resources) const {
+  if (task().classes.empty() && (out.probabilities || out.decisions)) fail("A regressor has scores only.");
+  const Sample sample(table);
+  const Design design(*predictor_->encoding, sample);
+  const std::size_t blocks = divide_up(sample.size(), kBlockRows);
+  Team::open(resources, work(*predictor_, design), [&](Team& team) {
+    PerWorker<Predictor::Room> rooms(team);
+    team.run(divide_up(blocks, kBlocksPerTask), [&](std::size_t task, int worker) {
+      for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask); ++b) {
+        team.poll(worker);
+        predictor_->predict(design, block_of(b, sample.size()), rooms[worker], out);
+      }
+    });
+  });
+  return design.unseen_levels();
+}
+
+Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& objective,
+                           const std::vector<Constraint>& constraints, const Resources& resources) const {
+  const Sample sample(data, task());
+  const Design design(*predictor_->encoding, sample);
+  const Planned planned(sample, task(), *predictor_->encoding, objective, constraints, Purpose::evaluation);
+  const FeatureRows features(design, planned.views, predictor_->features);
+  Evaluation out;
+  Team::open(resources, work(*predictor_, design), [&](Team& team) {
+    LocalRows rows(team, planned.plan, planned.partition, features, predictor_->outputs());
+    const Context context{team, rows, planned.plan, {}, 0, nullptr};
+    std::vector<double> point = predictor_->heads;
+    point.resize(rows.shape().size(), 0.0);
+    const std::vector<double> sums = context.exact_sums(point);
+    out = evaluation(planned.plan, context.values(sums, point.data()));
+  });
+  for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
+  return out;
+}
+
+}  // namespace dualfit

@@ -1,0 +1,70 @@
+#include "dualfit/problem.hpp"
+
+#include "api/fit.hpp"
+#include "api/lagrangian.hpp"
+#include "base/text.hpp"
+#include "problem/grammar.hpp"
+
+namespace dualfit {
+
+using namespace detail;
+
+struct Problem::State : Setup {
+  using Setup::Setup;
+  std::optional<Snapshot> solved;
+  std::optional<Iterate> warm;
+};
+
+Problem::Problem(Specification specification, Dataset data, const Resources& resources)
+    : state_(std::make_unique<State>(std::move(specification), std::move(data), resources)) {}
+Problem::Problem(Problem&&) noexcept = default;
+Problem& Problem::operator=(Problem&&) noexcept = default;
+Problem::~Problem() = default;
+
+std::vector<std::string> Problem::names() const {
+  std::vector<std::string> names;
+  for (const Entry& entry : state_->planned->plan.entries) names.push_back(entry.line.name);
+  return names;
+}
+
+bool Problem::convex() const { return !state_->network && state_->planned->plan.convex(); }
+
+Fit Problem::solve(const Options& options) {
+  Outcome outcome = fit(*state_, state_->planned->plan, options, state_->warm ? &*state_->warm : nullptr);
+  // A model that missed its limits was pushed to extremes, and is a poor place to start from.
+  const Status status = outcome.result.status;
+  if ((status == Status::optimal || status == Status::feasible) && !outcome.diverged) state_->warm = outcome.iterate;
+  state_->solved = outcome.model;
+  return {state_->model(outcome.model), std::move(outcome.result)};
+}
+
+void Problem::set_limit(std::size_t place, double limit) {
+  std::vector<Constraint>& constraints = state_->specification.constraints;
+  if (place >= constraints.size()) fail("There is no constraint ", place, ": there are ", constraints.size(), ".");
+  check(Constraint{constraints[place].measure, constraints[place].relation, limit});
+  constraints[place].limit = limit;
+  for (Entry& entry : state_->planned->plan.entries) {
+    if (entry.line.constraint == place) entry.line.limit = limit;
+  }
+  lower(state_->planned->plan);
+}
+
+std::vector<double> Problem::initial_theta() const { return detail::initial_theta(*state_); }
+
+std::vector<double> Problem::theta() const {
+  if (!state_->solved) fail("There is no solution yet: call solve first.");
+  return theta_of(*state_, *state_->solved);
+}
+
+Lagrangian Problem::lagrangian(const std::vector<double>& theta, const std::vector<double>& multipliers,
+                               const Resources& resources) const {
+  return detail::lagrangian(*state_, theta, multipliers, resources);
+}
+
+double Problem::dual_function(const std::vector<double>& multipliers, const Resources& resources) const {
+  const Outcome outcome = fit(*state_, relax(state_->planned->plan, multipliers), {{}, {}, resources}, nullptr);
+  return outcome.diverged && outcome.result.objective < -1e9 * state_->planned->plan.unit ? -kInfinity
+                                                                                         : outcome.result.objective;
+}
+
+}  // namespace dualfit

@@ -1,0 +1,64 @@
+// Randomness as a pure function of a seed and a counter, so that no thread's timing can change it.
+#pragma once
+
+#include <cstdint>
+
+namespace dualfit::detail {
+
+/// The SplitMix64 output for this counter.
+inline std::uint64_t mix(std::uint64_t seed, std::uint64_t counter) {
+  std::uint64_t z = seed + (counter + 1) * 0x9e3779b97f4a7c15ULL;
+  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ULL;
+  z = (z ^ (z >> 27)) * 0x94d049bb133111ebULL;
+  return z ^ (z >> 31);
+}
+
+/// Uniform on [0, 1).
+inline double uniform(std::uint64_t seed, std::uint64_t counter) {
+  return static_cast<double>(mix(seed, counter) >> 11) * 0x1p-53;
+}
+
+/// Each use of a seed draws from a stream of its own.
+enum class Stream : std::uint64_t { weights, landmarks, batches, probes };
+
+inline std::uint64_t stream(std::uint64_t seed, Stream use) {
+  return mix(mix(seed, 0), static_cast<std::uint64_t>(use));
+}
+
+/// A shuffle of 0..size-1 that needs no table: a Feistel network, walked until it lands in range.
+class Shuffle {
+ public:
+  Shuffle(std::uint64_t size, std::uint64_t seed) : size_(size) {
+    int bits = 2;
+    while (bits < 64 && (std::uint64_t{1} << bits) < size) ++bits;
+    low_bits_ = bits / 2;
+    high_bits_ = bits - low_bits_;
+    for (int round = 0; round < kRounds; ++round) keys_[round] = mix(seed, round);
+  }
+
+  std::uint64_t operator()(std::uint64_t i) const {
+    do {
+      std::uint64_t high = i >> low_bits_, low = i ^ (high << low_bits_);
+      for (int round = 0; round < kRounds; round += 2) {
+        high ^= scramble(low, keys_[round]) >> (64 - high_bits_);
+        low ^= scramble(high, keys_[round + 1]) >> (64 - low_bits_);
+      }
+      i = (high << low_bits_) | low;
+    } while (i >= size_);
+    return i;
+  }
+
+ private:
+  static constexpr int kRounds = 4;
+
+  static std::uint64_t scramble(std::uint64_t x, std::uint64_t key) {
+    x = (x + key) * 0xbf58476d1ce4e5b9ULL;
+    return (x ^ (x >> 29)) * 0x94d049bb133111ebULL;
+  }
+
+  std::uint64_t size_;
+  int low_bits_, high_bits_;
+  std::uint64_t keys_[kRounds];
+};
+
+}  // namespace dualfit::detail

@@ -1,0 +1,189 @@
+#include "base/team.hpp"
+
+#include <cmath>
+#include <fstream>
+#include <thread>
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+#endif
+
+#include "base/text.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kPollInterval = std::chrono::milliseconds(50);
+constexpr auto kPatience = std::chrono::milliseconds(2);  // an idle worker sleeps after this
+constexpr int kSpins = 400;                               // before it offers its core to others
+constexpr double kWorkPerThread = 3e5;
+constexpr int kMostThreads = 1024;
+
+void relax(int spins) {
+  if (spins > kSpins) return std::this_thread::yield();
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
+bool has_tasks(std::uint64_t range) { return (range >> 32) < (range & 0xffffffffU); }
+
+#ifdef _OPENMP
+/// OpenMP honours CPU affinity, but not a container's quota.
+int core_quota() {
+  double quota = 0, period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? static_cast<int>(std::ceil(quota / period)) : kMostThreads;
+}
+
+int usable_threads(int wanted) {
+  static const int quota = core_quota();
+  // Without this, a child forked after a parallel region hangs in its own first one.
+  [[maybe_unused]] static const int fork_guard =
+      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+  // A call made from a callback is inside a region already.
+  if (omp_in_parallel()) return 1;
+  return wanted > 0 ? wanted : std::min(omp_get_max_threads(), quota);
+}
+#else
+int usable_threads(int) { return 1; }
+#endif
+
+}  // namespace
+
+Team::Team(int threads, const Resources& resources)
+    : shares_(threads), poll_(resources.poll), next_poll_(Clock::now() + kPollInterval) {}
+
+void Team::open(const Resources& resources, double work, const std::function<void(Team&)>& body) {
+  if (resources.threads < 0) {
+    fail("threads must be 0 (every core) or positive, got ", resources.threads, ".");
+  }
+  const int worthwhile = static_cast<int>(std::clamp<double>(work / kWorkPerThread, 1, kMostThreads));
+  Team team(std::min(usable_threads(resources.threads), worthwhile), resources);
+  if (team.size() == 1) return body(team);
+#ifdef _OPENMP
+  std::exception_ptr error;
+#pragma omp parallel num_threads(team.size())
+  if (omp_get_thread_num() > 0) {
+    team.serve(omp_get_thread_num());
+  } else {
+    try {
+      body(team);
+    } catch (...) {
+      error = std::current_exception();  // an exception that left the region would abort
+    }
+    const std::lock_guard<std::mutex> lock(team.mutex_);
+    team.closing_ = true;
+    team.wake_.notify_all();
+  }
+  if (error) std::rethrow_exception(error);
+#endif
+}
+
+void Team::poll(int worker) {
+  if (worker > 0) {
+    if (interrupted_.load(std::memory_order_relaxed)) throw Abandoned{};
+  } else if (poll_ && Clock::now() >= next_poll_) {
+    try {
+      poll_();
+    } catch (...) {
+      interrupted_ = true;
+      throw;
+    }
+    next_poll_ = Clock::now() + kPollInterval;
+  }
+}
+
+void Team::dispatch(std::size_t count, const void* context, Call call) {
+  poll();
+  if (size() == 1 || count <= 1) {
+    for (std::size_t i = 0; i < count; ++i) call(context, i, 0);
+    return;
+  }
+  context_ = context;
+  call_ = call;
+  unfinished_.store(count, std::memory_order_relaxed);
+  const std::size_t workers = shares_.size();
+  for (std::size_t w = workers; w-- > 0;) {
+    const std::uint64_t first = divide_up(count * w, workers), end = divide_up(count * (w + 1), workers);
+    shares_[w].range = first << 32 | end;
+  }
+  if (sleepers_ > 0) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    wake_.notify_all();
+  }
+  work(0);
+  for (int spins = 0; unfinished_.load(std::memory_order_acquire) > 0; spins += spins <= kSpins) {
+    relax(spins);
+  }
+  if (failed_task_ != SIZE_MAX) {
+    failed_task_ = SIZE_MAX;
+    std::rethrow_exception(std::exchange(error_, nullptr));
+  }
+}
+
+bool Team::claim(int owner, bool from_front, std::size_t& task) {
+  std::atomic<std::uint64_t>& range = shares_[owner].range;
+  for (std::uint64_t seen = range.load(); has_tasks(seen);) {
+    task = from_front ? seen >> 32 : (seen & 0xffffffffU) - 1;
+    if (range.compare_exchange_weak(seen, from_front ? seen + (1ULL << 32) : seen - 1)) return true;
+  }
+  return false;
+}
+
+void Team::work(int worker) {
+  std::size_t finished = 0;
+  for (int step = 0; step < size(); ++step) {
+    for (std::size_t task = 0; claim((worker + step) % size(), step == 0, task); ++finished) {
+      try {
+        if (task < failed_task_ && !interrupted_) call_(context_, task, worker);
+      } catch (const Abandoned&) {
+        // The calling thread holds the reason.
+      } catch (...) {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        if (task < failed_task_ || (worker == 0 && interrupted_)) {
+          failed_task_ = worker == 0 && interrupted_ ? 0 : task;
+          error_ = std::current_exception();
+        }
+      }
+    }
+  }
+  if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
+}
+
+void Team::serve(int worker) {
+  const auto called = [&] { return closing_ || has_tasks(shares_[worker].range); };
+  while (!closing_) {
+    work(worker);
+    Clock::time_point bedtime;
+    for (int spins = 0; !called(); ++spins) {
+      relax(spins);
+      if (spins == kSpins) bedtime = Clock::now() + kPatience;
+      if (spins <= kSpins || Clock::now() < bedtime) continue;
+      std::unique_lock<std::mutex> lock(mutex_);
+      ++sleepers_;
+      wake_.wait(lock, called);
+      --sleepers_;
+      break;
+    }
+  }
+}
+
+void Team::add_partials(std::size_t count, std::size_t stride, std::size_t length, double* total) {
+  constexpr std::size_t kSlice = 4096;
+  run(divide_up(length, kSlice), [&](std::size_t slice, int) {
+    const std::size_t first = slice * kSlice, end = std::min(length, first + kSlice);
+    for (std::size_t i = 0; i < count; ++i) {
+      const double* partial = &partials_[i * stride];
+      for (std::size_t j = first; j < end; ++j) total[j] += partial[j];
+    }
+  });
+}
+
+}  // namespace dualfit::detail

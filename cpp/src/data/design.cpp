@@ -1,0 +1,264 @@
+#include "data/design.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "base/text.hpp"
+#include "data/moments.hpp"
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+constexpr double kRememberedBytes = 256 << 20;
+/// Rows that need nothing but scaling are as quick to redo as to fetch, once they outgrow the cache.
+constexpr double kRememberedPlainBytes = 8 << 20;
+
+}  // namespace
+
+Design::Design(const Encoding& encoding, const Sample& sample)
+    : encoding_(encoding), sample_(sample), blank_(encoding.layout.stride, 0.0) {
+  const Table& table = sample.table();
+  const ColumnIndex index(table);
+  row_length_ = encoding.layout.stride;
+  if (table.matrix) {
+    from_matrix_.assign(table.matrix->width, -1);
+    const auto entries = table.matrix->starts[table.rows] - table.matrix->starts[0];
+    row_length_ += static_cast<double>(entries) / std::max(static_cast<double>(table.rows), 1.0);
+  }
+  for (int c = 0; c < count_of(encoding.columns); ++c) {
+    sources_.push_back(index.find(encoding.columns[c].name, "the model uses"));
+    encoding.columns[c].text ? bind_text(c) : bind_numbers(c);
+  }
+  row_length_ += static_cast<double>(singles_.size()) / 2;
+  for (std::size_t f = 0; f < encoding.center.size(); ++f) {
+    const int position = encoding.layout.positions[f];
+    if (position < count_of(blank_)) blank_[position] = (0 - encoding.center[f]) * encoding.factor[f];
+  }
+  blank_[encoding.layout.constant] = encoding.constant;
+  for (const Stretch& stretch : stretches_) {
+    if (stretch.position == blank_from_) blank_from_ += stretch.run.length;
+  }
+}
+
+void Design::bind_text(int c) {
+  const EncodedColumn& column = encoding_.columns[c];
+  const Column& source = sample_.table().columns[sources_[c]];
+  Single& single = singles_.emplace_back();
+  single.column = c;
+  single.features = {column.missing_feature ? column.indicator(count_of(column.levels)) : kUnseen};
+  std::unordered_map<std::string_view, int> features;
+  for (int level = 0; level < count_of(column.levels); ++level) {
+    const std::string& text = column.levels[level];
+    features[text] = column.indicator(level);
+    const auto number = text == "True" ? 1.0 : text == "False" ? 0.0 : parse_number(text);
+    if (number && source.kind != Column::Kind::text) single.by_number[*number] = features[text];
+  }
+  for (const std::string& level : source.levels) {
+    const auto found = features.find(level);
+    single.features.push_back(found == features.end() ? kUnseen : found->second);
+  }
+}
+
+void Design::bind_numbers(int c) {
+  const EncodedColumn& column = encoding_.columns[c];
+  const Table& table = sample_.table();
+  const Column& source = table.columns[sources_[c]];
+  const int position = encoding_.layout.positions[column.first];
+  if (source.kind == Column::Kind::text) {
+    const auto word = std::find_if_not(source.levels.begin(), source.levels.end(), parse_number);
+    fail("Column ", quote(column.name), " held numbers in training, but is text here",
+         word == source.levels.end() ? "" : ", with " + quote(*word), ". Convert it to numbers.");
+  }
+  if (source.kind == Column::Kind::sparse) {
+    from_matrix_[sources_[c]] = c;
+  } else if (position >= encoding_.layout.stride || column.missing_feature) {
+    singles_.push_back({c, {}, {}});
+  } else if (!stretches_.empty() && stretches_.back().column + stretches_.back().run.length == c &&
+             adjacent(table.columns[sources_[c - 1]], source)) {
+    ++stretches_.back().run.length;
+  } else {
+    const simd::Run run{source.values.data, source.values.single, source.stride, 1,
+                        &encoding_.center[column.first], &encoding_.factor[column.first]};
+    stretches_.push_back({run, c, position});
+  }
+}
+
+inline int Design::level_feature(const Single& single, std::size_t row) const {
+  const Column& source = sample_.table().columns[sources_[single.column]];
+  if (source.kind == Column::Kind::text) return single.features[std::max(source.codes[row] + 1, 0)];
+  const double number = number_at(sample_.table(), sources_[single.column], row);
+  if (std::isnan(number)) return single.features[0];
+  const auto found = single.by_number.find(number);
+  return found == single.by_number.end() ? kUnseen : found->second;
+}
+
+std::vector<std::string> Design::unseen_levels() const {
+  std::vector<std::string> warnings;
+  const Table& table = sample_.table();
+  for (const Single& single : singles_) {
+    if (!encoding_.columns[single.column].text) continue;
+    const std::size_t j = sources_[single.column];
+    const Column& source = table.columns[j];
+    std::set<std::string> examples;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < sample_.size(); ++i) {
+      const std::size_t row = sample_.row(i);
+      if (level_feature(single, row) != kUnseen || ++count > 100) continue;
+      const bool text = source.kind == Column::Kind::text;
+      const bool missing = text ? source.codes[row] < 0 : std::isnan(number_at(table, j, row));
+      examples.insert(missing ? "(missing)"
+                      : text  ? source.levels[source.codes[row]]
+                              : number_text(number_at(table, j, row)));
+    }
+    if (count == 0) continue;
+    warnings.push_back(concat("Column ", quote(source.name), " has levels that training never saw (",
+                              some_of({examples.begin(), examples.end()}), ") in ", count,
+                              count == 1 ? " row" : " rows", ". They are encoded as all zeros."));
+  }
+  return warnings;
+}
+
+/// Takes raw values in any order of rows, and in column order within a row.
+template <class T>
+class Design::Writer {
+ public:
+  Writer(const Encoding& encoding, Reader<T>& reader) : encoding_(encoding), reader_(reader) {
+    reader.entries.clear();
+  }
+
+  void put(int r, int feature, T value) {
+    const int position = encoding_.layout.positions[feature];
+    if (position < reader_.plain.stride) {
+      reader_.plain.row(r)[position] = value;
+    } else if (value != 0) {
+      reader_.entries.push_back({r, position, value});
+    }
+  }
+
+  void put_number(int r, const EncodedColumn& column, double raw) {
+    const bool filled = std::isnan(raw) && !std::isnan(column.fill);
+    const int f = column.first;
+    const auto value =
+        static_cast<T>(((filled ? column.fill : raw) - encoding_.center[f]) * encoding_.factor[f]);
+    if (!std::isfinite(value)) refuse_number(column.name, reader_.rows[r], raw);
+    put(r, f, value);
+    if (filled && column.missing_feature) put(r, f + 1, 1);
+  }
+
+  /// Sorts the sparse entries into their rows, by counting.
+  void finish() {
+    Block<T>& block = reader_.plain;
+    if (reader_.entries.empty()) return;
+    for (const auto& entry : reader_.entries) ++block.start[entry.row];
+    for (int r = 0; r < block.count; ++r) block.start[r + 1] += block.start[r];
+    block.index.resize(reader_.entries.size());
+    block.value.resize(reader_.entries.size());
+    for (auto entry = reader_.entries.rbegin(); entry != reader_.entries.rend(); ++entry) {
+      const std::int32_t place = --block.start[entry->row];
+      block.index[place] = entry->position;
+      block.value[place] = entry->value;
+    }
+  }
+
+ private:
+  const Encoding& encoding_;
+  Reader<T>& reader_;
+};
+
+template <class T>
+void Design::encode(RowList list, Reader<T>& reader) const {
+  const Table& table = sample_.table();
+  Block<T>& block = reader.plain;
+  block.reset(list.count, encoding_.layout.stride);
+  reader.rows.resize(list.count);
+  std::size_t* const rows = reader.rows.data();
+  for (int r = 0; r < list.count; ++r) {
+    rows[r] = sample_.row(list[r]);
+    for (int f = blank_from_; f < block.stride; ++f) block.row(r)[f] = static_cast<T>(blank_[f]);
+  }
+  Writer<T> writer(encoding_, reader);
+  for (const Stretch& stretch : stretches_) {
+    T* const place = block.row(0) + stretch.position;
+    if (simd::kernels_of<T>().gather(stretch.run, rows, list.count, place, block.stride)) continue;
+    for (int r = 0; r < list.count; ++r) {
+      for (int c = stretch.column; c < stretch.column + stretch.run.length; ++c) {
+        writer.put_number(r, encoding_.columns[c], number_at(table, sources_[c], rows[r]));
+      }
+    }
+  }
+  for (int r = 0; table.matrix && r < list.count; ++r) {
+    const SparseRows& matrix = *table.matrix;
+    for (auto e = matrix.starts[rows[r]], end = matrix.starts[rows[r] + 1]; e < end; ++e) {
+      const int c = from_matrix_[matrix.columns[e]];
+      if (c >= 0) writer.put_number(r, encoding_.columns[c], matrix.values[e]);
+    }
+  }
+  for (const Single& single : singles_) {
+    const EncodedColumn& column = encoding_.columns[single.column];
+    const Column& source = table.columns[sources_[single.column]];
+    if (column.text) {
+      for (int r = 0; r < list.count; ++r) {
+        if (const int f = level_feature(single, rows[r]); f >= 0) writer.put(r, f, 1);
+      }
+      continue;
+    }
+    const Reals values = source.values;
+    const std::ptrdiff_t stride = source.stride;
+    for (int r = 0; r < list.count; ++r) {
+      const double raw = values[static_cast<std::ptrdiff_t>(rows[r]) * stride];
+      if (raw != 0) writer.put_number(r, column, raw);
+    }
+  }
+  writer.finish();
+}
+
+void Design::remember(Team& team) {
+  const bool plain = singles_.empty() && from_matrix_.empty() && stretches_.size() <= 4;
+  const double bytes = 10 * row_length_ * static_cast<double>(sample_.size());
+  if (bytes > (plain ? kRememberedPlainBytes : kRememberedBytes)) return;
+  std::vector<Block<double>> blocks(divide_up(sample_.size(), kBlockRows));
+  PerWorker<Reader<double>> readers(team);
+  team.run(blocks.size(), [&](std::size_t b, int worker) {
+    team.poll(worker);
+    encode(block_of(b, sample_.size()), readers[worker]);
+    blocks[b] = std::exchange(readers[worker].plain, {});
+  });
+  remembered_ = std::move(blocks);
+}
+
+template <class T>
+simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
+  if constexpr (std::is_same_v<T, double>) {
+    const Block<double>& whole = remembered_[list.first / kBlockRows];
+    if (!list.list && list.first % kBlockRows == 0 && list.count == whole.count) return whole.rows();
+  }
+  // Scattered rows would each wait for memory in turn, so ask for all of them first.
+  for (int r = 0; list.list && r < list.count; ++r) {
+    const Block<double>& from = remembered_[list[r] / kBlockRows];
+    const std::size_t place = list[r] % kBlockRows;
+    __builtin_prefetch(&from.dense[place * from.stride]);
+    __builtin_prefetch(&from.dense[(place + 1) * from.stride - 1]);
+    __builtin_prefetch(from.index.data() + from.start[place]);
+    __builtin_prefetch(from.value.data() + from.start[place]);
+  }
+  reader.plain.reset(list.count, encoding_.layout.stride);
+  for (int r = 0; r < list.count; ++r) {
+    reader.plain.copy(r, remembered_[list[r] / kBlockRows].rows(), list[r] % kBlockRows);
+  }
+  return reader.plain.rows();
+}
+
+template <class T>
+simd::Rows<T> Design::read(RowList list, const View* view, Reader<T>& reader) const {
+  if (remembered_.empty()) encode(list, reader);
+  const simd::Rows<T> plain = remembered_.empty() ? reader.plain.rows() : recall(list, reader);
+  if (!view) return plain;
+  view->apply(plain, reader.replaced);
+  return reader.replaced.rows();
+}
+
+template simd::Rows<float> Design::read(RowList, const View*, Reader<float>&) const;
+template simd::Rows<double> Design::read(RowList, const View*, Reader<double>&) const;
+
+}  // namespace dualfit::detail

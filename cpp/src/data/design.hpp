@@ -1,0 +1,80 @@
+// An encoding applied to a sample, a block at a time, so that a large table is never copied.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "data/block.hpp"
+#include "data/encoding.hpp"
+#include "data/view.hpp"
+
+namespace dualfit::detail {
+
+/// One thread's room for encoding. What `Design::read` returns lives until the next use of it.
+template <class T>
+struct Reader {
+  struct Entry {
+    std::int32_t row, position;
+    T value;
+  };
+  Block<T> plain, replaced;
+  Buffer<Entry> entries;
+  Buffer<std::size_t> rows;
+};
+
+class Design {
+ public:
+  /// Finds the encoding's columns by name. Both arguments must outlive the design.
+  Design(const Encoding& encoding, const Sample& sample);
+
+  const Encoding& encoding() const { return encoding_; }
+  const Sample& sample() const { return sample_; }
+  /// About how many numbers a row stores.
+  double row_length() const { return row_length_; }
+  /// One for each column with levels that training never saw.
+  std::vector<std::string> unseen_levels() const;
+
+  /// Keeps the encoded rows for later reads, if that pays and they are small.
+  void remember(Team& team);
+
+  /// `view` may be null, for the rows as they are.
+  template <class T>
+  simd::Rows<T> read(RowList rows, const View* view, Reader<T>& reader) const;
+
+ private:
+  /// Dense numeric features that one simd::Run covers.
+  struct Stretch {
+    simd::Run run;
+    int column, position;
+  };
+  /// A column that is encoded row by row.
+  struct Single {
+    int column;
+    std::vector<int> features;  // of a text column: for "missing" and then each code, or kUnseen
+    std::unordered_map<double, int> by_number;  // the same, where its levels arrive as numbers
+  };
+  static constexpr int kUnseen = -2;
+
+  void bind_text(int column);
+  void bind_numbers(int column);
+  int level_feature(const Single& single, std::size_t row) const;
+  template <class T>
+  class Writer;
+  template <class T>
+  void encode(RowList rows, Reader<T>& reader) const;
+  template <class T>
+  simd::Rows<T> recall(RowList rows, Reader<T>& reader) const;
+
+  const Encoding& encoding_;
+  const Sample& sample_;
+  std::vector<std::size_t> sources_;  // the table's column for each encoded one
+  std::vector<int> from_matrix_;      // the encoded column for each sparse one, or -1
+  std::vector<Stretch> stretches_;
+  std::vector<Single> singles_;
+  std::vector<double> blank_;  // the dense part of a row of zeros
+  int blank_from_ = 0;         // stretches overwrite all that comes before this
+  double row_length_ = 0;
+  std::vector<Block<double>> remembered_;
+};
+
+}  // namespace dualfit::detail

@@ -1,0 +1,185 @@
+#include "data/encoding.hpp"
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "data/moments.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// A feature that is not zero in this share of rows is cheaper to store for all of them.
+constexpr double kDenseShare = 0.5;
+/// A text column with this share of numbers is taken for a numeric one with a stray word in it.
+constexpr double kNumericShare = 0.8;
+
+/// Collects features one by one, and then lays them out.
+class Builder {
+ public:
+  void add(double center, double factor, double energy, bool dense) {
+    encoding.center.push_back(center);
+    encoding.factor.push_back(factor);
+    energy_.push_back(energy);
+    dense_.push_back(dense);
+  }
+  void add_indicator(double share) { add(0, 1, share, share >= kDenseShare); }
+
+  Encoding finish() {
+    Layout& layout = encoding.layout;
+    layout.constant = static_cast<int>(std::count(dense_.begin(), dense_.end(), true));
+    layout.stride = round_up(layout.constant + 1, simd::kPad);
+    int next_dense = 0, next_sparse = layout.stride;
+    for (bool dense : dense_) layout.positions.push_back(dense ? next_dense++ : next_sparse++);
+    layout.width = round_up(next_sparse, simd::kPad);
+    layout.energy.assign(layout.width, 0.0);
+    for (std::size_t f = 0; f < energy_.size(); ++f) layout.energy[layout.positions[f]] = energy_[f];
+    layout.energy[layout.constant] = 1;
+    return std::move(encoding);
+  }
+
+  Encoding encoding;
+
+ private:
+  std::vector<double> energy_;
+  std::vector<bool> dense_;
+};
+
+void add_numeric(Builder& builder, EncodedColumn& column, const Moments& m, bool sparse_source,
+                 const EncodingRules& rules) {
+  const bool common = m.density >= kDenseShare;
+  const bool centered = rules.center && !m.indicator && (common || (rules.scale && !sparse_source));
+  const double center = centered ? m.mean : 0;
+  const double deviation = m.variance > 0 ? std::sqrt(m.variance) : std::abs(m.mean);
+  const double factor = rules.scale && !m.indicator && deviation > 1e-150 ? 1 / deviation : 1;
+  const double energy = (m.variance + std::pow(m.mean - center, 2)) * factor * factor;
+  builder.add(center, factor, energy, centered || common);
+  column.fill = m.median;
+  column.missing_feature = m.missing > 0;
+  if (column.missing_feature) builder.add_indicator(m.missing);
+}
+
+void refuse_stray_word(const Sample& sample, const Column& source,
+                       const std::vector<std::size_t>& counts) {
+  std::vector<bool> word(source.levels.size());
+  std::size_t numbers = 0, words = 0;
+  for (std::size_t code = 0; code < word.size(); ++code) {
+    word[code] = !parse_number(source.levels[code]);
+    (word[code] ? words : numbers) += counts[code + 1];
+  }
+  if (static_cast<double>(numbers) < kNumericShare * static_cast<double>(numbers + words)) return;
+  for (std::size_t i = 0; words > 0; ++i) {
+    const std::int32_t code = source.codes[sample.row(i)];
+    if (code < 0 || !word[code]) continue;
+    fail("Column ", quote(source.name), " is nearly all numbers, but has ", quote(source.levels[code]),
+         " in row ", sample.row(i), ". Correct that value or mark it as missing; if the column ",
+         "really holds categories, give it a categorical type.");
+  }
+}
+
+void add_text(Builder& builder, EncodedColumn& column, const Sample& sample, const Column& source) {
+  std::vector<double> weights(source.levels.size() + 1, 0.0);  // "missing" comes first
+  std::vector<std::size_t> counts(weights.size(), 0);
+  for (std::size_t i = 0; i < sample.labeled(); ++i) {
+    const std::int32_t slot = std::max(source.codes[sample.row(i)] + 1, 0);
+    weights[slot] += sample.weight(i);
+    ++counts[slot];
+  }
+  if (!source.categorical) refuse_stray_word(sample, source, counts);
+  std::map<std::string, double> by_level;
+  for (std::size_t code = 0; code < source.levels.size(); ++code) {
+    if (counts[code + 1] > 0) by_level[source.levels[code]] += weights[code + 1];
+  }
+  column.text = true;
+  for (const auto& [level, weight] : by_level) column.levels.push_back(level);
+  sort_levels(column.levels);
+  column.missing_feature = counts[0] > 0;
+  for (int category = 0; category < column.categories(); ++category) {
+    const double weight =
+        category < count_of(column.levels) ? by_level[column.levels[category]] : weights[0];
+    if (column.indicator(category) >= 0) builder.add_indicator(weight / sample.total_weight());
+  }
+}
+
+std::vector<std::size_t> visible_columns(const Table& table, const EncodingRules& rules) {
+  const ColumnIndex index(table);
+  std::vector<bool> ignored(table.columns.size(), false);
+  for (const std::string& name : rules.ignore) ignored[index.find(name, "`ignore` lists")] = true;
+  std::vector<std::size_t> visible;
+  for (std::size_t j = 0; j < table.columns.size(); ++j) {
+    if (!ignored[j] && !table.columns[j].sensitive) visible.push_back(j);
+  }
+  if (visible.empty()) fail("X has no columns for the model to see: at least one is needed.");
+  return visible;
+}
+
+}  // namespace
+
+Layout Layout::dense(int features, int stride) {
+  Layout layout{features, stride, stride, std::vector<int>(features), std::vector<double>(stride)};
+  std::iota(layout.positions.begin(), layout.positions.end(), 0);
+  std::fill_n(layout.energy.begin(), features + 1, 1.0);
+  return layout;
+}
+
+std::vector<std::string> Encoding::names() const {
+  std::vector<std::string> names;
+  for (const EncodedColumn& column : columns) {
+    if (!column.text) names.push_back(column.name);
+    for (int level = 0; level < count_of(column.levels); ++level) {
+      if (column.indicator(level) >= 0) names.push_back(column.name + "=" + column.levels[level]);
+    }
+    if (column.missing_feature) names.push_back(column.name + " is missing");
+  }
+  return names;
+}
+
+Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& rules,
+                        std::vector<std::string>& warnings) {
+  const Table& table = sample.table();
+  const std::vector<std::size_t> visible = visible_columns(table, rules);
+  std::vector<std::size_t> numeric;
+  for (std::size_t j : visible) {
+    if (table.columns[j].kind != Column::Kind::text) numeric.push_back(j);
+  }
+  const std::vector<Moments> moments = find_moments(team, sample, numeric, rules.impute);
+
+  Builder builder;
+  auto next_moments = moments.begin();
+  for (std::size_t j : visible) {
+    const Column& source = table.columns[j];
+    EncodedColumn& column = builder.encoding.columns.emplace_back();
+    column.name = source.name;
+    column.first = count_of(builder.encoding.center);
+    if (source.kind == Column::Kind::text) {
+      add_text(builder, column, sample, source);
+    } else {
+      add_numeric(builder, column, *next_moments++, source.kind == Column::Kind::sparse, rules);
+    }
+    if (column.levels.size() > std::max<std::size_t>(20, sample.labeled() / 2)) {
+      warnings.push_back(concat("Column ", quote(column.name), " has ", column.levels.size(),
+                                " levels in ", sample.labeled(), " rows, like an identifier. The ",
+                                "model can only memorise it: list it in `ignore`."));
+    }
+  }
+  return builder.finish();
+}
+
+void sort_levels(std::vector<std::string>& levels) {
+  std::sort(levels.begin(), levels.end());
+  if (!std::all_of(levels.begin(), levels.end(), [](auto& s) { return parse_number(s); })) return;
+  std::stable_sort(levels.begin(), levels.end(),
+                   [](auto& a, auto& b) { return *parse_number(a) < *parse_number(b); });
+}
+
+void refuse_number(const std::string& column, std::size_t row, double value) {
+  const std::string place = concat(" in row ", row, " of column ", quote(column), ". ");
+  if (std::isnan(value)) {
+    fail("X has a missing value (NaN)", place, "Fill it in, drop the row, or fit with missing='impute'.");
+  }
+  if (std::isinf(value)) fail("X has infinity", place, "Replace it, or drop the row.");
+  fail("X has ", value, place, "That is too large to compute with: rescale or correct it.");
+}
+
+}  // namespace dualfit::detail

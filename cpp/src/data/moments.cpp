@@ -1,0 +1,165 @@
+#include "data/moments.hpp"
+
+#include <cmath>
+
+#include "base/text.hpp"
+#include "data/encoding.hpp"
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+constexpr std::size_t kBlocksPerTask = 32;
+constexpr std::size_t kColumnsPerSweep = 512;
+
+/// From the sums that simd::Kernels::moments makes about `shift`.
+Moments from_sums(const Sample& sample, double shift, const double* sums, std::size_t stride) {
+  Moments moments;
+  const double moved = sums[0] / sample.total_weight();
+  moments.mean = shift + moved;
+  moments.variance = std::max(sums[stride] / sample.total_weight() - moved * moved, 0.0);
+  moments.density = sums[2 * stride] / static_cast<double>(sample.labeled());
+  moments.indicator = sums[3 * stride] == 0;
+  return moments;
+}
+
+void add_value(double x, double weight, double shift, double* sums) {
+  sums[0] += weight * (x - shift);
+  sums[1] += weight * (x - shift) * (x - shift);
+  sums[2] += x != 0;
+  sums[3] += x != 0 && x != 1;
+}
+
+/// Sums run about the first row, which keeps a large offset from swamping a small spread.
+void sweep_dense(Team& team, const Sample& sample, const std::size_t* columns, int count,
+                 Moments* out) {
+  const Table& table = sample.table();
+  const int width = round_up(count, simd::kPad);
+  const std::vector<double> zeros(width, 0.0), ones(width, 1.0);
+  std::vector<double> shift(width, 0.0), sums(4 * width, 0.0);
+  std::vector<simd::Run> runs;
+  for (int j = 0; j < count; ++j) {
+    const Column& column = table.columns[columns[j]];
+    shift[j] = number_at(table, columns[j], sample.row(0));
+    if (j == 0 || !adjacent(table.columns[columns[j - 1]], column)) {
+      runs.push_back({column.values.data, column.values.single, column.stride, 0, &zeros[0], &ones[0]});
+    }
+    ++runs.back().length;
+  }
+  const std::size_t blocks = divide_up(sample.labeled(), kBlockRows);
+  const simd::Kernels& kernels = simd::kernels();
+  PerWorker<Buffer<double>> buffers(team);
+  const auto add_task = [&](std::size_t task, int worker, double* partial) {
+    team.poll(worker);
+    Buffer<double>& raw = buffers[worker];
+    if (raw.empty()) raw.assign(kBlockRows * width, 0.0);
+    for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask); ++b) {
+      const RowList block = block_of(b, sample.labeled());
+      std::size_t rows[kBlockRows];
+      double weights[kBlockRows];
+      for (int r = 0; r < block.count; ++r) {
+        rows[r] = sample.row(block[r]);
+        weights[r] = sample.weight(block[r]);
+      }
+      double* place = raw.data();
+      for (const simd::Run& run : runs) {
+        kernels.dual.gather(run, rows, block.count, place, width);
+        place += run.length;
+      }
+      kernels.moments(raw.data(), block.count, width, weights, shift.data(), partial);
+    }
+  };
+  team.sum(divide_up(blocks, kBlocksPerTask), sums.size(), sums.data(), add_task);
+  for (int j = 0; j < count; ++j) out[j] = from_sums(sample, shift[j], &sums[j], width);
+}
+
+/// One for each column of the table's sparse matrix.
+std::vector<Moments> sweep_sparse(const Sample& sample) {
+  const SparseRows& matrix = *sample.table().matrix;
+  std::vector<double> shift(matrix.width, 0.0), sums(5 * matrix.width, 0.0);
+  for (auto e = matrix.starts[sample.row(0)]; e < matrix.starts[sample.row(0) + 1]; ++e) {
+    shift[matrix.columns[e]] = matrix.values[e];
+  }
+  for (std::size_t i = 0; i < sample.labeled(); ++i) {
+    const double weight = sample.weight(i);
+    for (auto e = matrix.starts[sample.row(i)], end = matrix.starts[sample.row(i) + 1]; e < end; ++e) {
+      const std::int64_t j = matrix.columns[e];
+      add_value(matrix.values[e], weight, shift[j], &sums[5 * j]);
+      sums[5 * j + 4] += weight;
+    }
+  }
+  std::vector<Moments> moments;
+  for (std::size_t j = 0; j < matrix.width; ++j) {
+    add_value(0, sample.total_weight() - sums[5 * j + 4], shift[j], &sums[5 * j]);
+    moments.push_back(from_sums(sample, shift[j], &sums[5 * j], 1));
+  }
+  return moments;
+}
+
+/// The median of the values repeated by their weights; 0 if there are none.
+double weighted_median(std::vector<std::pair<double, double>>& values) {
+  std::sort(values.begin(), values.end());
+  double total = 0, below = 0;
+  for (const auto& [value, weight] : values) total += weight;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    below += values[i].second;
+    if (2 * below == total && i + 1 < values.size()) return (values[i].first + values[i + 1].first) / 2;
+    if (2 * below >= total) return values[i].first;
+  }
+  return 0;
+}
+
+/// The slow way: finds the value that spoilt a sweep, or imputes.
+Moments inspect(const Sample& sample, std::size_t column, bool impute) {
+  const std::string& name = sample.table().columns[column].name;
+  std::vector<std::pair<double, double>> known;
+  for (std::size_t i = 0; i < sample.labeled(); ++i) {
+    const double x = number_at(sample.table(), column, sample.row(i));
+    if (std::isnan(x) && impute) continue;
+    if (!(std::abs(x) < 1e100)) refuse_number(name, sample.row(i), x);
+    if (impute) known.emplace_back(x, sample.weight(i));
+  }
+  const double median = weighted_median(known);
+  double sums[4] = {}, missing = 0;
+  for (std::size_t i = 0; i < sample.labeled(); ++i) {
+    const double x = number_at(sample.table(), column, sample.row(i));
+    add_value(std::isnan(x) ? median : x, sample.weight(i), median, sums);
+    if (std::isnan(x)) missing += sample.weight(i);
+  }
+  Moments moments = from_sums(sample, median, sums, 1);
+  moments.missing = missing / sample.total_weight();
+  moments.median = impute ? median : kNaN;
+  return moments;
+}
+
+}  // namespace
+
+bool adjacent(const Column& a, const Column& b) {
+  return a.values.single == b.values.single && a.stride == b.stride &&
+         (a.values + 1).data == b.values.data;
+}
+
+std::vector<Moments> find_moments(Team& team, const Sample& sample,
+                                  const std::vector<std::size_t>& columns, bool impute) {
+  const std::vector<Moments> sparse =
+      sample.table().matrix ? sweep_sparse(sample) : std::vector<Moments>();
+  std::vector<Moments> moments(columns.size());
+  std::size_t j = 0;
+  for (; j < columns.size() && columns[j] < sparse.size(); ++j) moments[j] = sparse[columns[j]];
+  const std::size_t first_dense = j;
+  for (; j < columns.size() && !impute; j += kColumnsPerSweep) {
+    const auto count = static_cast<int>(std::min(kColumnsPerSweep, columns.size() - j));
+    sweep_dense(team, sample, &columns[j], count, &moments[j]);
+  }
+  team.run(columns.size(), [&](std::size_t c, int worker) {
+    team.poll(worker);
+    Moments& m = moments[c];
+    // The median of a mostly empty sparse column is plain without a look at every row.
+    const bool needs_median = impute && (c >= first_dense || m.density > 0.25);
+    if (impute) m.median = 0;
+    if (needs_median || !std::isfinite(m.mean + m.variance)) m = inspect(sample, columns[c], impute);
+  });
+  return moments;
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,156 @@
+#include "data/sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/memory.hpp"
+#include "base/text.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// Squares and sums of numbers up to this size stay finite.
+constexpr double kLargest = 1e100;
+
+void check_matrix(const SparseRows& matrix, std::size_t rows) {
+  if (!matrix.starts.data) fail("The sparse matrix has no row starts.");
+  const auto width = static_cast<std::int64_t>(matrix.width);
+  for (std::size_t r = 0; r < rows; ++r) {
+    const std::int64_t begin = matrix.starts[r], end = matrix.starts[r + 1];
+    if (begin < 0 || end < begin || (end > begin && !(matrix.columns.data && matrix.values.data))) {
+      fail("The sparse matrix is broken at row ", r, ": row starts must not decrease.");
+    }
+    for (std::int64_t e = begin, previous = -1; e < end; previous = matrix.columns[e++]) {
+      if (matrix.columns[e] > previous && matrix.columns[e] < width) continue;
+      fail("The sparse matrix is broken at row ", r, ": column indices must increase and be below ",
+           width, ". Sort them and sum duplicates.");
+    }
+  }
+}
+
+void check_target(double y, std::size_t row, const Task& task) {
+  if (!std::isfinite(y)) {
+    fail("y has ", std::isnan(y) ? "NaN" : "infinity", " in row ", row,
+         ". Drop that row, or fill it in.");
+  }
+  if (std::abs(y) > kLargest) fail("y has ", y, " in row ", row, ", which is too large. Rescale y.");
+  const auto classes = static_cast<double>(task.classes.size());
+  if (classes > 0 && (y < 0 || y >= classes || y != static_cast<int>(y))) {
+    fail("y has ", y, " in row ", row, ", but must index one of the ", classes, " classes.");
+  }
+}
+
+}  // namespace
+
+RowList block_of(std::size_t b, std::size_t size) {
+  const std::size_t first = b * kBlockRows;
+  return {first, static_cast<int>(std::min<std::size_t>(kBlockRows, size - first)), nullptr};
+}
+
+void check_table(const Table& table) {
+  const std::size_t sparse = table.matrix ? table.matrix->width : 0;
+  if (table.columns.size() < sparse) fail("The table has fewer columns than its sparse matrix.");
+  if (table.matrix) check_matrix(*table.matrix, table.rows);
+  for (std::size_t j = 0; j < table.columns.size(); ++j) {
+    const Column& column = table.columns[j];
+    const bool text = column.kind == Column::Kind::text;
+    if ((column.kind == Column::Kind::sparse) != (j < sparse)) {
+      fail("Column ", quote(column.name), " is out of place: a sparse matrix's columns come first.");
+    }
+    if (j >= sparse && table.rows > 0 && !(text ? column.codes : column.values.data)) {
+      fail("Column ", quote(column.name), " points to no data.");
+    }
+    if (!text || table.rows == 0) continue;
+    std::int32_t highest = -1;
+    for (std::size_t r = 0; r < table.rows; ++r) highest = std::max(highest, column.codes[r]);
+    if (highest >= count_of(column.levels)) {
+      fail("Column ", quote(column.name), " has the code ", highest, ", but only ",
+           column.levels.size(), " levels.");
+    }
+  }
+}
+
+double number_at(const Table& table, std::size_t column, std::size_t row) {
+  const Column& source = table.columns[column];
+  if (source.kind == Column::Kind::numbers) {
+    return source.values[static_cast<std::ptrdiff_t>(row) * source.stride];
+  }
+  const SparseRows& matrix = *table.matrix;
+  const auto wanted = static_cast<std::int64_t>(column);
+  for (std::int64_t low = matrix.starts[row], high = matrix.starts[row + 1]; low < high;) {
+    const std::int64_t middle = (low + high) / 2, found = matrix.columns[middle];
+    if (found == wanted) return matrix.values[middle];
+    found < wanted ? low = middle + 1 : high = middle;
+  }
+  return 0;
+}
+
+ColumnIndex::ColumnIndex(const Table& table) : table_(table) {
+  for (std::size_t j = 0; j < table.columns.size(); ++j) {
+    const Column& column = table.columns[j];
+    const auto [place, fresh] = places_.emplace(column.name, j);
+    if (fresh) continue;
+    if (table.columns[place->second].sensitive == column.sensitive) {
+      fail("Two columns are named ", quote(column.name), ". Rename or drop one.");
+    }
+    if (!column.sensitive) place->second = j;
+  }
+}
+
+std::size_t ColumnIndex::find(const std::string& name, const char* use) const {
+  if (const auto place = places_.find(name); place != places_.end()) return place->second;
+  std::vector<std::string> names;
+  for (const Column& column : table_.columns) names.push_back(column.name);
+  fail("Column ", quote(name), ", which ", use, ", is not in the data. ", suggest(name, names));
+}
+
+Sample::Sample(Table table) : data_{std::move(table)}, size_(data_.table.rows) {
+  check_table(data_.table);
+}
+
+Sample::Sample(Dataset data, const Task& task) : data_(std::move(data)) {
+  check_table(data_.table);
+  if (data_.table.rows <= data_.unlabeled) fail("X has no rows: at least one is needed.");
+  if (!data_.targets) fail("The data set has no targets.");
+  const std::size_t rows = data_.table.rows - data_.unlabeled;
+  for (std::size_t r = 0; r < rows; ++r) {
+    const double w = data_.weights ? data_.weights[r] : 1;
+    if (!(w >= 0 && w <= kLargest)) {
+      fail("sample_weight has ", w, " in row ", r, ". Weights must be finite and not negative.");
+    }
+    if (w > 0) check_target(data_.targets[r], r, task);
+    labeled_ += w > 0;
+    total_weight_ += w;
+  }
+  if (labeled_ == 0) fail("Every sample weight is zero. At least one row needs a positive weight.");
+  size_ = labeled_ + data_.unlabeled;
+  for (std::size_t r = 0; labeled_ < rows && r < data_.table.rows; ++r) {
+    if (r >= rows || data_.weights[r] > 0) kept_.push_back(r);
+  }
+}
+
+TargetSummary summarise_targets(const Sample& sample, const Task& task) {
+  TargetSummary summary;
+  if (!task.classes.empty()) {
+    summary.shares.assign(task.classes.size(), 0.0);
+    for (std::size_t i = 0; i < sample.labeled(); ++i) {
+      summary.shares[static_cast<std::size_t>(sample.target(i))] += sample.weight(i);
+    }
+    for (double& share : summary.shares) share /= sample.total_weight();
+    return summary;
+  }
+  // Summing about the first target keeps a constant target's spread at exactly zero.
+  double moved = 0, squares = 0;
+  for (std::size_t i = 0; i < sample.labeled(); ++i) {
+    moved += sample.weight(i) * (sample.target(i) - sample.target(0));
+  }
+  summary.mean = sample.target(0) + moved / sample.total_weight();
+  for (std::size_t i = 0; i < sample.labeled(); ++i) {
+    squares += sample.weight(i) * std::pow(sample.target(i) - summary.mean, 2);
+  }
+  const double deviation = std::sqrt(squares / sample.total_weight());
+  summary.spread = deviation > 1 / kLargest ? deviation : std::max(1.0, std::abs(summary.mean));
+  return summary;
+}
+
+}  // namespace dualfit::detail

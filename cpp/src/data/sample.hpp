@@ -1,0 +1,82 @@
+// A checked data set, and the rows of it that count.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "dualfit/options.hpp"
+
+namespace dualfit::detail {
+
+/// Rows are handled in blocks of this many, whose work fits in the cache.
+constexpr int kBlockRows = 128;
+
+/// Positions in a sample: a range, or else a list.
+struct RowList {
+  std::size_t first = 0;
+  int count = 0;
+  const std::size_t* list = nullptr;
+
+  std::size_t operator[](int i) const { return list ? list[i] : first + i; }
+};
+
+/// The rows of block `b` among `size` rows.
+RowList block_of(std::size_t b, std::size_t size);
+
+/// Refuses a table whose views are null or whose sparse structure is broken.
+void check_table(const Table& table);
+
+/// The number in a numeric or sparse column of a table.
+double number_at(const Table& table, std::size_t column, std::size_t row);
+
+/// Finds columns by name. Of a feature and a sensitive column that share one, it finds the feature.
+class ColumnIndex {
+ public:
+  explicit ColumnIndex(const Table& table);
+  /// `use` completes the sentence "Column 'x', which ..., is not in the data".
+  std::size_t find(const std::string& name, const char* use) const;
+
+ private:
+  const Table& table_;
+  std::unordered_map<std::string, std::size_t> places_;
+};
+
+/// Positions count the rows of positive weight, labelled ones first.
+class Sample {
+ public:
+  Sample(Dataset data, const Task& task);
+  /// Rows to predict for: none is labelled.
+  explicit Sample(Table table);
+
+  const Table& table() const { return data_.table; }
+  std::size_t size() const { return size_; }
+  std::size_t labeled() const { return labeled_; }
+  /// The total weight of the labelled rows.
+  double total_weight() const { return total_weight_; }
+
+  std::size_t row(std::size_t position) const { return kept_.empty() ? position : kept_[position]; }
+  double target(std::size_t position) const {
+    return position < labeled_ ? data_.targets[row(position)] : 0;
+  }
+  double weight(std::size_t position) const {
+    return data_.weights && position < labeled_ ? data_.weights[row(position)] : 1;
+  }
+
+ private:
+  Dataset data_;
+  std::vector<std::size_t> kept_;  // empty when every row is
+  std::size_t size_ = 0, labeled_ = 0;
+  double total_weight_ = 0;
+};
+
+/// What the targets look like.
+struct TargetSummary {
+  double mean = 0;
+  double spread = 1;          ///< the deviation of a regression target, and 1 for classes
+  std::vector<double> shares;  ///< of each class
+};
+
+TargetSummary summarise_targets(const Sample& sample, const Task& task);
+
+}  // namespace dualfit::detail

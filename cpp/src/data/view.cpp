@@ -1,0 +1,98 @@
+#include "data/view.hpp"
+
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+const EncodedColumn& seen_column(const Encoding& encoding, const std::string& name) {
+  for (const EncodedColumn& column : encoding.columns) {
+    if (column.name == name) return column;
+  }
+  fail("The model never sees column ", quote(name), ", so a counterfactual on it would hold ",
+       "trivially. Let the model see it, or compare its groups with demographic_parity.");
+}
+
+/// The one feature of the column that the value sets, and its raw value; -1 for none.
+std::pair<int, double> raw_feature(const EncodedColumn& column, const Value& value) {
+  if (column.text) {
+    const auto level = std::find(column.levels.begin(), column.levels.end(), level_text(value));
+    if (level == column.levels.end()) {
+      fail("Column ", quote(column.name), " has no level ", literal(value), ". ",
+           suggest(level_text(value), column.levels));
+    }
+    return {column.indicator(static_cast<int>(level - column.levels.begin())), 1};
+  }
+  const std::optional<double> number = as_number(value);
+  if (!number || !(std::abs(*number) < 1e30)) {
+    fail("Column ", quote(column.name), " holds numbers, so a counterfactual cannot set it to ",
+         literal(value), ".");
+  }
+  return {column.first, *number};
+}
+
+}  // namespace
+
+View::View(const Encoding& encoding, const std::string& name, const Value& value) {
+  const EncodedColumn& column = seen_column(encoding, name);
+  const auto [chosen, raw] = raw_feature(column, value);
+  for (int f = column.first; f < column.first + column.features(); ++f) {
+    const int position = encoding.layout.positions[f];
+    const double number = ((f == chosen ? raw : 0) - encoding.center[f]) * encoding.factor[f];
+    if (position < encoding.layout.stride) {
+      dense.emplace_back(position, number);
+      continue;
+    }
+    if (sparse_end == 0) sparse_begin = position;
+    sparse_end = position + 1;
+    if (number != 0) sparse.emplace_back(position, number);
+  }
+}
+
+template <class T>
+void View::apply(const simd::Rows<T>& x, Block<T>& out) const {
+  out.reset(x.count, x.stride);
+  std::copy_n(x.dense, out.dense.size(), out.dense.data());
+  for (int r = 0; r < x.count; out.close(r++)) {
+    for (const auto& [position, number] : dense) out.row(r)[position] = static_cast<T>(number);
+    int e = x.sparse.start[r];
+    const int end = x.sparse.start[r + 1];
+    for (; e < end && x.sparse.index[e] < sparse_begin; ++e) {
+      out.push(x.sparse.index[e], x.sparse.value[e]);
+    }
+    for (const auto& [position, number] : sparse) out.push(position, static_cast<T>(number));
+    for (; e < end; ++e) {
+      if (x.sparse.index[e] >= sparse_end) out.push(x.sparse.index[e], x.sparse.value[e]);
+    }
+  }
+}
+
+template <class T>
+void View::push_change(const simd::Rows<T>& x, int r, Block<T>& out) const {
+  for (const auto& [position, number] : dense) {
+    const T change = static_cast<T>(number) - x.dense[r * x.stride + position];
+    if (change != 0) out.push(position, change);
+  }
+  if (sparse_end == 0) return;
+  // A column sets at most one sparse feature in a view.
+  const int wanted = sparse.empty() ? -1 : sparse[0].first;
+  T change = sparse.empty() ? 0 : static_cast<T>(sparse[0].second);
+  for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
+    const int position = x.sparse.index[e];
+    if (position == wanted) {
+      change -= x.sparse.value[e];
+    } else if (position >= sparse_begin && position < sparse_end) {
+      out.push(position, -x.sparse.value[e]);
+    }
+  }
+  if (change != 0) out.push(wanted, change);
+}
+
+template void View::apply(const simd::Rows<float>&, Block<float>&) const;
+template void View::apply(const simd::Rows<double>&, Block<double>&) const;
+template void View::push_change(const simd::Rows<float>&, int, Block<float>&) const;
+template void View::push_change(const simd::Rows<double>&, int, Block<double>&) const;
+
+}  // namespace dualfit::detail

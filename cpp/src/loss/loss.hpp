@@ -1,0 +1,126 @@
+// Per-row losses of a model's scores, a block at a time. A loss knows nothing of models or solvers.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/memory.hpp"
+#include "dualfit/measure.hpp"
+
+namespace dualfit::detail {
+
+enum class Order { value, slope, curvature };
+
+/// How a loss that is not smooth is made so.
+struct Smoothing {
+  /// |u| becomes sqrt(u^2 + kink^2), with kink in units of u's natural scale.
+  double kink = 1e-2;
+  /// The kink in force at the start of the step.
+  double previous_kink = 1e-2;
+  /// A decision becomes the softmax of scores / width.
+  double width = 1;
+  /// Replace each kink by a line that never exceeds it, for a proof.
+  bool minorant = false;
+};
+
+/// Arrays over outputs are `outputs` runs of `count` numbers.
+struct LossInput {
+  int count = 0;
+  int outputs = 1;
+  const double* scores = nullptr;
+  const double* other = nullptr;  ///< the scores of a counterfactual's second view
+  /// Optional: scores = start + change. Kinks take their curvature from the step just made.
+  const double* start = nullptr;
+  const double* change = nullptr;
+  const double* targets = nullptr;
+  double level = 0, level_change = 0;  ///< of a tail, at the start and in the step
+  Smoothing smoothing;
+  Order order = Order::value;
+};
+
+struct LossOutput {
+  Buffer<double> value;  ///< of the smooth stand-in
+  Buffer<double> exact;  ///< the true loss; empty where that is `value`
+  Buffer<double> slope, other_slope;
+  /// outputs^2 runs. For two views it acts on their difference; with several outputs it is kept
+  /// positive semi-definite.
+  Buffer<double> curvature;
+  /// Derivatives of a tail in its level: first, second, and mixed with each score.
+  Buffer<double> level_slope, level_curvature, level_mixed;
+  Buffer<double> scratch[6];
+
+  const double* true_values() const { return exact.empty() ? value.data() : exact.data(); }
+};
+
+struct Loss;
+
+/// One row of the catalogue. Adding a loss is adding a row, and its function.
+struct LossType {
+  enum Trait : unsigned {
+    classifier = 1 << 0,
+    regressor = 1 << 1,
+    convex = 1 << 2,
+    affine = 1 << 3,
+    rate = 1 << 4,       ///< a mean of an indicator of the decision
+    kinked = 1 << 5,     ///< its curvature jumps, so it is solved by continuation
+    labeled = 1 << 6,    ///< it reads the true label
+    of_class = 1 << 7,   ///< it concerns one class
+    two_views = 1 << 8,  ///< a counterfactual
+    reference = 1 << 9,  ///< its targets are a column
+    positives = 1 << 10,  ///< only rows of its class count
+    negatives = 1 << 11,  ///< only rows of other classes count
+    binary = 1 << 12,
+    internal = 1 << 13,  ///< users cannot name it
+  };
+
+  const char* name;
+  unsigned traits;
+  void (*evaluate)(const Loss&, const LossInput&, LossOutput&);
+  int power = 0;  ///< a regressor's loss is in units of the target to this power
+  const char* parameter = nullptr;
+
+  bool is(unsigned trait) const { return (traits & trait) != 0; }
+};
+
+const std::vector<LossType>& loss_catalogue();
+/// The entry of this name that suits `domain` (classifier, regressor or both), or null.
+const LossType* find_loss(const std::string& name, unsigned domain);
+
+struct Loss {
+  const LossType* type = nullptr;
+  double parameter = 0;
+  int of = -1;
+  int view = 0, other_view = 0;  ///< 0 is the row as it is
+  int reference = -1;
+  int level = -1;     ///< makes it the tail max(loss - level, 0)
+  double spread = 1;  ///< the natural scale of a score
+  double unit = 1;    ///< the natural scale of the loss
+  std::shared_ptr<const CustomLoss> custom;
+
+  bool is(unsigned trait) const { return type->is(trait); }
+  bool convex() const { return custom ? custom->convex : is(LossType::convex | LossType::affine); }
+  bool affine() const { return level < 0 && is(LossType::affine); }
+  bool kinked() const { return level >= 0 || is(LossType::kinked); }
+
+  void evaluate(const LossInput& in, LossOutput& out) const;
+};
+
+/// The class that a row's scores choose, ties going to the first. The one rule for every decision.
+inline int decide(const double* scores, int outputs, std::ptrdiff_t stride) {
+  if (outputs == 1) return scores[0] > 0;
+  int best = 0;
+  for (int k = 1; k < outputs; ++k) {
+    if (scores[k * stride] > scores[best * stride]) best = k;
+  }
+  return best;
+}
+
+/// The softmax of scores / width, for several outputs. `log_p` may be null.
+void softmax(const double* scores, int count, int outputs, double width, double* p, double* log_p);
+
+/// Compares a custom loss's gradient with finite differences at these rows, and its values with
+/// what it declares.
+void check_custom(const Loss& loss, const LossInput& in);
+
+}  // namespace dualfit::detail

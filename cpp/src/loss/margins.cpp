@@ -1,0 +1,131 @@
+// Losses of a residual or a margin, and the treatment of kinks.
+#include <algorithm>
+#include <cmath>
+
+#include "loss/parts.hpp"
+
+namespace dualfit::detail::losses {
+namespace {
+
+struct Smooth {
+  double value, slope, curvature;
+};
+
+/// |u| at u = start + change, smoothed to sqrt(u^2 + kink^2).
+///
+/// Newton's method on that alone takes tiny steps once the kink is sharp. So the slope is also
+/// predicted from the start of the step, as a dual variable z in [-1, 1], and the curvature comes
+/// from linearising sqrt(u^2 + kink^2) z = u, as in a primal-dual method. The line z u is below
+/// |u| everywhere, which is what a proof needs.
+Smooth absolute(double start, double change, double scale, const Smoothing& smoothing) {
+  const double u = start + change;
+  const double before = std::pow(scale * smoothing.previous_kink, 2);
+  const double root = std::sqrt(start * start + before);
+  const double z = std::clamp((start + before * change / (root * root)) / root, -1.0, 1.0);
+  if (smoothing.minorant) return {z * u, z, 0};
+  const double kink = std::pow(scale * smoothing.kink, 2);
+  const double value = std::sqrt(u * u + kink), slope = u / value;
+  return {value, slope, std::max(1 - z * slope, kink / (value * value)) / value};
+}
+
+/// max(low u, high u), where u = offset + sign * score and `line(r)` gives (offset, sign).
+template <class Line>
+void two_slopes(const Loss& loss, const LossInput& in, double low, double high, Line line,
+                LossOutput& out) {
+  const double middle = (high + low) / 2, half = (high - low) / 2;
+  for (int r = 0; r < in.count; ++r) {
+    const auto [offset, sign] = line(r);
+    const double start = offset + sign * (in.change ? in.start[r] : in.scores[r]);
+    const double change = in.change ? sign * in.change[r] : 0, u = start + change;
+    const Smooth kink = absolute(start, change, loss.spread, in.smoothing);
+    out.exact[r] = std::max(low * u, high * u);
+    out.value[r] = middle * u + half * kink.value;
+    out.slope[r] = sign * (middle + half * kink.slope);
+    out.curvature[r] = half * kink.curvature;
+  }
+}
+
+auto residual(const LossInput& in) {
+  return [&in](int r) { return std::pair(in.targets[r], -1.0); };
+}
+
+}  // namespace
+
+void squared_error(const Loss&, const LossInput& in, LossOutput& out) {
+  for (int r = 0; r < in.count; ++r) {
+    const double error = in.scores[r] - in.targets[r];
+    out.value[r] = error * error;
+    out.slope[r] = 2 * error;
+    out.curvature[r] = 2;
+  }
+}
+
+void mean_score(const Loss&, const LossInput& in, LossOutput& out) {
+  std::copy_n(in.scores, in.count, out.value.data());
+  std::fill_n(out.slope.data(), in.count, 1.0);
+  std::fill_n(out.curvature.data(), in.count, 0.0);
+}
+
+void huber(const Loss& loss, const LossInput& in, LossOutput& out) {
+  const double delta = loss.parameter, kink = loss.spread * in.smoothing.kink;
+  for (int r = 0; r < in.count; ++r) {
+    const double error = in.scores[r] - in.targets[r], size = std::abs(error);
+    const double slope = std::clamp(error, -delta, delta);
+    out.exact[r] = out.value[r] = slope * (error - slope / 2);
+    out.slope[r] = slope;
+    // The straight parts borrow a curvature that fades with the kink, and is full for a row that
+    // has just crossed zero. Without it a small delta leaves Newton's method nothing to go on.
+    const bool crossed = in.change && error * (in.start[r] - in.targets[r]) < 0;
+    const double fade = crossed ? 1 : std::min(1.0, std::pow(kink / size, 2));
+    out.curvature[r] = size <= delta ? 1 : fade * delta / size;
+  }
+}
+
+void hinge(const Loss& loss, const LossInput& in, LossOutput& out) {
+  two_slopes(loss, in, 0, 1, [&in](int r) { return std::pair(1.0, 1 - 2 * in.targets[r]); }, out);
+}
+
+void absolute_error(const Loss& loss, const LossInput& in, LossOutput& out) {
+  two_slopes(loss, in, -1, 1, residual(in), out);
+}
+
+void pinball(const Loss& loss, const LossInput& in, LossOutput& out) {
+  two_slopes(loss, in, loss.parameter - 1, loss.parameter, residual(in), out);
+}
+
+void tail(const Loss& loss, const LossInput& in, LossOutput& out) {
+  const int n = in.count, outputs = in.outputs;
+  Buffer<double>&start = out.level_slope, &change = out.level_curvature;  // overwritten row by row
+  start.resize(n), change.assign(n, -in.level_change);
+  out.level_mixed.resize(n * outputs);
+  if (in.change) {
+    LossInput before = in;
+    before.scores = in.start, before.change = nullptr, before.order = Order::slope;
+    before.smoothing = {in.smoothing.previous_kink, in.smoothing.previous_kink};
+    loss.type->evaluate(loss, before, out);
+    for (int r = 0; r < n; ++r) start[r] = out.value[r] - in.level;
+    for (int i = 0; i < n * outputs; ++i) change[i % n] += out.slope[i] * in.change[i];
+  }
+  loss.type->evaluate(loss, in, out);
+  if (out.exact.empty()) out.exact = out.value;
+  const double level = in.level + in.level_change;
+  for (int r = 0; r < n; ++r) {
+    const double u = out.value[r] - level, from = in.change ? start[r] : u;
+    // A proof needs the predicted slope alone, and needs it linear in the step.
+    const Smooth kink =
+        absolute(from, in.smoothing.minorant ? change[r] : u - from, loss.unit, in.smoothing);
+    const double slope = (1 + kink.slope) / 2, curvature = kink.curvature / 2;
+    out.exact[r] = std::max(out.exact[r] - level, 0.0);
+    out.value[r] = in.smoothing.minorant ? slope * u : (u + kink.value) / 2;
+    out.level_slope[r] = -slope;
+    out.level_curvature[r] = curvature;
+    for (int k = 0; k < outputs; ++k) out.level_mixed[k * n + r] = -curvature * out.slope[k * n + r];
+    for (int i = 0; in.order == Order::curvature && i < outputs * outputs; ++i) {
+      double& entry = out.curvature[i * n + r];
+      entry = slope * entry - out.level_mixed[i / outputs * n + r] * out.slope[i % outputs * n + r];
+    }
+    for (int k = 0; k < outputs; ++k) out.slope[k * n + r] *= slope;
+  }
+}
+
+}  // namespace dualfit::detail::losses

@@ -1,0 +1,161 @@
+// Losses of a classifier's probabilities.
+#include <algorithm>
+#include <cmath>
+
+#include "loss/parts.hpp"
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+
+void softmax(const double* scores, int count, int outputs, double width, double* p, double* log_p) {
+  const int size = count * outputs;
+  for (int r = 0; r < count; ++r) {
+    const double top = scores[decide(scores + r, outputs, count) * count + r];
+    for (int i = r; i < size; i += count) p[i] = (scores[i] - top) / width;
+  }
+  if (log_p) std::copy_n(p, size, log_p);
+  simd::kernels().decay(p, size, 0, 1, p);
+  for (int r = 0; r < count; ++r) {
+    double sum = 0;
+    for (int i = r; i < size; i += count) sum += p[i];
+    for (int i = r; i < size; i += count) p[i] /= sum;
+    const double log_sum = log_p ? std::log(sum) : 0;
+    for (int i = r; log_p && i < size; i += count) log_p[i] -= log_sum;
+  }
+}
+
+namespace losses {
+
+Probabilities::Probabilities(const LossInput& in, const double* scores, double width, bool logs,
+                             Buffer<double>* scratch)
+    : p(scratch[0].data()) {
+  double* const logarithms = logs ? scratch[2].data() : nullptr;
+  log = logarithms;
+  if (in.outputs > 1) {
+    softmax(scores, in.count, in.outputs, width, scratch[0].data(), logarithms);
+    return;
+  }
+  q = scratch[1].data();
+  simd::kernels().logistic(scores, in.count, 1 / width, scratch[0].data(), scratch[1].data(), logarithms);
+}
+
+void softmax_curvature(const LossInput& in, const double* p, const double* weight, double scale,
+                       LossOutput& out) {
+  if (in.order != Order::curvature) return;
+  const int n = in.count;
+  double* curvature = out.curvature.data();
+  for (int k = 0; k < in.outputs; ++k) {
+    for (int l = 0; l < in.outputs; ++l, curvature += n) {
+      for (int r = 0; r < n; ++r) {
+        curvature[r] = (weight ? weight[r] : scale) * p[k * n + r] * ((k == l) - p[l * n + r]);
+      }
+    }
+  }
+}
+
+void log_loss(const Loss&, const LossInput& in, LossOutput& out) {
+  const Probabilities at(in, in.scores, 1, true, out.scratch);
+  const int n = in.count;
+  if (in.outputs == 1) {
+    double *__restrict value = out.value.data(), *__restrict slope = out.slope.data();
+    double* __restrict curvature = out.curvature.data();
+    for (int r = 0; r < n; ++r) {
+      const double y = in.targets[r], wrong = (1 - 2 * y) * in.scores[r];
+      value[r] = at.log[r] + (wrong + std::abs(wrong)) / 2;
+      slope[r] = (1 - y) * at.p[r] - y * at.q[r];
+      curvature[r] = at.p[r] * at.q[r];
+    }
+    return;
+  }
+  std::copy_n(at.p, n * in.outputs, out.slope.data());
+  for (int r = 0; r < n; ++r) {
+    const int truth = static_cast<int>(in.targets[r]) * n + r;
+    out.value[r] = -at.log[truth];
+    out.slope[truth] -= 1;
+  }
+  softmax_curvature(in, at.p, nullptr, 1, out);
+}
+
+void brier(const Loss&, const LossInput& in, LossOutput& out) {
+  const Probabilities at(in, in.scores, 1, false, out.scratch);
+  const int n = in.count;
+  for (int r = 0; r < n && in.outputs == 1; ++r) {
+    const double error = at.p[r] - in.targets[r], spread = at.p[r] * at.q[r];
+    out.value[r] = error * error;
+    out.slope[r] = 2 * error * spread;
+    out.curvature[r] = 2 * spread * (spread + error * (at.q[r] - at.p[r]));
+  }
+  if (in.outputs == 1) return;
+  for (int r = 0; r < n; ++r) {
+    const auto error = [&](int k) { return at.p[k * n + r] - (k == in.targets[r]); };
+    double value = 0, mean = 0;
+    for (int k = 0; k < in.outputs; ++k) value += error(k) * error(k), mean += at.p[k * n + r] * error(k);
+    out.value[r] = value;
+    for (int k = 0; k < in.outputs; ++k) out.slope[k * n + r] = 2 * at.p[k * n + r] * (error(k) - mean);
+  }
+  softmax_curvature(in, at.p, nullptr, 0.7, out);
+}
+
+void counterfactual_kl(const Loss&, const LossInput& in, LossOutput& out) {
+  const Probabilities a(in, in.scores, 1, true, out.scratch), b(in, in.other, 1, true, out.scratch + 3);
+  const int n = in.count;
+  if (in.outputs == 1) {
+    double *__restrict value = out.value.data(), *__restrict slope = out.slope.data();
+    double *__restrict other = out.other_slope.data(), *__restrict curvature = out.curvature.data();
+    for (int r = 0; r < n; ++r) {
+      const double s = in.scores[r], t = in.other[r];
+      const double log_ratio = b.log[r] - a.log[r] + ((t + std::abs(t)) - (s + std::abs(s))) / 2;
+      const double divergence = a.p[r] * (s - t) + log_ratio;
+      value[r] = (divergence + std::abs(divergence)) / 2;
+      slope[r] = a.p[r] * a.q[r] * (s - t);
+      other[r] = b.p[r] - a.p[r];
+      curvature[r] = b.p[r] * b.q[r];
+    }
+    return;
+  }
+  for (int r = 0; r < n; ++r) {
+    double divergence = 0;
+    for (int i = r; i < n * in.outputs; i += n) divergence += a.p[i] * (a.log[i] - b.log[i]);
+    out.value[r] = std::max(divergence, 0.0);
+    for (int i = r; i < n * in.outputs; i += n) {
+      out.slope[i] = a.p[i] * (a.log[i] - b.log[i] - divergence);
+      out.other_slope[i] = b.p[i] - a.p[i];
+    }
+  }
+  softmax_curvature(in, b.p, nullptr, 1, out);
+}
+
+void class_probability(const LossInput& in, double width, const double* chosen, double sign,
+                       double offset, LossOutput& out) {
+  const Probabilities at(in, in.scores, width, false, out.scratch);
+  const int n = in.count;
+  const double gain = sign / width;
+  if (in.outputs == 1) {
+    double *__restrict value = out.value.data(), *__restrict slope = out.slope.data();
+    double* __restrict curvature = out.curvature.data();
+    for (int r = 0; r < n; ++r) {
+      value[r] = offset + sign * (chosen[r] * at.p[r] + (1 - chosen[r]) * at.q[r]);
+      slope[r] = (2 * chosen[r] - 1) * gain * at.p[r] * at.q[r];
+      curvature[r] = slope[r] * (at.q[r] - at.p[r]) * std::abs(gain);
+    }
+    return;
+  }
+  double* weight = out.scratch[1].data();
+  for (int r = 0; r < n; ++r) {
+    const int target = static_cast<int>(chosen[r]);
+    const double p = at.p[target * n + r];
+    out.value[r] = offset + sign * p;
+    for (int k = 0; k < in.outputs; ++k) out.slope[k * n + r] = gain * p * ((k == target) - at.p[k * n + r]);
+    weight[r] = gain * gain * p * (1 - p);
+  }
+  softmax_curvature(in, at.p, weight, 0, out);
+}
+
+void mean_probability(const Loss& loss, const LossInput& in, LossOutput& out) {
+  double* chosen = out.scratch[3].data();
+  std::fill_n(chosen, in.count, loss.of);
+  class_probability(in, 1, chosen, 1, 0, out);
+}
+
+}  // namespace losses
+}  // namespace dualfit::detail

@@ -1,0 +1,67 @@
+#include "model/basis.hpp"
+
+#include "base/text.hpp"
+#include "base/triangular.hpp"
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// Added to K's diagonal, relative to it, so that repeated landmarks can be factored.
+constexpr double kJitter = 1e-11;
+
+void upper_times(int n, const double* matrix, const double* x, double* out) {
+  const std::vector<std::int32_t> empty(n + 1, 0);
+  simd::kernels().score({n, n, matrix, {empty.data(), nullptr, nullptr}}, x, out);
+}
+
+}  // namespace
+
+Basis::Basis(Team& team, const KernelFeatures& features) : width_(features.layout().width) {
+  const std::size_t n = width_, rank = features.landmarks().count;
+  Block<double> gram;
+  features.compute(features.landmarks().rows(), gram);
+  for (double jitter = kJitter;; jitter *= 100) {
+    if (jitter > 1e-4) {
+      fail("The kernel's values overflow or lose all precision. Scale the columns, or lower gamma or degree.");
+    }
+    factor_.assign(n * n, 0.0);
+    for (std::size_t i = 0; i < n; ++i) {
+      if (i < rank) std::copy_n(&gram.dense[i * n], rank, &factor_[i * n]);
+      double& diagonal = factor_[i * n + i];
+      diagonal = diagonal > 0 ? diagonal * (1 + jitter) : 1;
+    }
+    if (cholesky(team, width_, factor_.data())) break;
+  }
+  inverse_.assign(n * n, 0.0);
+  for (std::size_t i = 0; i < n; ++i) inverse_[i * n + i] = 1;
+  solve_transposed(team, width_, factor_.data(), width_, inverse_.data());
+  energy_ = features.layout().energy;
+  for (std::size_t i = 0; i < rank; ++i) {
+    double squares = 0;
+    for (std::size_t j = i; j < rank; ++j) {
+      squares += factor_[i * n + j] * factor_[i * n + j];
+      std::swap(inverse_[i * n + j], inverse_[j * n + i]);
+    }
+    energy_[i] = squares / static_cast<double>(rank);
+  }
+}
+
+void Basis::to_head(const double* theta, double* head) const {
+  upper_times(width_, inverse_.data(), theta, head);
+}
+
+void Basis::to_theta(const double* head, double* theta) const {
+  upper_times(width_, factor_.data(), head, theta);
+}
+
+void Basis::transform(const double* rows, int count, std::ptrdiff_t stride, double* out) const {
+  constexpr int kColumns = 64;
+  for (int first = 0; first < width_; first += kColumns) {
+    const int columns = std::min(kColumns, width_ - first);
+    simd::kernels().dual.multiply({count, columns, first + columns, rows, stride, 1, &inverse_[first],
+                                   width_, out + first, width_, false});
+  }
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,59 @@
+#include "model/feature_rows.hpp"
+
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+constexpr double kMemoryShare = 0.3;
+constexpr std::int32_t kNoEntries[kBlockRows + 1] = {};
+
+}  // namespace
+
+double FeatureRows::row_length() const {
+  const Layout& layout = features_->layout();
+  return layout.width > layout.stride ? design_.row_length() : layout.stride;
+}
+
+void FeatureRows::remember(Team& team) {
+  const std::size_t rows = design_.sample().size(), blocks = divide_up(rows, kBlockRows);
+  if (8.0 * static_cast<double>(rows) * width() * views() > kMemoryShare * memory_limit()) return;
+  Buffer<double> all(rows * width() * views());
+  PerWorker<FeatureRoom> rooms(team);
+  team.run(blocks * views(), [&](std::size_t task, int worker) {
+    team.poll(worker);
+    const RowList block = block_of(task % blocks, rows);
+    const std::size_t view = task / blocks;
+    const simd::Rows<double> x = read(block, static_cast<int>(view), rooms[worker]);
+    std::copy_n(x.dense, x.count * x.stride, &all[(view * rows + block.first) * width()]);
+  });
+  remembered_ = std::move(all);
+}
+
+simd::Rows<double> FeatureRows::read(RowList rows, int view, FeatureRoom& room) const {
+  if (remembered_.empty()) return features_->compute(design_, rows, view > 0 ? &views_[view - 1] : nullptr, room);
+  const double* all = &remembered_[view * design_.sample().size() * width()];
+  if (!rows.list) return {rows.count, width(), all + rows.first * width(), {kNoEntries, nullptr, nullptr}};
+  room.block.reset(rows.count, width());
+  for (int r = 0; r < rows.count; ++r) std::copy_n(all + rows[r] * width(), width(), room.block.row(r));
+  return room.block.rows();
+}
+
+std::vector<double> FeatureRows::heads(const double* theta, int outputs) const {
+  std::vector<double> heads(theta, theta + static_cast<std::ptrdiff_t>(outputs) * width());
+  for (int k = 0; basis_ && k < outputs; ++k) basis_->to_head(theta + k * width(), &heads[k * width()]);
+  return heads;
+}
+
+void FeatureRows::to_theta_gradients(double* gradients, int count, std::ptrdiff_t stride) const {
+  if (!basis_) return;
+  Buffer<double> changed(static_cast<std::size_t>(count) * width());
+  basis_->transform(gradients, count, stride, changed.data());
+  for (std::ptrdiff_t i = 0; i < count; ++i) std::copy_n(&changed[i * width()], width(), gradients + i * stride);
+}
+
+void score_rows(const simd::Rows<double>& x, const double* heads, int width, int outputs, double* scores) {
+  for (std::ptrdiff_t k = 0; k < outputs; ++k) simd::kernels().score(x, heads + k * width, scores + k * x.count);
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,49 @@
+// A sample's features in each view: what a head is trained on.
+#pragma once
+
+#include <memory>
+
+#include "model/basis.hpp"
+#include "model/features.hpp"
+
+namespace dualfit::detail {
+
+class FeatureRows {
+ public:
+  /// `basis` may be null. The design and the views must outlive this.
+  FeatureRows(const Design& design, const std::vector<View>& views,
+              std::shared_ptr<const Features> features, std::shared_ptr<const Basis> basis = nullptr)
+      : design_(design), views_(views), features_(std::move(features)), basis_(std::move(basis)) {}
+
+  const Design& design() const { return design_; }
+  const std::shared_ptr<const Features>& features() const { return features_; }
+  const Basis* basis() const { return basis_.get(); }
+  int width() const { return features_->layout().width; }
+  /// Counting the rows as they are, which are view 0.
+  int views() const { return count_of(views_) + 1; }
+  /// About how many numbers a row's features take.
+  double row_length() const;
+  /// Multiply-adds to read a row, roughly.
+  double cost() const { return remembered_.empty() ? features_->cost(design_) : 0; }
+
+  /// Keeps dense features that are costly to compute, if they fit in memory.
+  void remember(Team& team);
+  simd::Rows<double> read(RowList rows, int view, FeatureRoom& room) const;
+
+  /// The heads, one for each output, that a solver's `theta` stands for.
+  std::vector<double> heads(const double* theta, int outputs) const;
+  /// Turns `count` gradients in a head, `stride` apart, into gradients in theta.
+  void to_theta_gradients(double* gradients, int count, std::ptrdiff_t stride) const;
+
+ private:
+  const Design& design_;
+  const std::vector<View>& views_;
+  std::shared_ptr<const Features> features_;
+  std::shared_ptr<const Basis> basis_;
+  Buffer<double> remembered_;
+};
+
+/// Writes the scores of `outputs` heads, `width` apart, as one run of rows for each.
+void score_rows(const simd::Rows<double>& x, const double* heads, int width, int outputs, double* scores);
+
+}  // namespace dualfit::detail

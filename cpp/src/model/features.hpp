@@ -1,0 +1,58 @@
+// Every model is a linear head, in double, on features of the encoded row. The features are the
+// row itself, its kernel values at the landmarks, or a network's last hidden layer.
+#pragma once
+
+#include <vector>
+
+#include "data/design.hpp"
+
+namespace dualfit::detail {
+
+/// One thread's room for computing features.
+struct FeatureRoom {
+  Reader<double> reader;
+  Reader<float> single_reader;
+  std::vector<Buffer<float>> layers;
+  Block<double> block;
+};
+
+class Features {
+ public:
+  Features(Layout layout, double constant) : layout_(std::move(layout)), constant_(constant) {}
+  virtual ~Features() = default;
+
+  const Layout& layout() const { return layout_; }
+  /// The value of the constant feature: 0 if the head has no intercept.
+  double constant() const { return constant_; }
+  /// Multiply-adds to compute one row's features, roughly.
+  virtual double cost(const Design& design) const = 0;
+  /// The result lives until the next use of `room`.
+  virtual simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
+                                     FeatureRoom& room) const = 0;
+
+ protected:
+  /// Writes the constant and the padding of each row of a dense block.
+  void finish(Block<double>& block) const {
+    for (int r = 0; r < block.count; ++r) {
+      std::fill(block.row(r) + layout_.constant, block.row(r) + block.stride, 0.0);
+      block.row(r)[layout_.constant] = constant_;
+    }
+  }
+
+ private:
+  Layout layout_;
+  double constant_;
+};
+
+class LinearFeatures : public Features {
+ public:
+  explicit LinearFeatures(const Encoding& encoding) : Features(encoding.layout, encoding.constant) {}
+
+  double cost(const Design&) const override { return 0; }
+  simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
+                             FeatureRoom& room) const override {
+    return design.read(rows, view, room.reader);
+  }
+};
+
+}  // namespace dualfit::detail

@@ -1,0 +1,150 @@
+#include "model/kernel.hpp"
+
+#include <cmath>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+using simd::kPanel;
+
+/// Square matrices over the landmarks that are alive at once in a solve.
+constexpr double kSquareMatrices = 6;
+constexpr int kRowsForGamma = 256;
+
+}  // namespace
+
+KernelFeatures::KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks)
+    : Features(Layout::dense(landmarks.count, round_up(landmarks.count, kPanel) + simd::kPad),
+               settings.fit_intercept),
+      settings_(std::move(settings)),
+      kind_(settings_.kernel == "rbf"         ? Kind::rbf
+            : settings_.kernel == "laplacian" ? Kind::laplacian
+                                              : Kind::polynomial),
+      inputs_(input.width),
+      dense_inputs_(input.constant),
+      landmarks_(std::move(landmarks)),
+      offsets_(layout().stride, 0.0) {
+  const simd::Rows<double> z = landmarks_.rows();
+  const double factor = kind_ == Kind::rbf ? -2 : 1;
+  panels_.assign(static_cast<std::size_t>(round_up(z.count, kPanel)) * inputs_, 0.0);
+  for (int i = 0; i < z.count; ++i) {
+    double* column = &panels_[static_cast<std::size_t>(i / kPanel) * inputs_ * kPanel + i % kPanel];
+    for (int f = 0; f < dense_inputs_; ++f) column[f * kPanel] = factor * landmarks_.row(i)[f];
+    for (int e = z.sparse.start[i]; e < z.sparse.start[i + 1]; ++e) {
+      column[static_cast<std::size_t>(z.sparse.index[e]) * kPanel] = factor * z.sparse.value[e];
+      if (kind_ == Kind::laplacian) offsets_[i] += std::abs(z.sparse.value[e]);
+    }
+    if (kind_ == Kind::rbf) offsets_[i] = squared_norm(z, i);
+  }
+  if (!settings_.gamma) settings_.gamma = sound_gamma();
+}
+
+double KernelFeatures::cost(const Design& design) const {
+  return (design.row_length() + 20) * landmarks_.count;
+}
+
+double KernelFeatures::squared_norm(const simd::Rows<double>& x, int r) const {
+  const double* dense = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
+  double sum = 0;
+  for (int f = 0; f < dense_inputs_; ++f) sum += dense[f] * dense[f];
+  for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) sum += std::pow(x.sparse.value[e], 2);
+  return sum;
+}
+
+void KernelFeatures::compare(const simd::Rows<double>& x, Block<double>& out) const {
+  const simd::Kernels& kernels = simd::kernels();
+  out.reset(x.count, layout().stride);
+  for (int r = 0; r < x.count; ++r) std::copy(offsets_.begin(), offsets_.end(), out.row(r));
+  for (int first = 0; first < landmarks_.count; first += kPanel) {
+    const double* points = &panels_[static_cast<std::size_t>(first) * inputs_];
+    const simd::Panel<double> panel{out.row(0) + first, out.stride, x.count};
+    if (kind_ == Kind::laplacian) {
+      kernels.manhattan(x, dense_inputs_, points, panel);
+      continue;
+    }
+    kernels.dual.multiply(
+        {x.count, kPanel, dense_inputs_, x.dense, x.stride, 1, points, kPanel, panel.data, panel.stride, true});
+    if (inputs_ > x.stride) kernels.dual.add_sparse(x.sparse, nullptr, points, panel);
+  }
+}
+
+/// One over the mean distance between landmarks, or for a polynomial over their mean squared norm.
+double KernelFeatures::sound_gamma() const {
+  simd::Rows<double> some = landmarks_.rows();
+  some.count = std::min(some.count, kRowsForGamma);
+  Block<double> pairs;
+  compare(some, pairs);
+  double mean = 0;
+  for (int r = 0; r < some.count; ++r) {
+    if (kind_ != Kind::laplacian) mean += squared_norm(some, r) / some.count;
+    for (int i = 0; kind_ != Kind::polynomial && i < landmarks_.count; ++i) {
+      mean += pairs.row(r)[i] / some.count / landmarks_.count;
+    }
+  }
+  return mean > 1e-100 ? 1 / mean : 1;
+}
+
+void KernelFeatures::compute(const simd::Rows<double>& x, Block<double>& out) const {
+  compare(x, out);
+  const double gamma = *settings_.gamma;
+  for (int r = 0; r < x.count; ++r) {
+    double* row = out.row(r);
+    if (kind_ != Kind::polynomial) {
+      const double own = kind_ == Kind::rbf ? squared_norm(x, r) : 0;
+      simd::kernels().decay(row, landmarks_.count, own, -gamma, row);
+      continue;
+    }
+    for (int i = 0; i < landmarks_.count; ++i) {
+      const double base = gamma * row[i] + settings_.coef0;
+      row[i] = base;
+      for (int power = 1; power < settings_.degree; ++power) row[i] *= base;
+    }
+  }
+  finish(out);
+}
+
+simd::Rows<double> KernelFeatures::compute(const Design& design, RowList rows, const View* view,
+                                           FeatureRoom& room) const {
+  compute(design.read(rows, view, room.reader), room.block);
+  return room.block.rows();
+}
+
+void check(const Kernel& settings) {
+  const std::vector<std::string> kinds = {"rbf", "laplacian", "polynomial"};
+  if (std::find(kinds.begin(), kinds.end(), settings.kernel) == kinds.end()) {
+    fail("There is no kernel ", quote(settings.kernel), ". ", suggest(settings.kernel, kinds));
+  }
+  if (settings.gamma && !(*settings.gamma > 0 && std::isfinite(*settings.gamma))) {
+    fail("gamma must be positive and finite, got ", *settings.gamma, ".");
+  }
+  if (settings.rank < 1) fail("rank must be at least 1, got ", settings.rank, ".");
+  if (settings.degree < 1 || settings.degree > 20) fail("degree must be from 1 to 20, got ", settings.degree, ".");
+  if (!(settings.coef0 >= 0 && std::isfinite(settings.coef0))) {
+    fail("coef0 must be finite and not negative, got ", settings.coef0, ".");
+  }
+}
+
+std::shared_ptr<const KernelFeatures> choose_landmarks(const Kernel& settings, const Design& design,
+                                                       std::uint64_t seed) {
+  const std::size_t rows = design.sample().labeled();
+  const int rank = static_cast<int>(std::min<std::size_t>(settings.rank, rows));
+  const Layout& input = design.encoding().layout;
+  const double needed = 8.0 * rank * (kSquareMatrices * rank + input.width);
+  if (needed > memory_limit()) {
+    fail("rank=", settings.rank, " would need about ", bytes_text(needed), " of memory, and there is ",
+         bytes_text(memory_limit()), ". Lower the rank.");
+  }
+  const Shuffle shuffle(rows, stream(seed, Stream::landmarks));
+  std::vector<std::size_t> chosen(rank);
+  for (int i = 0; i < rank; ++i) chosen[i] = shuffle(i);
+  if (chosen.size() == rows) std::sort(chosen.begin(), chosen.end());  // then the seed plays no part
+  Reader<double> reader;
+  design.read({0, rank, chosen.data()}, nullptr, reader);
+  return std::make_shared<KernelFeatures>(settings, input, std::move(reader.plain));
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,49 @@
+// A kernel model's features: the kernel's value at each landmark.
+#pragma once
+
+#include <memory>
+
+#include "model/features.hpp"
+
+namespace dualfit::detail {
+
+class KernelFeatures : public Features {
+ public:
+  /// `landmarks` are encoded rows. A missing gamma is chosen from their spread.
+  KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks);
+
+  /// With gamma filled in.
+  const Kernel& settings() const { return settings_; }
+  const Block<double>& landmarks() const { return landmarks_; }
+
+  double cost(const Design& design) const override;
+  simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
+                             FeatureRoom& room) const override;
+  /// The features of rows that are encoded already.
+  void compute(const simd::Rows<double>& x, Block<double>& out) const;
+
+ private:
+  enum class Kind { rbf, laplacian, polynomial };
+
+  /// What the kernel is a function of: the L1 distance, the inner product, or the squared
+  /// distance less the row's own squared norm.
+  void compare(const simd::Rows<double>& x, Block<double>& out) const;
+  double squared_norm(const simd::Rows<double>& x, int r) const;
+  double sound_gamma() const;
+
+  Kernel settings_;
+  Kind kind_;
+  int inputs_, dense_inputs_;
+  Block<double> landmarks_;
+  Buffer<double> panels_;
+  std::vector<double> offsets_;  // each landmark's own part of the comparison
+};
+
+/// Refuses settings that are out of range.
+void check(const Kernel& settings);
+
+/// Takes all the labelled rows, or a sample of `rank` of them. Refuses a rank too large for memory.
+std::shared_ptr<const KernelFeatures> choose_landmarks(const Kernel& settings, const Design& design,
+                                                       std::uint64_t seed);
+
+}  // namespace dualfit::detail

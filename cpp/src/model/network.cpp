@@ -1,0 +1,178 @@
+#include "model/network.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+using simd::kPanel;
+
+constexpr int kMostUnits = 1 << 16;
+
+Layout last_layer(const NetworkShape& shape) {
+  const int units = shape.units(shape.last());
+  return Layout::dense(units, round_up(units + 1, simd::kPad));
+}
+
+}  // namespace
+
+void check(const MLP& settings) {
+  if (settings.hidden.empty() || settings.hidden.size() > 4) {
+    fail("hidden must list one to four layers, got ", settings.hidden.size(), ".");
+  }
+  for (int units : settings.hidden) {
+    if (units < 1 || units > kMostUnits) {
+      fail("Each layer in hidden needs from 1 to ", kMostUnits, " units, got ", units, ".");
+    }
+  }
+  const std::vector<std::string> names = {"relu", "sigmoid", "tanh"};
+  if (std::find(names.begin(), names.end(), settings.activation) == names.end()) {
+    fail("There is no activation ", quote(settings.activation), ". ", suggest(settings.activation, names));
+  }
+}
+
+NetworkShape::NetworkShape(const MLP& settings, const Layout& input, int outputs)
+    : units_(settings.hidden),
+      input_(input),
+      outputs_(outputs),
+      activation_(settings.activation == "relu"      ? simd::Activation::relu
+                  : settings.activation == "sigmoid" ? simd::Activation::sigmoid
+                                                     : simd::Activation::tanh),
+      starts_{0} {
+  for (int layer = 0; layer < layers(); ++layer) starts_.push_back(panel_at(layer, panels(layer)));
+}
+
+std::vector<NetworkShape::Parameter> NetworkShape::parameters(bool intercept) const {
+  std::vector<Parameter> all;
+  for (int layer = 0; layer < layers(); ++layer) {
+    const int fan_in = layer == 0 ? count_of(input_.positions) : units(layer - 1);
+    for (int unit = 0; unit < units(layer); ++unit) {
+      for (int i = 0; i < fan_in; ++i) {
+        all.push_back({weight_at(layer, layer == 0 ? input_.positions[i] : i + 1, unit), true});
+      }
+      all.push_back({weight_at(layer, bias_row(layer), unit), false});
+    }
+  }
+  for (int k = 0; k < outputs_; ++k) {
+    for (int unit = 0; unit < units(last()); ++unit) all.push_back({head_weight_at(k, unit), true});
+    if (intercept) all.push_back({intercepts_at() + k, false});
+  }
+  return all;
+}
+
+double NetworkShape::cost(double row_length) const {
+  double total = 0;
+  for (int layer = 0; layer < layers(); ++layer) {
+    total += ((layer == 0 ? row_length : inputs(layer)) + 10) * units(layer);
+  }
+  return total;
+}
+
+Buffer<float> initial_weights(const NetworkShape& shape, std::uint64_t seed) {
+  Buffer<float> weights;
+  weights.assign(shape.size(), 0.0F);
+  std::uint64_t draws = 0;
+  const auto draw = [&, key = stream(seed, Stream::weights)](double variance) {
+    return static_cast<float>((2 * uniform(key, draws++) - 1) * std::sqrt(3 * variance));
+  };
+  // What makes up for the activation's slope; the sigmoid's is a quarter of tanh's.
+  const double gain = shape.activation() == simd::Activation::relu      ? 1
+                      : shape.activation() == simd::Activation::sigmoid ? 4
+                                                                        : 1;
+  const Layout& input = shape.input();
+  double energy = 0;
+  for (int position : input.positions) energy += input.energy[position];
+  for (int layer = 0; layer < shape.layers(); ++layer) {
+    const int fan_in = layer == 0 ? count_of(input.positions) : shape.units(layer - 1);
+    const double variance = layer == 0 ? gain / std::max(energy, 1e-6) / 2 : 2 * gain / fan_in;
+    for (int unit = 0; unit < shape.units(layer); ++unit) {
+      for (int i = 0; i < fan_in; ++i) {
+        weights[shape.weight_at(layer, layer == 0 ? input.positions[i] : i + 1, unit)] = draw(variance);
+      }
+      weights[shape.weight_at(layer, shape.bias_row(layer), unit)] = draw(0.05 * gain);
+    }
+  }
+  const int units = shape.units(shape.last());
+  for (int k = 0; k < shape.outputs(); ++k) {
+    for (int unit = 0; unit < units; ++unit) weights[shape.head_weight_at(k, unit)] = draw(0.25 / units);
+  }
+  return weights;
+}
+
+double squared_norm(const NetworkShape& shape, const Buffer<float>& weights) {
+  double sums[kPanel] = {};
+  const float* row = weights.data();
+  for (int layer = 0; layer < shape.layers(); ++layer) {
+    for (int i = 0; i < shape.panels(layer) * shape.inputs(layer); ++i, row += kPanel) {
+      if (i % shape.inputs(layer) == shape.bias_row(layer)) continue;
+      for (int j = 0; j < kPanel; ++j) sums[j] += std::pow(static_cast<double>(row[j]), 2);
+    }
+  }
+  return std::accumulate(sums, sums + kPanel, 0.0);
+}
+
+template <class T>
+void Activations<T>::prepare() {
+  layers_.resize(shape_.layers());
+  for (int layer = 0; layer < shape_.layers(); ++layer) {
+    Buffer<T>& values = layers_[layer];
+    const std::size_t had = values.size(), needed = static_cast<std::size_t>(count_) * stride(layer);
+    if (had >= needed) continue;
+    values.resize(needed, T(0));
+    for (std::size_t row = had; layer < shape_.last() && row < needed; row += stride(layer)) {
+      values[row + kLead - 1] = 1;
+    }
+  }
+}
+
+template <class T>
+void Activations<T>::forward(const T* weights, int layer, int p, const simd::Rows<T>& x,
+                             const Branches<T>* branches, T* scores) const {
+  const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
+  const T* w = weights + shape_.panel_at(layer, p);
+  const simd::Panel<T> z = panel(layer, p);
+  if (layer > 0) {
+    const simd::Panel<T> a = input(layer);
+    kernels.multiply({count_, kPanel, shape_.inputs(layer), a.data, a.stride, 1, w, kPanel, z.data, z.stride, false});
+  } else {
+    kernels.multiply({x.count, kPanel, shape_.bias_row(0) + 1, x.dense, x.stride, 1, w, kPanel, z.data, z.stride, false});
+    if (x.sparse.start[x.count] > 0) kernels.add_sparse(x.sparse, nullptr, w, {z.data, z.stride, x.count});
+    if (count_ > x.count) {
+      kernels.add_sparse(branches->changes.rows().sparse, branches->parents.data(), w,
+                         {z.data + x.count * z.stride, z.stride, count_ - x.count});
+    }
+  }
+  const T* head = scores ? weights + shape_.head_at(p) : nullptr;
+  kernels.activate(shape_.activation(), z, head, scores ? shape_.outputs() : 0, scores);
+}
+
+template class Activations<float>;
+template class Activations<double>;
+
+NetworkFeatures::NetworkFeatures(NetworkShape shape, Buffer<float> weights, bool intercept)
+    : Features(last_layer(shape), intercept), shape_(std::move(shape)), weights_(std::move(weights)) {}
+
+simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, const View* view,
+                                            FeatureRoom& room) const {
+  const simd::Rows<float> x = design.read(rows, view, room.single_reader);
+  Activations<float> activations(shape_, room.layers, x.count);
+  activations.prepare();
+  room.block.reset(x.count, layout().stride);
+  for (int layer = 0; layer < shape_.layers(); ++layer) {
+    for (int p = 0; p < shape_.panels(layer); ++p) {
+      activations.forward(weights_.data(), layer, p, x, nullptr, nullptr);
+      if (layer < shape_.last()) continue;
+      simd::kernels().widen(activations.panel(layer, p), std::min(kPanel, shape_.units(layer) - p * kPanel),
+                            room.block.row(0) + p * kPanel, room.block.stride);
+    }
+  }
+  finish(room.block);
+  return room.block.rows();
+}
+
+}  // namespace dualfit::detail

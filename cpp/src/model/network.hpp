@@ -1,0 +1,123 @@
+// A fully connected network: where its weights lie, and its forward pass.
+#pragma once
+
+#include <vector>
+
+#include "model/features.hpp"
+
+namespace dualfit::detail {
+
+/// Weights are one array: each hidden layer panel by panel, then the head panel by panel, then the
+/// head's intercepts. A hidden layer's biases are the row of each panel that meets a constant input.
+/// Units that pad a panel have zero weights in and out, and keep them.
+class NetworkShape {
+ public:
+  NetworkShape(const MLP& settings, const Layout& input, int outputs);
+
+  int layers() const { return count_of(units_); }
+  int last() const { return layers() - 1; }
+  int units(int layer) const { return units_[layer]; }
+  int panels(int layer) const { return divide_up(units_[layer], simd::kPanel); }
+  /// The rows of a panel.
+  int inputs(int layer) const { return layer == 0 ? input_.width : 1 + units_[layer - 1]; }
+  int bias_row(int layer) const { return layer == 0 ? input_.constant : 0; }
+  int outputs() const { return outputs_; }
+  simd::Activation activation() const { return activation_; }
+  const Layout& input() const { return input_; }
+
+  std::size_t panel_size(int layer) const { return static_cast<std::size_t>(inputs(layer)) * simd::kPanel; }
+  std::size_t panel_at(int layer, int panel) const { return starts_[layer] + panel * panel_size(layer); }
+  std::size_t head_at(int panel) const { return starts_.back() + panel * outputs_ * simd::kPanel; }
+  std::size_t intercepts_at() const { return head_at(panels(last())); }
+  std::size_t size() const { return intercepts_at() + round_up(outputs_, simd::kPanel); }
+
+  /// The place of a unit's weight on one row of its inputs, and of an output's weight on a unit.
+  std::size_t weight_at(int layer, int row, int unit) const {
+    return panel_at(layer, unit / simd::kPanel) + static_cast<std::size_t>(row) * simd::kPanel + unit % simd::kPanel;
+  }
+  std::size_t head_weight_at(int output, int unit) const {
+    return head_at(unit / simd::kPanel) + output * simd::kPanel + unit % simd::kPanel;
+  }
+
+  /// Each weight's place, unit by unit with its bias last, and whether l2 acts on it.
+  struct Parameter {
+    std::size_t place;
+    bool penalised;
+  };
+  std::vector<Parameter> parameters(bool intercept) const;
+
+  /// Multiply-adds in one row's forward pass, roughly.
+  double cost(double row_length) const;
+
+ private:
+  std::vector<int> units_;
+  Layout input_;
+  int outputs_;
+  simd::Activation activation_;
+  std::vector<std::size_t> starts_;
+};
+
+void check(const MLP& settings);
+
+/// Random weights that keep the signal's size from layer to layer, and zero intercepts.
+Buffer<float> initial_weights(const NetworkShape& shape, std::uint64_t seed);
+
+/// The sum of the squares of the hidden layers' weights, biases aside.
+double squared_norm(const NetworkShape& shape, const Buffer<float>& weights);
+
+/// Rows that differ from an earlier row of the same pass in a few features, and so share most of
+/// its first layer.
+template <class T>
+struct Branches {
+  Block<T> changes;
+  Buffer<std::int32_t> parents;
+};
+
+/// The activations of a few rows. The last layer is stored panel by panel. The others are stored
+/// row by row after a constant 1, as the next layer's product wants them.
+template <class T>
+class Activations {
+ public:
+  Activations(const NetworkShape& shape, std::vector<Buffer<T>>& layers, int count)
+      : shape_(shape), layers_(layers), count_(count) {}
+
+  /// Makes room. Call it once before a forward pass.
+  void prepare();
+  simd::Panel<T> panel(int layer, int p) const {
+    if (layer == shape_.last()) return {&layers_[layer][p * count_ * simd::kPanel], simd::kPanel, count_};
+    return {&layers_[layer][kLead + p * simd::kPanel], stride(layer), count_};
+  }
+  /// The input of `layer`, from its constant on.
+  simd::Panel<T> input(int layer) const { return {&layers_[layer - 1][kLead - 1], stride(layer - 1), count_}; }
+
+  /// Computes one panel. With `scores`, also its share of each output.
+  void forward(const T* weights, int layer, int p, const simd::Rows<T>& x, const Branches<T>* branches,
+               T* scores) const;
+
+ private:
+  static constexpr int kLead = 16;  // keeps panels on cache lines, and strides off powers of two
+  int stride(int layer) const { return kLead + shape_.panels(layer) * simd::kPanel; }
+
+  const NetworkShape& shape_;
+  std::vector<Buffer<T>>& layers_;
+  int count_;
+};
+
+class NetworkFeatures : public Features {
+ public:
+  NetworkFeatures(NetworkShape shape, Buffer<float> weights, bool intercept);
+
+  const NetworkShape& shape() const { return shape_; }
+  /// Only the hidden layers' part is used: the predictor holds the head.
+  const Buffer<float>& weights() const { return weights_; }
+
+  double cost(const Design& design) const override { return shape_.cost(design.row_length()); }
+  simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
+                             FeatureRoom& room) const override;
+
+ private:
+  NetworkShape shape_;
+  Buffer<float> weights_;
+};
+
+}  // namespace dualfit::detail

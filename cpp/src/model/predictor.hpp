@@ -1,0 +1,30 @@
+// All that a trained model needs in order to predict.
+#pragma once
+
+#include <memory>
+
+#include "dualfit/model.hpp"
+#include "model/features.hpp"
+
+namespace dualfit::detail {
+
+inline int outputs_of(const Task& task) { return task.classes.size() > 2 ? count_of(task.classes) : 1; }
+
+struct Predictor {
+  Task task;
+  Architecture architecture;  ///< with its defaults filled in
+  std::shared_ptr<const Encoding> encoding;
+  std::shared_ptr<const Features> features;
+  std::vector<double> heads;  ///< for each output, a weight for each position of the features
+
+  int outputs() const { return outputs_of(task); }
+
+  struct Room {
+    FeatureRoom features;
+    Buffer<double> scores, p;
+  };
+  /// Writes these rows' predictions at their positions in `out`.
+  void predict(const Design& design, RowList rows, Room& room, const Outputs& out) const;
+};
+
+}  // namespace dualfit::detail

@@ -1,0 +1,16 @@
+// From the constraint tree and the cells to a plan. A new kind of constraint is a new case here.
+#pragma once
+
+#include "problem/cells.hpp"
+#include "problem/plan.hpp"
+
+namespace dualfit::detail {
+
+/// Log-loss, or squared error.
+Measure default_objective(const Task& task);
+
+/// `targets` gives the losses their natural scales.
+Plan compile(const Measure& objective, const std::vector<Constraint>& constraints, const Task& task,
+             const TargetSummary& targets, const Cells& cells, Purpose purpose);
+
+}  // namespace dualfit::detail

@@ -1,0 +1,32 @@
+// What may be written. These checks need no data, so they run when a measure is written.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dualfit/measure.hpp"
+
+namespace dualfit::detail {
+
+void check(const Measure& measure);
+void check(const Constraint& constraint);
+void check_objective(const Measure& measure);
+
+/// The rates whose gaps a shorthand such as demographic_parity stands for; none for other names.
+std::vector<std::string> shorthand_rates(const std::string& name);
+/// Whether the measure compares the groups of its `by`, or has a copy for each.
+bool compares_groups(const Measure& measure);
+/// The `by` that gives a constraint on this measure a line for each group.
+std::vector<std::string> copies_by(const Measure& measure);
+bool has_rate(const Measure& measure);
+
+std::string to_string(const Condition& condition);
+
+/// Calls `visit` on the measure and on all within it.
+template <class Visit>
+void each_measure(const Measure& measure, const Visit& visit) {
+  visit(measure);
+  for (const Measure& operand : measure.operands) each_measure(operand, visit);
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,44 @@
+// Rows that are in this process's memory.
+#pragma once
+
+#include <memory>
+
+#include "model/feature_rows.hpp"
+#include "problem/rows.hpp"
+#include "problem/tally.hpp"
+
+namespace dualfit::detail {
+
+/// Every argument must outlive it.
+class LocalRows : public Rows {
+ public:
+  LocalRows(Team& team, const Plan& plan, const Partition& partition, const FeatureRows& features, int outputs);
+  ~LocalRows() override;
+
+  std::size_t count() const override { return sample_.size(); }
+  Shape shape() const override { return shape_; }
+  Costs costs() const override;
+
+  Sums sums(const Request& request) override;
+  double quantile(const double* point, int mean, double share) override;
+  std::vector<Seen> train(Learner& learner, const Round& round) override;
+
+  /// A mean's true loss (before any tail is taken) and weight in each of its rows, in their order.
+  std::vector<std::pair<double, double>> losses(const double* point, int mean);
+  /// Gives a batch the slopes of `round.weights` times the sums, scaled by `scale`, and adds what
+  /// each chunk saw to its own list in `seen`. It refers to all three.
+  Judge judge(const Round& round, const double& scale, std::vector<Buffer<Seen>>& seen);
+
+ private:
+  class Worker;
+
+  Team& team_;
+  const Plan& plan_;
+  const FeatureRows& features_;
+  const Sample& sample_;
+  Shape shape_;
+  Membership membership_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+};
+
+}  // namespace dualfit::detail

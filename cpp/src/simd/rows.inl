@@ -1,0 +1,161 @@
+// Kernels on rows of features, and on one number for each row.
+
+constexpr int kDoubles = kLanes<double>;
+constexpr int kPerPad = kPad / kDoubles;
+
+template <class S, class T>
+bool gather_from(const Run& run, const std::size_t* rows, int count, T* __restrict out,
+                 std::ptrdiff_t stride) {
+  constexpr int kAhead = 4;
+  const S* source = static_cast<const S*>(run.data);
+  const double *__restrict center = run.center, *__restrict factor = run.factor;
+  const int length = run.length;
+  const std::ptrdiff_t row_stride = run.row_stride;
+  const T largest = sizeof(T) == 4 ? T(__FLT_MAX__) : T(__DBL_MAX__);
+  T bad = 0;
+  for (int r = 0; r < count; ++r, out += stride) {
+    const S* ahead =
+        source + static_cast<std::ptrdiff_t>(rows[smaller(r + kAhead, count - 1)]) * row_stride;
+    for (int j = 0; j < length; j += 64 / static_cast<int>(sizeof(S))) __builtin_prefetch(ahead + j);
+    const S* __restrict x = source + static_cast<std::ptrdiff_t>(rows[r]) * row_stride;
+    for (int j = 0; j < length; ++j) {
+      out[j] = static_cast<T>((static_cast<double>(x[j]) - center[j]) * factor[j]);
+    }
+    // x * 0 is NaN exactly when x is not finite.
+    Vec<T> probe{};
+    int j = 0;
+    for (; j + kLanes<T> <= length; j += kLanes<T>) probe += load(out + j) * T(0);
+    if (j > 0) bad += total<T>(probe);
+    for (; j < length; ++j) {
+      if (!(out[j] <= largest && out[j] >= -largest)) bad = 1;
+    }
+  }
+  return bad == 0;
+}
+
+template <class T>
+bool gather(const Run& run, const std::size_t* rows, int count, T* out, std::ptrdiff_t stride) {
+  return run.single ? gather_from<float>(run, rows, count, out, stride)
+                    : gather_from<double>(run, rows, count, out, stride);
+}
+
+void score(const Rows<double>& rows, const double* weights, double* out) {
+  const Rows<double> x = rows;
+  const double* dense = x.dense;
+  for (int r = 0; r < x.count; ++r, dense += x.stride) {
+    Vec<double> sum[kPerPad] = {};
+    for (int f = 0; f < x.stride; f += kPad) {
+      DUALFIT_UNROLL for (int j = 0; j < kPerPad; ++j) {
+        sum[j] += load(dense + f + j * kDoubles) * load(weights + f + j * kDoubles);
+      }
+    }
+    DUALFIT_UNROLL for (int j = 1; j < kPerPad; ++j) sum[0] += sum[j];
+    double sparse = 0;
+    for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
+      sparse += x.sparse.value[e] * weights[x.sparse.index[e]];
+    }
+    out[r] = total<double>(sum[0]) + sparse;
+  }
+}
+
+DUALFIT_INLINE void add_dense(const double* row, int length, double factor, double* sum) {
+  for (int f = 0; f < length; f += kPad) {
+    DUALFIT_UNROLL for (int j = 0; j < kPad; j += kDoubles) {
+      store(sum + f + j, load(sum + f + j) + factor * load(row + f + j));
+    }
+  }
+}
+
+void scatter(const Rows<double>& rows, int count, const std::int32_t* row, const std::int32_t* slot,
+             const double* factor, double* sums, std::ptrdiff_t stride) {
+  const Rows<double> x = rows;
+  for (int i = 0; i < count; ++i) {
+    const std::ptrdiff_t r = row ? row[i] : i;
+    const double f = factor[i];
+    double* sum = slot ? sums + slot[i] * stride : sums;
+    add_dense(x.dense + r * x.stride, x.stride, f, sum);
+    for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
+      sum[x.sparse.index[e]] += f * x.sparse.value[e];
+    }
+  }
+}
+
+void scale_rows(const Rows<double>& rows, const double* weight, double* out) {
+  const Rows<double> x = rows;
+  for (std::ptrdiff_t r = 0, i = 0; r < x.count; ++r) {
+    const double w = weight[r];
+    for (; i < (r + 1) * x.stride; i += kDoubles) store(out + i, w * load(x.dense + i));
+  }
+}
+
+void sparse_gram(const Rows<double>& rows, const double* weight, double* out,
+                 std::ptrdiff_t stride) {
+  const Rows<double> x = rows;
+  for (std::ptrdiff_t r = 0; r < x.count; ++r) {
+    const int begin = x.sparse.start[r], end = x.sparse.start[r + 1];
+    for (int e = begin; e < end; ++e) {
+      const double f = weight[r] * x.sparse.value[e];
+      double* sum = out + x.sparse.index[e] * stride;
+      add_dense(x.dense + r * x.stride, x.stride, f, sum);
+      for (int other = begin; other <= e; ++other) {
+        sum[x.sparse.index[other]] += f * x.sparse.value[other];
+      }
+    }
+  }
+}
+
+void moments(const double* x, int count, int width, const double* weight, const double* shift,
+             double* sums) {
+  const Vec<double> zero{}, one = splat(1.0);
+  for (int f = 0; f < width; f += kDoubles) {
+    const Vec<double> origin = load(shift + f);
+    Vec<double> sum[4] = {};
+    for (std::ptrdiff_t r = 0; r < count; ++r) {
+      const Vec<double> value = load(x + r * width + f), moved = value - origin;
+      const Vec<double> weighted = weight[r] * moved, nonzero = value != zero ? one : zero;
+      sum[0] += weighted;
+      sum[1] += weighted * moved;
+      sum[2] += nonzero;
+      sum[3] += value != one ? nonzero : zero;
+    }
+    DUALFIT_UNROLL for (int j = 0; j < 4; ++j) {
+      store(sums + j * width + f, load(sums + j * width + f) + sum[j]);
+    }
+  }
+}
+
+/// Calls body(values, put) for each vector of x. The last one may be partial, and is padded so
+/// that it takes the same instructions as the rest.
+template <class Body>
+DUALFIT_INLINE void each_vector(const double* x, std::size_t count, Body body) {
+  for (std::size_t i = 0; i < count; i += kDoubles) {
+    const std::size_t left = count - i;
+    Vec<double> values{};
+    if (left >= kDoubles) {
+      values = load(x + i);
+    } else {
+      for (std::size_t j = 0; j < left; ++j) values[j] = x[i + j];
+    }
+    body(values, [i, left](double* out, Vec<double> v) {
+      if (left >= kDoubles) return store(out + i, v);
+      for (std::size_t j = 0; j < left; ++j) out[i + j] = v[j];
+    });
+  }
+}
+
+void decay(const double* x, std::size_t count, double shift, double factor, double* out) {
+  each_vector(x, count, [=](Vec<double> v, auto put) {
+    put(out, exp_negative(smaller(Vec<double>{}, (v + shift) * factor)));
+  });
+}
+
+void logistic(const double* x, std::size_t count, double factor, double* p, double* q,
+              double* tail) {
+  each_vector(x, count, [=](Vec<double> v, auto put) {
+    const Vec<double> e = exp_negative(-magnitude<double>(v * factor));
+    const Vec<double> high = 1.0 / (1.0 + e), low = e * high;
+    put(p, v < 0.0 ? low : high);
+    put(q, v < 0.0 ? high : low);
+    if (tail) put(tail, log_one_plus(e));
+  });
+}

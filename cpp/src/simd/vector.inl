@@ -1,0 +1,152 @@
+// Vectors of DUALFIT_VECTOR_BYTES bytes, in GCC and Clang vector extensions, and their functions.
+
+constexpr int kBytes = DUALFIT_VECTOR_BYTES;
+
+template <class T>
+struct Lanes;
+template <>
+struct Lanes<float> {
+  typedef float Real __attribute__((vector_size(kBytes)));
+  typedef std::uint32_t Bits __attribute__((vector_size(kBytes)));
+};
+template <>
+struct Lanes<double> {
+  typedef double Real __attribute__((vector_size(kBytes)));
+  typedef std::uint64_t Bits __attribute__((vector_size(kBytes)));
+};
+
+template <class T>
+using Vec = typename Lanes<T>::Real;
+template <class T>
+using Bits = typename Lanes<T>::Bits;
+template <class T>
+constexpr int kLanes = kBytes / static_cast<int>(sizeof(T));
+/// The vectors in one row of a panel.
+template <class T>
+constexpr int kAcross = kPanel / kLanes<T>;
+
+#define DUALFIT_INLINE inline __attribute__((always_inline))
+#define DUALFIT_UNROLL _Pragma("GCC unroll 16")
+
+template <class T>
+DUALFIT_INLINE Vec<T> load(const T* from) {
+  Vec<T> v;
+  __builtin_memcpy(&v, from, kBytes);
+  return v;
+}
+
+template <class T>
+DUALFIT_INLINE void store(T* to, Vec<T> v) {
+  typedef T Loose __attribute__((vector_size(kBytes), aligned(sizeof(T))));
+  *reinterpret_cast<Loose*>(to) = v;
+}
+
+template <class T>
+DUALFIT_INLINE Vec<T> splat(T x) {
+  return x - Vec<T>{};
+}
+
+template <class V>
+DUALFIT_INLINE V larger(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+DUALFIT_INLINE V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+DUALFIT_INLINE Vec<T> magnitude(Vec<T> x) {
+  return (Vec<T>)(((Bits<T>)x << 1) >> 1);
+}
+
+/// Adds the lanes by halving, which takes a few shuffles in place of a chain of additions.
+template <class T, int Bytes = kBytes, class V>
+DUALFIT_INLINE T total(V v) {
+  if constexpr (Bytes == 16 && sizeof(T) == 8) {
+    return v[0] + v[1];
+  } else if constexpr (Bytes == 16) {
+    v += __builtin_shufflevector(v, v, 2, 3, 2, 3);
+    return v[0] + v[1];
+  } else if constexpr (Bytes / sizeof(T) == 4) {
+    return total<T, Bytes / 2>(__builtin_shufflevector(v, v, 0, 1) +
+                               __builtin_shufflevector(v, v, 2, 3));
+  } else if constexpr (Bytes / sizeof(T) == 8) {
+    return total<T, Bytes / 2>(__builtin_shufflevector(v, v, 0, 1, 2, 3) +
+                               __builtin_shufflevector(v, v, 4, 5, 6, 7));
+  } else {
+    return total<T, Bytes / 2>(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) +
+                               __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
+  }
+}
+
+/// 2^x, for |x| <= 126, to a relative 2e-7.
+DUALFIT_INLINE Vec<float> power_of_two(Vec<float> x) {
+  // Adding 1.5 * 2^23 rounds x to an integer and leaves that integer in the low bits.
+  const Vec<float> shifted = x + 12582912.0f;
+  const Vec<float> f = x - (shifted - 12582912.0f);
+  Vec<float> p = f * 1.3264727e-3f + 9.6715126e-3f;
+  p = p * f + 5.5507337e-2f;
+  p = p * f + 2.4022242e-1f;
+  p = p * f + 6.9314698e-1f;
+  p = p * f + 1.0f;
+  return (Vec<float>)((Bits<float>)p + ((Bits<float>)shifted << 23));
+}
+
+/// exp(x) for x <= 0, to rounding; zero below -700.
+DUALFIT_INLINE Vec<double> exp_negative(Vec<double> x) {
+  const auto vanishes = x < -700.0;
+  x = vanishes ? Vec<double>{} : x;
+  const Vec<double> shifted = x * 1.4426950408889634 + 6755399441055744.0;
+  const Vec<double> n = shifted - 6755399441055744.0;
+  const Vec<double> r = (x - n * 6.93147180369123816490e-01) - n * 1.90821492927058770002e-10;
+  // Taylor's series to r^13, as an even and an odd chain that run side by side.
+  const Vec<double> r2 = r * r;
+  Vec<double> even = r2 * (1.0 / 479001600) + 1.0 / 3628800;
+  Vec<double> odd = r2 * (1.0 / 6227020800) + 1.0 / 39916800;
+  even = even * r2 + 1.0 / 40320, odd = odd * r2 + 1.0 / 362880;
+  even = even * r2 + 1.0 / 720, odd = odd * r2 + 1.0 / 5040;
+  even = even * r2 + 1.0 / 24, odd = odd * r2 + 1.0 / 120;
+  even = even * r2 + 0.5, odd = odd * r2 + 1.0 / 6;
+  const Vec<double> p = ((odd * r + even) * r2 + r) + 1.0;
+  const auto scaled = (Vec<double>)((Bits<double>)p + ((Bits<double>)shifted << 52));
+  return vanishes ? Vec<double>{} : scaled;
+}
+
+/// log(1 + x) for x in [0, 1], to rounding.
+DUALFIT_INLINE Vec<double> log_one_plus(Vec<double> x) {
+  // log(u) = 2 atanh((u - 1) / (u + 1)), with u halved past sqrt(2) to keep the series short.
+  const auto halve = x > 0.41421356237309503;
+  const Vec<double> z = (halve ? x - 1.0 : x) / (halve ? x + 3.0 : x + 2.0);
+  const Vec<double> z2 = z * z, z4 = z2 * z2;
+  Vec<double> even = z4 * (2.0 / 21) + 2.0 / 17, odd = z4 * (2.0 / 19) + 2.0 / 15;
+  even = even * z4 + 2.0 / 13, odd = odd * z4 + 2.0 / 11;
+  even = even * z4 + 2.0 / 9, odd = odd * z4 + 2.0 / 7;
+  even = even * z4 + 2.0 / 5, odd = odd * z4 + 2.0 / 3;
+  const Vec<double> series = (even * z4 + odd * z2 + 2.0) * z;
+  return series + (halve ? splat(0.6931471805599453) : Vec<double>{});
+}
+
+DUALFIT_INLINE Vec<float> sigmoid(Vec<float> x) {
+  // Past 2^-60 the later products of slopes would be subnormal, which some processors crawl on.
+  const Vec<float> t = smaller(larger(x * -1.442695041f, splat(-60.0f)), splat(60.0f));
+  return 1.0f / (1.0f + power_of_two(t));
+}
+
+DUALFIT_INLINE Vec<double> sigmoid(Vec<double> x) {
+  const Vec<double> e = exp_negative(-magnitude<double>(x));
+  return (x < 0.0 ? e : splat(1.0)) / (1.0 + e);
+}
+
+/// 1 / sqrt(x) to 0.2%, which is all that a step size needs, at a third of the cost.
+template <class T>
+DUALFIT_INLINE Vec<T> rough_inverse_root(Vec<T> x) {
+  Vec<T> y;
+  if constexpr (sizeof(T) == 4) {
+    y = (Vec<T>)(0x5f3759dfU - ((Bits<T>)x >> 1));
+  } else {
+    y = (Vec<T>)(0x5fe6eb50c7b537a9ULL - ((Bits<T>)x >> 1));
+  }
+  return y * (T(1.5) - T(0.5) * x * y * y);
+}

@@ -1,0 +1,86 @@
+// What every solver is given, and what it gives back.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "problem/plan.hpp"
+#include "problem/rows.hpp"
+
+namespace dualfit::detail {
+
+/// What a solver must know of the head's coordinates.
+struct Geometry {
+  /// For each position of a head, the mean square of its feature; 0 where there is none.
+  std::vector<double> energy;
+  int intercept = 0;   ///< the position that l2 spares
+  double l2 = 0;
+  double penalty = 0;  ///< the part of the l2 term that the head cannot change
+  double spread = 1;   ///< the natural scale of a score
+
+  double l2_term(const Shape& shape, const double* point) const;
+};
+
+/// Solvers measure the objective and each row in its natural scale, and so do these multipliers.
+struct Iterate {
+  std::vector<double> point;
+  std::vector<double> multipliers;
+};
+
+/// A point's true values.
+struct Standing {
+  double objective = kInfinity;  ///< with the l2 term
+  double violation = kInfinity;  ///< summed over entries, each in its natural scale
+  bool met = false;
+
+  /// Meeting the constraints comes first; short of that, coming nearest.
+  bool better_than(const Standing& other) const;
+};
+
+/// Takes the true values after an iteration. `snapshot` may be called to see the model. Returns
+/// false if the user wants to stop.
+using Observer = std::function<bool(const Values& values, double objective, const std::vector<double>& multipliers,
+                                    int planned, const std::function<Snapshot()>& snapshot)>;
+
+struct Context {
+  Team& team;
+  Rows& rows;
+  const Plan& plan;
+  Geometry geometry;
+  std::uint64_t seed = 0;
+  Observer observer;  ///< may be empty
+
+  Values values(const std::vector<double>& sums, const double* point) const {
+    return {sums.data(), point + rows.shape().weights()};
+  }
+  /// With `only`, just those entries count.
+  Standing standing(const std::vector<double>& sums, const double* point,
+                    const std::vector<bool>* only = nullptr) const;
+  /// Reports an iteration of a solver of heads.
+  bool report(const std::vector<double>& sums, const double* point, const std::vector<double>& multipliers) const;
+  /// Puts each CVaR's level at its quantile, where the plan's value for it is the true one.
+  void settle_tails(std::vector<double>& point) const;
+  /// One exact pass, by the path that predictions take.
+  std::vector<double> exact_sums(std::vector<double>& point) const;
+};
+
+/// A proof that some entries cannot be met together.
+struct Conflict {
+  std::vector<std::size_t> entries;
+  std::vector<double> multipliers;  ///< of the rows
+  double least_violation = 0;
+  bool irreducible = true;
+};
+
+struct Solution : Iterate {
+  std::string stop_reason;
+  std::optional<double> dual_bound;
+  std::optional<Conflict> conflict;
+  bool diverged = false;  ///< the objective has no least value at finite weights
+  bool stopped = false;   ///< by the user
+};
+
+inline const char* const kStoppedByUser = "stopped by the callback";
+
+}  // namespace dualfit::detail

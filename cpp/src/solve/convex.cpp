@@ -1,0 +1,136 @@
+#include "solve/convex.hpp"
+
+#include <cmath>
+#include <cstdio>
+
+#include "solve/conflict.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// Multipliers are in natural units. One that wants to pass the first of these raises the question
+/// of feasibility; the second is as far as rounding lets a just-touching constraint be pressed.
+constexpr double kSuspectCeiling = 1e3, kLastCeiling = 1e9;
+/// Kinks this sharp may be near enough to the true ones for a proof to close the gap.
+constexpr double kProvableKink = 1.1e-5;
+
+class ConvexSolver {
+ public:
+  ConvexSolver(const Context& context, const Iterate& start, const Exact& options)
+      : context_(context), plan_(context.plan), options_(options),
+        newton_(context, {&plan_.goal, std::vector<bool>(plan_.entries.size(), true)}, start, {kFirstKink, kFirstKink}) {}
+
+  Solution run() {
+    const int most = options_.max_iter.value_or(newton_.nimble() ? 500 : 3000);
+    for (int step = 0, stalls = 0;; ++step) {
+      const Direction& direction = newton_.look();
+      if (getenv("DUALFIT_TRACE")) fprintf(stderr, "%3d f=%.12g dec=%.2e gain=%.2e broken=%.2e kink=%.1e ceil=%.0e viol=%.2e gap=%.2e lam=%.3g\n", step, newton_.here().f, direction.decrement, direction.gain, direction.broken, newton_.smoothing().kink, newton_.ceiling, newton_.standing().violation, newton_.standing().objective - out_.dual_bound.value_or(-kInfinity), direction.multipliers.lpNorm<1>());
+      const Standing now = keep_if_best();
+      if (!context_.report(newton_.here().sums.exact, newton_.here().x.data(), to_list(direction.multipliers))) {
+        out_.stopped = true;
+        return finish(kStoppedByUser);
+      }
+      if (diverging(now)) return finish_diverged();
+      if (proved(now, direction)) return finish_here("the duality gap is closed");
+      if (step >= most) return finish("reached the limit on steps");
+      if (pressed(direction)) {
+        if (infeasible()) return finish("the constraints conflict");
+        if (newton_.ceiling >= kLastCeiling) return finish("the limits are at the very edge of what can be met");
+        newton_.ceiling *= 10;
+        newton_.look();
+      } else if (plan_.kinked() && settled(newton_, direction)) {
+        stalls += !sharpen(newton_);
+        newton_.look();
+      } else {
+        stalls += direction.gain < 1e-22;
+      }
+      stalls += !newton_.advance();
+      if (stalls > 8) return finish("rounding errors stopped further progress");
+    }
+  }
+
+ private:
+  Standing keep_if_best() {
+    const Standing now = newton_.standing();
+    if (now.better_than(best_) || out_.point.empty()) {
+      best_ = now;
+      static_cast<Iterate&>(out_) = newton_.iterate();
+    }
+    return now;
+  }
+
+  /// With no l2, log-loss on separable classes falls for ever, and an affine objective can too.
+  bool diverging(const Standing& now) const {
+    const Vector& x = newton_.here().x;
+    if (now.objective < -1e12 * plan_.unit - 1e3 * std::abs(first_objective_) || !x.allFinite()) return true;
+    const Term* only = plan_.goal.means.size() == 1 ? &plan_.goal.means[0] : nullptr;
+    if (context_.geometry.l2 > 0 || !only || !now.met) return false;
+    const Mean& mean = plan_.means[only->index];
+    return plan_.losses[mean.loss].type->name == std::string("log_loss") &&
+           newton_.here().sums.exact[only->index] < 1e-9 * mean.weight;
+  }
+
+  bool proved(const Standing& now, const Direction& direction) {
+    const bool ready = !plan_.kinked() || (newton_.smoothing().kink < kProvableKink && settled(newton_, direction));
+    if (const auto proof = ready ? newton_.prove() : std::nullopt) {
+      const double bound = proof->first * plan_.unit + context_.geometry.penalty;
+      out_.dual_bound = std::max(bound, out_.dual_bound.value_or(bound));
+    }
+    if (!out_.dual_bound || !now.met) return false;
+    // A small objective is held to its own scale, which the status alone would not ask.
+    const double size = std::abs(now.objective), tolerance = options_.tol * std::max(size, std::min(plan_.unit, 1.0));
+    const double gap = now.objective - *out_.dual_bound;
+    // A gap of tol leaves the weights at its square root, so a cheap problem takes another step.
+    const bool polished = plan_.kinked() || !newton_.nimble() || direction.decrement <= 1e-6 * options_.tol || ++polishes_ > 3;
+    return gap <= 0.5 * tolerance && (gap >= -tolerance || direction.broken > 0 || ++overshoots_ > 10) && polished;
+  }
+
+  /// Whether a row stays broken only because its multiplier is at the ceiling.
+  bool pressed(const Direction& direction) const {
+    const bool smoothing_to_blame = plan_.kinked() && direction.broken < 10 * newton_.smoothing().kink;
+    return direction.broken > 1e-13 && !smoothing_to_blame && direction.gain < 0.03 * newton_.ceiling * direction.broken;
+  }
+
+  bool infeasible() {
+    if (asked_ || best_.met || newton_.ceiling < kSuspectCeiling) return false;
+    asked_ = true;
+    Feasibility found = find_conflict(context_, newton_.iterate());
+    if (found.standing.better_than(best_)) best_ = found.standing, out_.point = found.nearest.point;
+    out_.conflict = std::move(found.conflict);
+    return out_.conflict.has_value();
+  }
+
+  Solution finish(const char* reason) {
+    out_.stop_reason = reason;
+    return std::move(out_);
+  }
+
+  Solution finish_here(const char* reason) {
+    static_cast<Iterate&>(out_) = newton_.iterate();
+    return finish(reason);
+  }
+
+  Solution finish_diverged() {
+    out_.diverged = true;
+    out_.dual_bound.reset();
+    return finish(best_.objective < 0 ? "the objective is unbounded below" : "the classes are separable");
+  }
+
+  const Context& context_;
+  const Plan& plan_;
+  const Exact& options_;
+  Newton newton_;
+  double first_objective_ = newton_.standing().objective;
+  Solution out_;
+  Standing best_;
+  bool asked_ = false;
+  int polishes_ = 0, overshoots_ = 0;
+};
+
+}  // namespace
+
+Solution solve_convex(const Context& context, const Iterate& start, const Exact& options) {
+  return ConvexSolver(context, start, options).run();
+}
+
+}  // namespace dualfit::detail

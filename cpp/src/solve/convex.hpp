@@ -1,0 +1,10 @@
+// Convex problems: the optimum with a proved bound, or a proof that there is no feasible model.
+#pragma once
+
+#include "solve/context.hpp"
+
+namespace dualfit::detail {
+
+Solution solve_convex(const Context& context, const Iterate& start, const Exact& options);
+
+}  // namespace dualfit::detail

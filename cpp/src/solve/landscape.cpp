@@ -1,0 +1,99 @@
+#include "solve/landscape.hpp"
+
+#include <cmath>
+
+namespace dualfit::detail {
+namespace {
+
+/// A sum of many terms of size 1 is taken to vanish when it is this small.
+constexpr double kVanishing = 1e-12;
+constexpr double kRounding = 4e-15;
+
+}  // namespace
+
+Landscape::Landscape(const Context& given, Aim wanted)
+    : context(given), aim(std::move(wanted)), unit_(aim.objective == &given.plan.goal ? given.plan.unit : 1) {
+  const Plan& plan = context.plan;
+  const Geometry& geometry = context.geometry;
+  const Shape shape = context.rows.shape();
+  ridge = metric = caps = Vector::Zero(shape.size());
+  for (int i = 0; i < shape.weights(); ++i) {
+    metric[i] = geometry.energy[i % shape.width] / (geometry.spread * geometry.spread);
+    if (aim.objective && i % shape.width != geometry.intercept) ridge[i] = geometry.l2 / unit_;
+  }
+  for (int l = 0; l < shape.levels; ++l) {
+    metric[shape.weights() + l] = 1 / std::pow(plan.levels[l].unit, 2);
+    caps[shape.weights() + l] = plan.levels[l].tail < 0;
+  }
+  counts.resize(count_of(plan.rows));
+  for (int i = 0; i < counts.size(); ++i) {
+    const int entry = plan.rows[i].entry;
+    counts[i] = entry < 0 ? aim.objective == &plan.goal : aim.entries[entry];
+  }
+}
+
+Vector Landscape::rows(const std::vector<double>& sums, const Vector& x) const {
+  const Plan& plan = context.plan;
+  Vector c(counts.size());
+  for (int i = 0; i < c.size(); ++i) {
+    c[i] = counts[i] ? plan.value(plan.rows[i].form, context.values(sums, x.data())) / plan.rows[i].unit : 0;
+  }
+  return c;
+}
+
+void Landscape::add_gradient(const Form& form, double factor, const Sums& sums, double* gradient) const {
+  const Eigen::Index size = metric.size();
+  for (const Term& term : form.means) {
+    Eigen::Map<Vector>(gradient, size) += factor * term.weight / context.plan.means[term.index].weight *
+                                          Eigen::Map<const Vector>(&sums.gradients[term.index * size], size);
+  }
+  for (const Term& term : form.levels) gradient[context.rows.shape().weights() + term.index] += factor * term.weight;
+}
+
+Tangent Landscape::at(const Vector& x, const Vector* step, Request request, const Vector& multipliers) const {
+  const Plan& plan = context.plan;
+  std::vector<double> weights(plan.means.size(), 0.0);
+  if (aim.objective) plan.add_weights(*aim.objective, 1 / unit_, weights.data());
+  for (int i = 0; i < counts.size(); ++i) {
+    plan.add_weights(plan.rows[i].form, counts[i] * multipliers[i] / plan.rows[i].unit, weights.data());
+  }
+  Tangent t;
+  t.x = step ? x + *step : x;
+  const bool sees_step = step && plan.kinked();
+  request.point = sees_step ? x.data() : t.x.data();
+  request.step = sees_step ? step->data() : nullptr;
+  request.weights = weights.data();
+  t.sums = context.rows.sums(request);
+
+  t.gradient = ridge.cwiseProduct(t.x);
+  if (aim.objective) {
+    t.f = plan.value(*aim.objective, context.values(t.sums.smooth, t.x.data())) / unit_ + t.gradient.dot(t.x) / 2;
+    add_gradient(*aim.objective, 1 / unit_, t.sums, t.gradient.data());
+  }
+  t.c = rows(t.sums.smooth, t.x);
+  t.jacobian = Matrix::Zero(counts.size(), x.size());
+  for (int i = 0; i < counts.size(); ++i) {
+    if (counts[i]) add_gradient(plan.rows[i].form, 1 / plan.rows[i].unit, t.sums, &t.jacobian(i, 0));
+  }
+  return t;
+}
+
+// The Lagrangian is at least its tangent plus the l2 term's curvature, whose minimum is known.
+std::optional<double> Landscape::lower_bound(const Tangent& t, const Vector& multipliers) const {
+  const Vector residual = t.lagrangian_gradient(multipliers);
+  const double weight = (aim.objective ? 1 : 0) + multipliers.lpNorm<1>();
+  // Scores far from zero round more coarsely, and so does all that is made from them.
+  const double size = metric.cwiseSqrt().dot(t.x.cwiseAbs());
+  const double noise = weight * (kVanishing + kRounding * std::sqrt(metric.dot(t.x.cwiseAbs2())));
+  double bound = t.f + multipliers.dot(t.c) - kRounding * (std::abs(t.f) + weight * (1 + size));
+  for (int i = 0; i < residual.size(); ++i) {
+    const double slope = std::abs(residual[i]), scale = std::sqrt(metric[i]);
+    if (slope == 0) continue;
+    const double by_ridge = ridge[i] > 0 ? slope * slope / (2 * ridge[i]) : kInfinity;
+    const double by_rounding = slope <= noise * scale ? slope * (std::abs(t.x[i]) + 1 / scale) : kInfinity;
+    bound -= std::min(by_ridge, by_rounding);
+  }
+  return std::isfinite(bound) ? std::optional(bound) : std::nullopt;
+}
+
+}  // namespace dualfit::detail

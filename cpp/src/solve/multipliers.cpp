@@ -1,0 +1,133 @@
+#include "solve/multipliers.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dualfit::detail {
+namespace {
+
+constexpr double kCeiling = 300;
+constexpr double kProportional = 0.5;
+/// Rows aim this far inside their limits, as a cost to the objective and as a share of the limit,
+/// so that the noise of the last steps seldom leaves them outside.
+constexpr double kMarginCost = 1e-4, kMarginShare = 0.04;
+
+}  // namespace
+
+Multipliers::Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> levels, double spread)
+    : plan_(plan), spread_(spread), sums_(std::move(sums)), smooth_(sums_), slopes_(sums_.size(), 0.0),
+      levels_(std::move(levels)), integral_(plan.rows.size(), 0.0), applied_(integral_),
+      controls_(plan.rows.size()), tails_(plan.levels.size()) {
+  for (const Mean& mean : plan.means) total_weight_ = std::max(total_weight_, mean.weight);
+}
+
+void Multipliers::observe(const std::vector<Seen>& seen) {
+  for (std::size_t m = 0; m < seen.size(); ++m) {
+    if (!(seen[m].weight > 0)) continue;
+    sums_[m] = seen[m].exact / seen[m].weight * plan_.means[m].weight;
+    smooth_[m] = seen[m].smooth / seen[m].weight * plan_.means[m].weight;
+    slopes_[m] = seen[m].squared_slope / seen[m].weight;
+  }
+}
+
+/// The mean square of a form's slope in a row's score, all in natural units.
+double Multipliers::squared_slope(const Form& form, double unit) const {
+  double total = 0;
+  for (const Term& term : form.means) {
+    const Mean& mean = plan_.means[term.index];
+    const double views = plan_.losses[mean.loss].is(LossType::two_views) ? 2 : 1;
+    total += views * std::pow(term.weight * spread_ / unit, 2) * slopes_[term.index] * total_weight_ / mean.weight;
+  }
+  return total;
+}
+
+double Multipliers::error(std::size_t i) const {
+  const Row& row = plan_.rows[i];
+  const double most = row.equality ? 0 : kMarginShare * std::abs(row.form.constant) / row.unit;
+  return plan_.value(row.form, estimates()) / row.unit + std::min(most, kMarginCost / (std::abs(integral_[i]) + 1e-9));
+}
+
+/// The multipliers after `factor` steps, with each cap where their pulls on it cancel.
+std::vector<double> Multipliers::stepped(double factor) {
+  const auto after = [&](std::size_t i) {
+    const double now = integral_[i], stride = factor * (0.5 * std::abs(now) + 0.3);
+    const double change = std::clamp(factor * controls_[i].gain * error(i), -stride, stride);
+    return std::clamp(now + change, plan_.rows[i].equality ? -kCeiling : 0, kCeiling);
+  };
+  for (int l = 0; l < count_of(levels_); ++l) {
+    if (plan_.levels[l].tail >= 0) continue;
+    double own = 0;
+    std::vector<Term> pulls;
+    for (const Term& term : plan_.goal.levels) own += term.index == l ? term.weight / plan_.unit : 0;
+    for (int i = 0; i < count_of(plan_.rows); ++i) {
+      for (const Term& term : plan_.rows[i].form.levels) {
+        if (term.index == l) pulls.push_back({i, term.weight / plan_.rows[i].unit});
+      }
+    }
+    for (double width = 8 * plan_.levels[l].unit; width > 1e-7 * plan_.levels[l].unit; width /= 2) {
+      double slope = own;
+      for (const Term& pull : pulls) slope += pull.weight * after(pull.index);
+      if (slope == 0) break;
+      levels_[l] -= slope > 0 ? width : -width;
+    }
+  }
+  std::vector<double> all(integral_.size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = after(i);
+  return all;
+}
+
+/// A tail's level seeks the point that the worst `share` of rows lie above.
+void Multipliers::move_tails(const std::vector<Seen>& seen) {
+  for (std::size_t l = 0; l < levels_.size(); ++l) {
+    const Level& level = plan_.levels[l];
+    if (level.tail < 0 || !(seen[level.tail].weight > 0)) continue;
+    const double above = -seen[level.tail].level_slope / seen[level.tail].weight;
+    const double error = std::clamp(std::log((above + 1e-9) / level.share), -1.0, 1.0);
+    Control& control = tails_[l];
+    control.boost = std::clamp(control.boost * (error * control.error < 0 ? 0.5 : 1.3), 0.01, 30.0);
+    control.error = error;
+    levels_[l] += 0.3 * control.boost * error * level.unit;
+  }
+}
+
+void Multipliers::update(const std::vector<Seen>& seen) {
+  observe(seen);
+  // The objective's mean squared slope stands in for its curvature, as Fisher's information does.
+  const double curvature = std::clamp(squared_slope(plan_.goal, plan_.unit), 0.02, 2.0);
+  for (std::size_t i = 0; i < controls_.size(); ++i) {
+    const Row& row = plan_.rows[i];
+    controls_[i].gain = controls_[i].boost * curvature / (squared_slope(row.form, row.unit) + 1e-12);
+  }
+  std::vector<double> next = stepped(1);
+  for (std::size_t i = 0; i < controls_.size(); ++i) {
+    Control& control = controls_[i];
+    const double now = error(i);
+    const bool idle = next[i] == 0, reversed = now * control.error < 0;
+    control.streak = idle || reversed ? 0 : control.streak + 1;
+    control.boost = std::clamp(control.boost * (reversed ? 0.5 : control.streak > 1 ? 1.5 : 1), 0.1, 1e3);
+    control.error = now;
+  }
+  integral_ = std::move(next);
+  applied_ = stepped(kProportional);
+  move_tails(seen);
+}
+
+std::vector<double> Multipliers::weights() const {
+  std::vector<double> weights(plan_.means.size(), 0.0);
+  plan_.add_weights(plan_.goal, 1 / plan_.unit, weights.data());
+  for (std::size_t i = 0; i < applied_.size(); ++i) {
+    plan_.add_weights(plan_.rows[i].form, applied_[i] / plan_.rows[i].unit, weights.data());
+  }
+  return weights;
+}
+
+bool Multipliers::climbing() const {
+  for (std::size_t i = 0; i < controls_.size(); ++i) {
+    const Control& control = controls_[i];
+    const double size = std::abs(integral_[i]), change = control.gain * control.error * (integral_[i] < 0 ? -1 : 1);
+    if (control.streak > 0 && size < kCeiling && change > 0.1 * size) return true;
+  }
+  return false;
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,50 @@
+// The dual side of the stochastic loop: multipliers and levels, updated once a round.
+//
+// Plain ascent circles, and needs a step size for each problem. Here a row's step is its violation
+// over its sensitivity, which is estimated from the slopes that the round saw, times a boost that
+// grows while the violation keeps its sign and halves when it flips. The model is trained against
+// that integral plus a proportional term, which damps it.
+#pragma once
+
+#include "problem/plan.hpp"
+#include "problem/rows.hpp"
+
+namespace dualfit::detail {
+
+class Multipliers {
+ public:
+  /// `sums` and `levels` are those of the starting model. `spread` is the natural scale of a score.
+  Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> levels, double spread);
+
+  /// Takes the latest estimates of the means. A mean that no batch saw keeps its old one.
+  void observe(const std::vector<Seen>& seen);
+  void update(const std::vector<Seen>& seen);
+
+  Values estimates() const { return {sums_.data(), levels_.data()}; }
+  const std::vector<double>& smooth_sums() const { return smooth_; }
+  const std::vector<double>& levels() const { return levels_; }
+  /// In natural units.
+  const std::vector<double>& integral() const { return integral_; }
+  /// The Lagrangian, as weights on the means' sums.
+  std::vector<double> weights() const;
+  /// Whether a multiplier is still on its way up.
+  bool climbing() const;
+
+ private:
+  struct Control {
+    double gain = 0, boost = 1, error = 0;
+    int streak = 0;
+  };
+
+  double squared_slope(const Form& form, double unit) const;
+  double error(std::size_t row) const;
+  std::vector<double> stepped(double factor);
+  void move_tails(const std::vector<Seen>& seen);
+
+  const Plan& plan_;
+  double spread_, total_weight_ = 0;
+  std::vector<double> sums_, smooth_, slopes_, levels_, integral_, applied_;
+  std::vector<Control> controls_, tails_;
+};
+
+}  // namespace dualfit::detail

@@ -1,0 +1,205 @@
+"""What the classifier and the regressor share."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from . import _core, _solvers
+from ._arguments import as_flag, as_seed, as_threads
+from ._measure import Measure, Names, as_names
+from ._models import Linear, Model, as_model
+from ._requirements import Requirements
+from ._result import Evaluation, Floats, Result, pass_on, to_evaluation, to_result, warn_if_unmet
+from ._tables import Table, as_table, named_like, sensitive_columns, to_core
+from ._targets import as_weights
+
+_ROUTED = {"sensitive_features": True}
+
+
+class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
+    __metadata_request__fit: ClassVar = _ROUTED
+
+    _fitted: _core.Model
+    _schema: Table
+    _requirements: Requirements
+    result_: Result
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        objective: Measure | str | None = None,
+        constraints: Any = None,
+        *,
+        ignore: Names = None,
+        missing: str = "error",
+        standardize: bool = True,
+        solver: _solvers.Solver = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.model = model
+        self.objective = objective
+        self.constraints = constraints
+        self.ignore = ignore
+        self.missing = missing
+        self.standardize = standardize
+        self.solver = solver
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _learn_targets(self, y: Any, weights: Floats | None) -> tuple[Floats, _core.Task]:
+        raise NotImplementedError
+
+    def _known_targets(self, y: Any, weights: Floats | None) -> Floats:
+        raise NotImplementedError
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. ``model__l2`` also works where ``model`` is left at its default."""
+        if params.get("model", self.model) is None and any(p.startswith("model__") for p in params):
+            params["model"] = Linear()
+        super().set_params(**params)
+        return self
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sensitive_features: Any = None,
+        X_unlabeled: Any = None,
+    ) -> Self:
+        """Trains a model that meets the constraints, or warns that it does not.
+
+        Parameters
+        ----------
+        X : an array, a SciPy sparse matrix, or a pandas or polars frame, which may hold text.
+        y : the targets. Rows are matched by position.
+        sample_weight : every mean is weighted by it. Rows of weight 0 are dropped.
+        sensitive_features : further columns that constraints may name. The model never sees them.
+        X_unlabeled : further rows, of weight 1, that count in the measures that need no label.
+        """
+        # A copy does the learning, so that a fit that fails leaves an earlier one whole.
+        draft = copy(self)
+        problem = draft._pose(X, y, sample_weight, sensitive_features, X_unlabeled)
+        model, found = draft._solve(problem, self.solver)
+        draft._adopt(model).result_ = to_result(found)
+        self.__dict__ = draft.__dict__
+        pass_on(found.warnings, stacklevel=2)
+        warn_if_unmet(self.result_, stacklevel=2)
+        return self
+
+    def _pose(
+        self, X: Any, y: Any, sample_weight: Any, sensitive_features: Any, X_unlabeled: Any
+    ) -> _core.Problem:
+        """Learns all that comes before the solve."""
+        if not isinstance(self.missing, str) or self.missing not in ("error", "impute"):
+            raise ValueError(f"missing must be 'error' or 'impute', got {self.missing!r}.")
+        self._requirements = Requirements.read(self.objective, self.constraints)
+        table = as_table(X)
+        if table.rows == 0:
+            raise ValueError("X has no rows: at least one is needed.")
+        unlabeled = None if X_unlabeled is None else as_table(X_unlabeled, "X_unlabeled")
+        weights = as_weights(sample_weight, table.rows)
+        targets, task = self._learn_targets(y, weights)
+        ignore = as_names(self.ignore, "ignore")
+        named = self._requirements.columns()
+        data = to_core(
+            table,
+            [name for name in table.names if name not in ignore],
+            named | (set(ignore) - set(table.names)),
+            sensitive_columns(sensitive_features),
+            unlabeled,
+        )
+        data.set_targets(targets, weights, unlabeled.rows if unlabeled else 0)
+        specification = _core.Specification(
+            task,
+            as_model(self.model)._to_core(),
+            *self._requirements.to_core(),
+            [name for name in ignore if name in data.names or name not in table.names],
+            self.missing == "impute",
+            as_flag(self.standardize, "standardize"),
+            as_seed(self.random_state),
+        )
+        self._remember_columns(table)
+        return _core.Problem(specification, data, self._threads())
+
+    def _remember_columns(self, table: Table) -> None:
+        self._schema = replace(table, rows=0, matrix=None, columns=[])
+        self.n_features_in_ = len(table.names)
+        vars(self).pop("feature_names_in_", None)
+        if table.has_names:
+            self.feature_names_in_ = np.array(table.names, dtype=object)
+
+    def _solve(self, problem: _core.Problem, solver: object) -> tuple[_core.Model, _core.Result]:
+        return _solvers.run(
+            problem, solver, self._threads(), bool(self.verbose), lambda m: copy(self)._adopt(m)
+        )
+
+    def _adopt(self, model: _core.Model) -> Self:
+        self._fitted = model
+        vars(self).pop("result_", None)
+        return self
+
+    def _threads(self) -> int:
+        threads = as_threads(self.n_jobs)
+        # Threads would only queue for the GIL, and a user's function need not be thread-safe.
+        return 1 if self._requirements.calls_python() else threads
+
+    def _data(self, X: Any, named: Any = (), sensitive_features: Any = None) -> _core.Data:
+        check_is_fitted(self)
+        features = self._fitted.columns
+        table = named_like(as_table(X), self._schema, features, type(self).__name__)
+        return to_core(table, features, named, sensitive_columns(sensitive_features))
+
+    def _predict(
+        self, X: Any, method: Callable[[_core.Model, _core.Data, int], tuple[Any, list[str]]]
+    ) -> NDArray[Any]:
+        data = self._data(X)
+        predictions, messages = method(self._fitted, data, as_threads(self.n_jobs))
+        pass_on(messages, stacklevel=3)
+        return np.asarray(predictions)
+
+    def _labeled_data(self, X: Any, y: Any, sample_weight: Any, sensitive_features: Any) -> _core.Data:
+        check_is_fitted(self)
+        data = self._data(X, self._requirements.columns(), sensitive_features)
+        weights = as_weights(sample_weight, data.rows)
+        data.set_targets(self._known_targets(y, weights), weights, 0)
+        return data
+
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, sensitive_features: Any = None
+    ) -> Evaluation:
+        """The objective (without l2) and the constraints on these rows, with their own groups."""
+        data = self._labeled_data(X, y, sample_weight, sensitive_features)
+        found = self._fitted.evaluate(data, *self._requirements.to_core(), self._threads())
+        pass_on(found.warnings, stacklevel=2)
+        return to_evaluation(found)
+
+    @property
+    def encoded_names_(self) -> NDArray[Any]:
+        """The features that the columns became. They label ``coef_``."""
+        check_is_fitted(self)
+        return np.array(self._fitted.encoded_names, dtype=object)
+
+    def _coefficients(self) -> Floats:
+        check_is_fitted(self)
+        if not isinstance(self._fitted.architecture, _core.Linear):
+            raise AttributeError("Only a Linear model has coef_ and intercept_.")
+        return self._fitted.coefficients().reshape(-1, len(self._fitted.encoded_names) + 1)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "impute"
+        return tags

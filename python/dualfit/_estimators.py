@@ -1,0 +1,119 @@
+"""The two scikit-learn estimators."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from . import _core
+from ._base import ConstrainedEstimator
+from ._measure import Measure, Names, as_value
+from ._models import Model
+from ._result import Floats
+from ._solvers import Solver
+from ._targets import class_targets, regression_targets
+
+
+class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ignore[misc]
+    """A classifier that meets constraints on its training rows, or says that it does not.
+
+    Parameters
+    ----------
+    model : ``dl.Linear()`` (the default), ``dl.Kernel()`` or ``dl.MLP()``.
+    objective : any sum of measures, to be minimised. By default log-loss.
+    constraints : a list such as ``[dl.recall() >= 0.9]``, or of their text forms.
+    ignore : columns of X that constraints may name, but the model never sees.
+    missing : "error" refuses a missing number; "impute" takes the median and adds an indicator.
+    standardize : whether to scale numeric columns other than 0/1 indicators.
+    solver : "auto", ``dl.Exact()`` or ``dl.Stochastic()``.
+    pos_label : the class that rates count. By default ``classes_[1]``.
+    n_jobs : threads; by default every usable core. The result does not depend on it.
+    random_state : seeds a network's weights and batches, and a kernel's landmarks.
+    verbose : whether to show a progress bar.
+
+    Attributes
+    ----------
+    result_ : the status, and each constraint's value, slack and multiplier.
+    classes_ : the labels, sorted.
+    coef_, intercept_ : of a linear model, in the units of the input.
+    """
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        objective: Measure | str | None = None,
+        constraints: Any = None,
+        *,
+        ignore: Names = None,
+        missing: str = "error",
+        standardize: bool = True,
+        solver: Solver = "auto",
+        pos_label: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            model, objective, constraints, ignore=ignore, missing=missing, standardize=standardize,
+            solver=solver, n_jobs=n_jobs, random_state=random_state, verbose=verbose,
+        )  # fmt: skip
+        self.pos_label = pos_label
+
+    def _learn_targets(self, y: Any, weights: Floats | None) -> tuple[Floats, _core.Task]:
+        targets, self.classes_ = class_targets(y, weights)
+        labels = self.classes_.tolist()
+        if self.pos_label is not None and self.pos_label not in labels:
+            raise ValueError(f"pos_label is {self.pos_label!r}, but the classes are {labels[:20]}.")
+        positive = -1 if self.pos_label is None else labels.index(self.pos_label)
+        return targets, _core.Task([as_value(label) for label in labels], positive)
+
+    def _known_targets(self, y: Any, weights: Floats | None) -> Floats:
+        return class_targets(y, weights, self.classes_)[0]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class of each row, ties going to the first."""
+        decisions = self._predict(X, _core.Model.decisions)
+        return self.classes_.take(decisions[:, 0])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probability of each of ``classes_``."""
+        return self._predict(X, _core.Model.probabilities)
+
+    def decision_function(self, X: Any) -> Floats:
+        """With two classes, the logit of ``classes_[1]``; with more, a score for each."""
+        scores = self._predict(X, _core.Model.scores)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    @property
+    def coef_(self) -> Floats:
+        return self._coefficients()[:, :-1]
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._coefficients()[:, -1]
+
+
+class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignore[misc]
+    """A regressor that meets constraints on its training rows, or says that it does not.
+
+    It takes the parameters of `ConstrainedClassifier` but ``pos_label``. Its default objective is
+    the squared error.
+    """
+
+    def _learn_targets(self, y: Any, weights: Floats | None) -> tuple[Floats, _core.Task]:
+        return regression_targets(y), _core.Task([], -1)
+
+    def _known_targets(self, y: Any, weights: Floats | None) -> Floats:
+        return regression_targets(y)
+
+    def predict(self, X: Any) -> Floats:
+        """The prediction for each row."""
+        return self._predict(X, _core.Model.scores)[:, 0]
+
+    @property
+    def coef_(self) -> Floats:
+        return self._coefficients()[0, :-1]
+
+    @property
+    def intercept_(self) -> float:
+        return float(self._coefficients()[0, -1])

@@ -1,0 +1,146 @@
+"""The solvers' options, for experts, and the running of a solve."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from . import _core
+from ._arguments import as_count, as_flag, as_number, optional
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a callback is told after each epoch or second-order step.
+
+    An epoch's values are means over its batches, each taken just before that batch's step.
+    ``estimator()`` returns a fitted copy of the estimator as it stands; call it in the callback.
+    """
+
+    iteration: int
+    objective: float
+    values: NDArray[np.float64]
+    slacks: NDArray[np.float64]
+    multipliers: NDArray[np.float64]
+    estimator: Callable[[], Any] = field(repr=False)
+
+
+Callback: TypeAlias = Callable[[Progress], bool | None]
+
+
+class Exact(BaseEstimator):  # type: ignore[misc]
+    """Second-order steps on all rows, in float64, for linear and kernel models.
+
+    Parameters
+    ----------
+    tol : "optimal" needs (objective - dual_bound) / max(1, abs(objective)) <= tol.
+    max_iter : the most steps.
+    callback : called with a `Progress` after each step. Return False to stop.
+    """
+
+    def __init__(
+        self, tol: float = 1e-9, *, max_iter: int | None = None, callback: Callback | None = None
+    ) -> None:
+        self.tol = tol
+        self.max_iter = max_iter
+        self.callback = callback
+
+    def _to_core(self) -> _core.Exact:
+        return _core.Exact(as_number(self.tol, "tol"), optional(as_count, self.max_iter, "max_iter"))
+
+
+class Stochastic(BaseEstimator):  # type: ignore[misc]
+    """Adam on mini-batches, against damped multipliers.
+
+    Parameters
+    ----------
+    epochs : exactly this many. By default it stops by itself.
+    batch_size, learning_rate : by default, chosen from the size of the problem.
+    repair : whether to finish by solving for the last layer if a limit is missed or left unused.
+    callback : called with a `Progress` after each epoch. Return False to stop.
+    """
+
+    def __init__(
+        self,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        *,
+        learning_rate: float | None = None,
+        repair: bool = True,
+        callback: Callback | None = None,
+    ) -> None:
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.repair = repair
+        self.callback = callback
+
+    def _to_core(self) -> _core.Stochastic:
+        return _core.Stochastic(
+            optional(as_count, self.epochs, "epochs"),
+            optional(as_count, self.batch_size, "batch_size"),
+            optional(as_number, self.learning_rate, "learning_rate"),
+            as_flag(self.repair, "repair"),
+        )
+
+
+Solver: TypeAlias = Exact | Stochastic | str
+
+
+def run(
+    problem: _core.Problem,
+    solver: object,
+    threads: int,
+    verbose: bool,
+    as_estimator: Callable[[_core.Model], Any],
+) -> tuple[_core.Model, _core.Result]:
+    if not isinstance(solver, Exact | Stochastic) and not (isinstance(solver, str) and solver == "auto"):
+        raise ValueError(f"solver must be 'auto', dl.Exact() or dl.Stochastic(), got {solver!r}.")
+    callback = getattr(solver, "callback", None)
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function of one argument, got {callback!r}.")
+
+    with _bar() if verbose else nullcontext() as bar:
+
+        def observe(state: _core.Progress) -> bool:
+            if bar is not None:
+                _show(bar, state)
+            return callback is None or _call(callback, state, as_estimator)
+
+        options = None if isinstance(solver, str) else solver._to_core()
+        return problem.solve(options, observe if verbose or callback else None, threads)
+
+
+def _bar() -> Any:
+    from tqdm import tqdm
+
+    return tqdm(desc="dualfit", unit=" passes")
+
+
+def _show(bar: Any, state: _core.Progress) -> None:
+    bar.total = state.planned or None
+    slack = f", least slack {min(state.slacks):.2g}" if state.slacks else ""
+    bar.set_postfix_str(f"objective {state.objective:.5g}{slack}", refresh=False)
+    bar.update()
+
+
+def _call(
+    callback: Callback, state: _core.Progress, as_estimator: Callable[[_core.Model], Any]
+) -> bool:
+    live = [state]  # the core's object dies when this call returns
+
+    def estimator() -> Any:
+        if not live:
+            raise RuntimeError("Progress.estimator() works only during the callback.")
+        return as_estimator(live[0].model())
+
+    arrays = map(np.array, (state.values, state.slacks, state.multipliers))
+    try:
+        answer = callback(Progress(state.iteration, state.objective, *arrays, estimator=estimator))  # type: ignore[misc]
+    finally:
+        live.clear()
+    return answer is None or bool(answer)

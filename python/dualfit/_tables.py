@@ -1,0 +1,202 @@
+"""Users' arrays, sparse matrices and frames, as the core's views of them."""
+
+import warnings
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.utils import check_array
+
+from . import _core
+from ._columns import Column, TextColumn, as_array, as_column, as_reals, is_from, same_values, stack
+
+
+@dataclass(frozen=True)
+class Table:
+    """A matrix, or else columns that are converted only when they are needed."""
+
+    rows: int
+    names: list[str]
+    matrix: Any = None
+    columns: list[Any] = field(default_factory=list)
+    has_names: bool = False  # as opposed to positions
+
+
+def _frame_columns(X: Any) -> list[tuple[Any, Any]] | None:
+    if is_from("pandas", X, "DataFrame") or isinstance(X, Mapping) and not scipy.sparse.issparse(X):
+        return list(X.items())
+    if is_from("polars", X, "DataFrame"):
+        return [(column.name, column) for column in X.get_columns()]
+    if is_from("pyarrow", X, "Table"):
+        return list(zip(X.column_names, X.columns, strict=True))
+    return None
+
+
+def as_table(X: Any, argument: str = "X") -> Table:
+    if isinstance(X, Table):
+        return X
+    items = _frame_columns(X)
+    if items is None:
+        matrix = _as_matrix(X, argument)
+        return Table(matrix.shape[0], list(map(str, range(matrix.shape[1]))), matrix)
+    if not items:
+        raise ValueError(f"{argument} has no columns: at least one is needed.")
+    names = [str(name) for name, _ in items]
+    if len(set(names)) < len(names):
+        twice = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"Two columns of {argument} are named {twice!r}. Rename or drop one.")
+    first = items[0][1]
+    rows = len(first.codes if isinstance(first, TextColumn) else first)
+    has_names = all(isinstance(name, str) for name, _ in items)
+    return Table(rows, names, None, [values for _, values in items], has_names)
+
+
+def _as_matrix(X: Any, argument: str) -> Any:
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float).filled(np.nan)
+    plain = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.dtype.kind == "f" and X.size
+    if not plain:
+        try:
+            X = check_array(
+                X,
+                accept_sparse="csr",
+                dtype=[np.float64, np.float32],
+                ensure_all_finite=False,
+                ensure_min_samples=0,
+                input_name=argument,
+            )
+        except ValueError as error:
+            if "convert string" not in str(error):
+                raise
+            raise ValueError(
+                f"{argument} is an array with text in it ({error}). Pass a pandas or polars "
+                "frame, whose text columns are encoded."
+            ) from None
+    if not scipy.sparse.issparse(X):
+        return as_reals(X)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def named_like(table: Table, fitted: Table, visible: list[str], estimator: str) -> Table:
+    """Frames are matched to training by name, and all else by position."""
+    if table.has_names and fitted.has_names:
+        return table
+    if table.has_names != fitted.has_names:
+        warnings.warn(
+            f"X has feature names, but {estimator} was fitted without feature names"
+            if table.has_names
+            else f"X does not have valid feature names, but {estimator} was fitted with "
+            "feature names",
+            stacklevel=4,
+        )
+    if len(table.names) != len(fitted.names):
+        if table.matrix is None and set(visible) <= set(table.names) <= set(fitted.names):
+            return table
+        raise ValueError(
+            f"X has {len(table.names)} features, but {estimator} is expecting "
+            f"{len(fitted.names)} features as input."
+        )
+    return replace(table, names=fitted.names)
+
+
+def sensitive_columns(given: Any) -> dict[str, Column]:
+    """One column or several, named as Fairlearn names them where they have no names."""
+    if given is None:
+        return {}
+    items = _frame_columns(given)
+    if items is None and (is_from("pandas", given, "Series") or is_from("polars", given, "Series")):
+        items = [(given.name if isinstance(given.name, str) and given.name else 0, given)]
+    if items is None:
+        array = as_array(given)
+        if array.ndim not in (1, 2):
+            raise ValueError("sensitive_features must be one column, or a table of columns.")
+        items = list(enumerate(array.T if array.ndim == 2 else [array]))
+    names = [name if isinstance(name, str) else f"sensitive_feature_{name}" for name, _ in items]
+    if len(set(names)) < len(names):
+        raise ValueError("Two columns of sensitive_features have one name. Rename or drop one.")
+    return {
+        name: as_column(values, name, feature=False)
+        for name, (_, values) in zip(names, items, strict=True)
+    }
+
+
+def to_core(
+    table: Table,
+    features: Collection[str],
+    named: Collection[str] = (),
+    sensitive: Mapping[str, Column] | None = None,
+    unlabeled: Table | None = None,
+) -> _core.Data:
+    """`features` are the columns that the model sees, and `named` those that measures read."""
+    extra = dict(sensitive or {})
+    columns = _convert(table, features, {*named, *extra})
+    for name in extra.keys() & columns.keys():
+        if not same_values(extra[name], columns[name]):
+            raise ValueError(
+                f"Column {name!r} is in both X and sensitive_features, with different values. "
+                "Rename one, or pass the same rows in the same order."
+            )
+    matrix = table.matrix
+    if unlabeled is not None:
+        matrix, columns = _with_unlabeled(table, columns, unlabeled, features)
+        if outside := [name for name in extra if name not in columns]:
+            raise ValueError(
+                f"X_unlabeled has no values for the sensitive feature {outside[0]!r}. Make it a "
+                "column of X and of X_unlabeled, and list it in `ignore`."
+            )
+        extra = {name: columns[name] for name in extra}
+
+    data = _matrix_data(matrix, table) if matrix is not None else _core.Data(table.rows + (unlabeled.rows if unlabeled else 0))
+    for is_sensitive, added in ((False, columns), (True, extra)):
+        for name, column in added.items():
+            if isinstance(column, TextColumn):
+                data.add_text(name, *column, is_sensitive)
+            else:
+                data.add_numbers(name, column, is_sensitive)
+    return data
+
+
+def _convert(table: Table, features: Collection[str], named: set[str]) -> dict[str, Column]:
+    seen = set(features)
+    # If a column is missing, the core needs the others' names in order to suggest the nearest.
+    complete = (seen | named) <= set(table.names)
+    blank = np.broadcast_to(np.nan, table.rows)
+    return {
+        name: as_column(values, name, feature=name in seen) if name in seen or name in named else blank
+        for name, values in zip(table.names, table.columns, strict=False)
+        if name in seen or name in named or not complete
+    }
+
+
+def _with_unlabeled(
+    table: Table, columns: dict[str, Column], more: Table, features: Collection[str]
+) -> tuple[Any, dict[str, Column]]:
+    if (table.matrix is None) != (more.matrix is None) or (
+        table.matrix is not None and len(table.names) != len(more.names)
+    ):
+        raise ValueError("X_unlabeled must be of the same kind as X, with the same columns.")
+    if table.matrix is None:
+        if absent := [name for name in columns if name not in more.names]:
+            raise ValueError(f"X_unlabeled lacks the column {absent[0]!r} of X. Add it.")
+        below = _convert(more, features, set(columns))
+        return None, {name: stack(column, below[name], name) for name, column in columns.items()}
+    parts = [table.matrix, more.matrix]
+    if any(map(scipy.sparse.issparse, parts)):
+        return scipy.sparse.vstack(list(map(scipy.sparse.csr_array, parts)), format="csr"), {}
+    return np.vstack(parts), {}
+
+
+def _matrix_data(matrix: Any, table: Table) -> _core.Data:
+    if scipy.sparse.issparse(matrix):
+        arrays = map(np.ascontiguousarray, (matrix.indptr, matrix.indices, matrix.data))
+        data = _core.Data.sparse(matrix.shape[1], *arrays)
+    else:
+        data = _core.Data.dense(matrix)
+    data.rename(table.names)
+    return data

@@ -1,0 +1,131 @@
+"""What a requirement costs, along a range of limits."""
+
+import textwrap
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from . import _plots
+from ._base import ConstrainedEstimator
+from ._layout import html_table, text_table
+from ._parse import as_constraints
+from ._requirements import Requirements
+from ._result import Floats, pass_on, to_result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tradeoff:
+    """One entry for each limit, in the order given.
+
+    Attributes
+    ----------
+    name : the measure whose limit moves.
+    limits, statuses : of each fit.
+    objectives : with the l2 term; NaN where the limits were not met.
+    values : the measure's value; with ``by``, in the group that has least slack.
+    multipliers : the objective's gain for each unit of relaxing; with ``by``, summed over groups.
+    estimators : the fitted models.
+    """
+
+    name: str
+    limits: Floats
+    statuses: list[str]
+    objectives: Floats
+    values: Floats
+    multipliers: Floats
+    estimators: list[ConstrainedEstimator]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The table's columns, for ``pandas.DataFrame`` or ``polars.DataFrame``."""
+        return {
+            "limit": self.limits,
+            "status": self.statuses,
+            "value": self.values,
+            "objective": self.objectives,
+            "multiplier": self.multipliers,
+        }
+
+    def plot(self) -> Any:
+        """A matplotlib figure of the objective and the multiplier against the limit."""
+        made, panels = _plots.figure(2)
+        order = np.argsort(self.limits)
+        missed = self.limits[np.isnan(self.objectives)]
+        for panel, name in zip(panels, ("objective", "multiplier"), strict=True):
+            panel.plot(self.limits[order], self.to_dict()[name][order], marker="o")
+            panel.set(xlabel="limit", ylabel=name)
+            if len(missed):
+                floor = panel.get_xaxis_transform()
+                panel.plot(missed, [0.04] * len(missed), "kx", transform=floor, label="not met")
+                panel.legend(frameon=False)
+        made.suptitle(_plots.plain(textwrap.fill(self.name, 90)))
+        return made
+
+    def _columns(self) -> dict[str, list[str]]:
+        return {
+            heading: [cell if isinstance(cell, str) else f"{cell:.6g}" for cell in cells]
+            for heading, cells in self.to_dict().items()
+        }
+
+    def __repr__(self) -> str:
+        return f"{self.name}\n{text_table(self._columns())}"
+
+    def _repr_html_(self) -> str:
+        return html_table(self._columns())
+
+
+def tradeoff(
+    estimator: ConstrainedEstimator,
+    X: Any,
+    y: Any,
+    limits: ArrayLike,
+    *,
+    constraint: int = 0,
+    sample_weight: Any = None,
+    sensitive_features: Any = None,
+    X_unlabeled: Any = None,
+) -> Tradeoff:
+    """Fits a copy of `estimator` for each of `limits` on its constraint number `constraint`.
+
+    The data are prepared once. Linear and kernel fits run from the loosest limit to the tightest,
+    each starting from the last; networks start afresh, so that all are trained equally long.
+    """
+    if not isinstance(estimator, ConstrainedEstimator):
+        raise TypeError("tradeoff takes a ConstrainedClassifier or a ConstrainedRegressor.")
+    constraints = as_constraints(estimator.constraints)
+    if not 0 <= constraint < len(constraints):
+        raise ValueError(
+            f"There is no constraint number {constraint}: the estimator has {len(constraints)}."
+        )
+    wanted = np.array(limits, dtype=float)
+    if wanted.ndim != 1 or not len(wanted):
+        raise ValueError("limits must be a list of at least one number.")
+    moved = constraints[constraint]
+    variants = [replace(moved, limit=float(limit)) for limit in wanted]
+
+    draft = clone(estimator)
+    problem = draft._pose(X, y, sample_weight, sensitive_features, X_unlabeled)
+    fits: dict[int, ConstrainedEstimator] = {}
+    for place in np.argsort(wanted if moved.relation == ">=" else -wanted):
+        problem.set_limit(constraint, wanted[place])
+        model, found = draft._solve(problem, draft.solver)
+        fit = fits[place] = copy(draft)._adopt(model)
+        fit.constraints = [*constraints[:constraint], variants[place], *constraints[constraint + 1 :]]
+        fit._requirements = Requirements.read(fit.objective, fit.constraints)
+        fit.result_ = to_result(found)
+    pass_on(found.warnings, stacklevel=2)
+
+    own = np.array([line.constraint == constraint for line in found.lines])
+    results = [fits[place].result_ for place in range(len(wanted))]
+    return Tradeoff(
+        repr(moved.measure),
+        wanted,
+        [r.status for r in results],
+        np.array([r.objective if r.met.all() else np.nan for r in results]),
+        np.array([r.values[own][r.slacks[own].argmin()] for r in results]),
+        np.array([r.multipliers[own].sum() for r in results]),
+        [fits[place] for place in range(len(wanted))],
+    )

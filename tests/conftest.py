@@ -1,0 +1,19 @@
+import os
+
+import pytest
+
+import datasets
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("DUALFIT_NO_SKIP"):
+        report.outcome = "failed"
+        report.longrepr = f"DUALFIT_NO_SKIP is set, but this test skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def adult():
+    return datasets.adult()
