@@ -1,0 +1,13 @@
+// Confidence bounds on the mean of a bounded loss, by betting (Waudby-Smith and Ramdas).
+#pragma once
+
+#include "certify/sample.hpp"
+
+namespace dualfit::detail {
+
+// One-sided bounds on E[w x] / E[w], each wrong with probability at most delta. They never cross
+// the sample mean. No rows, or no weight, gives [low, high].
+double betting_upper(const BoundedSample& sample, double delta);
+double betting_lower(const BoundedSample& sample, double delta);
+
+}  // namespace dualfit::detail

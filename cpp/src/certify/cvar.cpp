@@ -1,0 +1,56 @@
+#include "certify/cvar.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "certify/arguments.hpp"
+#include "certify/betting.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+// The sample of (loss - threshold)+, whose values live in `storage`.
+BoundedSample excess_over(BoundedSample sample, double threshold, std::vector<double>& storage) {
+  storage.resize(sample.size);
+  std::transform(sample.values, sample.values + sample.size, storage.begin(),
+                 [threshold](double loss) { return std::max(loss - threshold, 0.0); });
+  sample.values = storage.data();
+  sample.low = 0;
+  sample.high -= threshold;
+  return sample;
+}
+
+void require_tail(const BoundedSample& sample, double alpha, double delta) {
+  require_argument(alpha > 0 && alpha <= 1, "alpha", "above 0 and at most 1", alpha);
+  require_open_unit("delta", delta);
+  require_valid(sample);
+}
+
+}  // namespace
+
+double cvar_upper(const BoundedSample& sample, double alpha, double threshold, double delta) {
+  require_tail(sample, alpha, delta);
+  require_argument(threshold >= sample.low && threshold <= sample.high, "threshold",
+                   "between low and high", threshold);
+  std::vector<double> storage;
+  const double excess = betting_upper(excess_over(sample, threshold, storage), delta);
+  return std::min(sample.high, threshold + excess / alpha);
+}
+
+double cvar_lower(const BoundedSample& sample, double alpha, int cells, double delta) {
+  require_tail(sample, alpha, delta);
+  require_argument(cells >= 1, "cells", "at least 1", cells);
+  const auto edge = [&](int i) {
+    return std::min(sample.high, sample.low + (sample.high - sample.low) * i / cells);
+  };
+  std::vector<double> storage;
+  double bound = sample.high;
+  // A cell's bound is at least its left edge, so cells beyond the best bound cannot lower it.
+  for (int i = 0; i < cells && edge(i) < bound; ++i) {
+    const double excess = betting_lower(excess_over(sample, edge(i + 1), storage), delta);
+    bound = std::min(bound, edge(i) + excess / alpha);
+  }
+  return bound;
+}
+
+}  // namespace dualfit::detail
