@@ -1,0 +1,47 @@
+"""Open any supported file as named columns that are read in blocks."""
+
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Protocol
+
+from . import delimited, excel
+from .decoding import read_lines
+from .layout import RowGrid
+from .model import Block, Format, Origin, PathLike
+from .parquet import ParquetGrid
+from .source import open_bytes, seekable
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class Grid(Protocol):
+    origin: Origin
+    names: list[str]
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]: ...
+
+
+@contextmanager
+def open_grid(path: PathLike, form: Format, wanted: Sequence[str]) -> Iterator[Grid]:
+    """The names in `wanted` help to find the sheet and the header."""
+    origin = Origin("standard input" if os.fspath(path) == "-" else os.fspath(path))
+    try:
+        with ExitStack() as stack:
+            stream, head = open_bytes(path, stack)
+            if head.startswith(b"PAR1\x15"):  # the fifth byte tells it from a column named PAR1
+                origin.unit = "row"
+                yield ParquetGrid(seekable(stream, stack), origin)
+                return
+            if head.startswith(_WORKBOOKS):
+                origin.unit = "row"
+                rows = excel.read_rows(seekable(stream, stack), form.sheet, wanted, origin)
+            elif head.lstrip().startswith((b"{", b"[{", b"[\n", b"<?xml", b"<!", b"<html")):
+                raise origin.error("holds JSON or markup. Save it as CSV, TSV, xlsx or Parquet.")
+            else:
+                rows = delimited.read_rows(read_lines(stream, head, form.encoding, origin), origin)
+            yield RowGrid(rows, wanted, origin)
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or f"{error}. Copy or export it again"
+        raise origin.error(f"cannot be read: {reason}.") from None

@@ -1,0 +1,52 @@
+"""Match the column names that the caller wants with those that a file has."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from .model import MAX_COLUMNS, Origin, show, show_some
+from .text import fold
+
+
+@lru_cache(maxsize=4 * MAX_COLUMNS)
+def _key(name: str) -> str:
+    """'Hours per week' is 'hours_per_week'; but 'x1_1' is not 'x11'."""
+    return re.sub(r"(?<!\d)[ _-]+|[ _-]+(?!\d)", "", fold(name))
+
+
+def with_placeholders(names: Sequence[str]) -> list[str]:
+    return [name or f"(column {position + 1})" for position, name in enumerate(names)]
+
+
+def matches(row: Iterable[str], wanted: Iterable[str]) -> int:
+    return len(set(map(_key, row)) & set(map(_key, wanted)))
+
+
+def suggestion(name: str, choices: Sequence[str]) -> str:
+    by_key = {_key(choice): choice for choice in choices}
+    if nearest := difflib.get_close_matches(_key(name), by_key, n=1):
+        return f"Did you mean {show(by_key[nearest[0]])}?"
+    return f"Add it, or check the name against {show_some(choices, 12)}." if choices else "Add it."
+
+
+def locate(wanted: Iterable[str], names: Sequence[str], origin: Origin) -> dict[str, int]:
+    """The position of each wanted name. Exact spellings are served first."""
+    asked = dict.fromkeys(wanted)
+    exact: defaultdict[str, list[int]] = defaultdict(list)
+    loose: defaultdict[str, list[int]] = defaultdict(list)
+    for position, name in enumerate(names):
+        (exact[name] if name in asked else loose[_key(name)]).append(position)
+    found = {name: exact.get(name) or loose.pop(_key(name), []) for name in asked}
+    if absent := [name for name in asked if not found[name]]:
+        spare = [names[position] for group in loose.values() for position in group]
+        also = f" Also missing: {show_some(absent[1:])}." if absent[1:] else ""
+        raise origin.error(f"has no column {show(absent[0])}. {suggestion(absent[0], spare)}{also}")
+    for name, positions in found.items():
+        if len(positions) > 1:
+            raise origin.error(
+                f"columns {positions[0] + 1} and {positions[1] + 1} are both named {show(name)}. "
+                "Rename or remove one."
+            )
+    return {name: positions[0] for name, positions in found.items()}
