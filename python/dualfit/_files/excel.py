@@ -5,7 +5,7 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from .layout import SAMPLE_ROWS
+from .layout import HEADER_ROWS, SAMPLE_ROWS
 from .model import BLOCK_CELLS, Origin, Row, Rows, show, show_some
 from .names import matches, suggestion
 from .numbers import spell
@@ -30,7 +30,7 @@ def _choose(book: "CalamineWorkbook", wanted: Sequence[str], origin: Origin) -> 
     headers = {
         name: max(map(_texts, top), key=lambda row: matches(row, wanted))
         for name, sheet in sheets.items()
-        if (top := sheet.to_python(nrows=SAMPLE_ROWS))
+        if (top := sheet.to_python(nrows=HEADER_ROWS))
     }
     if not headers:
         raise origin.error("has no visible sheet with data. Export the table again.")

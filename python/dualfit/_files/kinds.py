@@ -22,7 +22,13 @@ _DATE = re.compile(
     rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([t ,]+{_TIME})?|{_TIME}",
     re.IGNORECASE,
 )
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|number)\.?$|^id[\W_])|[a-z]I[dD]$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|number)\.?$|^id[\W_])|[a-z]I[dD]$"
+    r"|^Unnamed: 0$|^__index_level_"  # what pandas calls a saved index
+)
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|dob)($|[\W_]))|[a-z]Date$")
+_SERIALS = (10_000, 60_000)  # the years 1927 to 2064, as spreadsheets count days
+_DATES = "dates or times: derive a number, such as an age, to use them"
 _ZERO_PADDED = re.compile(r"\0 *0\d+ *\0")
 _WITH_UNIT = re.compile(r"\s*([-+]?\d[\d.,]*)\s*([^\d\s.,]\D{0,11}?)\s*")
 
@@ -78,6 +84,9 @@ def _refuse_units(name: str, cells: Sequence[str], origin: Origin) -> None:
 def why_not_numbers(name: str, values: Floats) -> str | None:
     """The reason to leave a numeric column out, if there is one."""
     present = values[~np.isnan(values)]
+    in_range = (_SERIALS[0] <= present) & (present <= _SERIALS[1])
+    if _DATE_NAME.search(name) and len(present) and in_range.all():
+        return _DATES
     if len(present) <= _FEW or (present != np.floor(present)).any():
         return None
     if (np.diff(present) == 1).all():
@@ -91,7 +100,7 @@ def why_not_categories(distinct: list[str], rows: Sequence[int]) -> str | None:
     """The reason to leave a text column out, given its values and how many rows have each."""
     sample = [text.strip() for text in distinct[:_PROBE] if not is_blank_number(text)]
     if sample and sum(map(bool, map(_DATE.fullmatch, sample))) >= _NEARLY_ALL * len(sample):
-        return "dates or times: derive a number, such as an age, to use them"
+        return _DATES
     blank = sum(n for text, n in zip(distinct[:_PROBE], rows, strict=False) if not text.strip())
     if len(distinct) > min(MANY_LEVELS, max(_FEW, (sum(rows) - blank) / 2)):
         wordy = sum(len(text.split()) for text in sample) > 3 * len(sample)

@@ -9,9 +9,10 @@ import numpy as np
 from .model import Block, Origin, Row, Rows, count, show
 from .names import matches
 from .numbers import is_blank_number, is_number
-from .text import tidy
+from .text import MISSING, fold, tidy
 
-SAMPLE_ROWS = 200  # the header is looked for among these
+SAMPLE_ROWS = 200  # the layout is judged from these
+HEADER_ROWS = 50  # wanted names are looked for among these
 
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.I)
 _FENCE = ["```"]
@@ -29,12 +30,24 @@ def _select(block: Rows, keep: Sequence[bool]) -> Rows:
     return Rows(list(compress(block.rows, keep)), block.lines[np.array(keep, bool)])
 
 
+def _recurs(row: Row, others: list[Row]) -> bool:
+    """Whether a row shares a value with another, as data does and a header does not."""
+    return any(a == b != "" for other in others for a, b in zip(row, other, strict=False))
+
+
 def _find_header(sample: list[Row], wanted: Sequence[str]) -> int:
     """The first well-filled row with the most wanted names. Titles are sparser than headers."""
     sizes = [len(_filled(row)) for row in sample]
     typical = sorted(sizes)[len(sizes) // 2]
     full = [i for i, size in enumerate(sizes) if size > typical / 2]
-    best = max(full, key=lambda i: matches(sample[i], wanted))
+    best = full[0]
+    most = matches(sample[best], wanted)
+    for i in range(min(len(sample), HEADER_ROWS)):
+        if most == len(set(wanted)):
+            break
+        found = matches(sample[i], wanted)
+        if found > most and not _recurs(sample[i], [sample[j] for j in full if j != i]):
+            best, most = i, found
     # A row of group names has gaps, and a fuller row of words lies between it and the numbers.
     if (
         best + 2 < len(sample)
@@ -49,14 +62,15 @@ def _find_header(sample: list[Row], wanted: Sequence[str]) -> int:
 
 
 def _is_units(row: Row, below: list[Row]) -> bool:
-    """Words above columns of numbers, and nothing else."""
+    """Words or dashes above most columns of numbers, and nothing else."""
     numeric = set(chain.from_iterable(map(_numbers, below)))
     filled = {position for position, cell in enumerate(row) if cell.strip()}
     return (
         len(row) > 1
         and filled <= numeric
+        and len(filled) > len(numeric) / 2
         and not _numbers(row)
-        and not all(map(is_blank_number, row))
+        and not set(map(fold, row)) <= MISSING
     )
 
 
@@ -69,6 +83,10 @@ def _is_total(row: Row, above: list[Row]) -> bool:
         and all(is_number(cell) or is_blank_number(cell) for cell in rest)
         and not any(other[position : position + 1] == [label] for other in above)
     )
+
+
+def _is_remark(row: Row) -> bool:
+    return _filled(row) == row[:1] and " " in row[0].strip()
 
 
 class RowGrid:
@@ -121,6 +139,12 @@ class RowGrid:
         rows, lines = held
         if rows and rows[-1] == _FENCE:
             rows = rows[:-1]
+        end = len(rows)
+        while end and len(self.names) > 2 and _is_remark(rows[end - 1]):
+            end -= 1
+        if 0 < end < len(rows) and lines[end] > lines[end - 1] + 1:  # set off by an empty row
+            self.origin.note(f"skipped the footnotes from {self.origin.unit} {lines[end]}")
+            rows = rows[:end]
         if rows and _is_total(rows[-1], rows[:-1]):
             self.origin.note(f"skipped the totals on {self.origin.unit} {lines[len(rows) - 1]}")
             rows = rows[:-1]

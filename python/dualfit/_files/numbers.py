@@ -212,8 +212,7 @@ class NumberReader:
         else:
             return None
         self._marks[name] = mark
-        if mark not in example:
-            self._origin.note(
-                f"read {show(example)} as having a thousands separator; if not, use --decimal", name
-            )
+        if mark not in example or (not self._proven and separator != ","):
+            role = "a decimal mark" if mark in example else "a thousands separator"
+            self._origin.note(f"read {show(example)} as having {role}; if not, use --decimal", name)
         return mark

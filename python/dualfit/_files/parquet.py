@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from .model import BLOCK_CELLS, Block, Cells, Floats, Origin
+from .model import BLOCK_CELLS, Block, Cells, Origin
 
 
 def _cells(array: Any) -> Cells:
@@ -17,8 +17,8 @@ def _cells(array: Any) -> Cells:
     kind = array.type
     fraction = pa.types.is_floating(kind) or (pa.types.is_decimal(kind) and kind.scale > 0)
     if fraction or pa.types.is_integer(kind):
-        values: Floats
-        values = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        doubles = array.cast(pa.float64(), safe=False)
+        values = np.array(doubles.to_numpy(zero_copy_only=False), np.float64)
         if fraction or not (np.abs(values) >= 2**53).any():  # a long identifier keeps its digits
             return values
     try:
