@@ -54,7 +54,7 @@ class ParquetGrid:
 
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
         names = [self.names[position] for position in positions]
-        size = max(1, BLOCK_CELLS // max(1, len(names)))
+        size = max(200, 8 * BLOCK_CELLS // max(1, len(names)))  # packed cells are smaller
         done = 0
         try:
             for batch in self._file.iter_batches(size, columns=list(set(names)), use_threads=False):
