@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 MAX_COLUMNS = 10_000
 MAX_LEVELS = 10_000
-BLOCK_CELLS = 32_000  # read at a time: few enough to stay in cache, which is a third faster
+BLOCK_CELLS = 32_000  # read at a time: few enough to stay in cache, and it bounds memory
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = NDArray[np.float64]
