@@ -35,6 +35,11 @@ target_include_directories(dualfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_definitions(dualfit PRIVATE Eigen=dualfit_eigen EIGEN_DONT_PARALLELIZE)
 target_link_libraries(dualfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
 
+# Code that runs once for a problem, not for a row, is not worth the optimiser's time.
+set(cold ${sources})
+list(FILTER cold INCLUDE REGEX "/(api/.*|problem/(compile|grammar|lower|means|spelling)).cpp$")
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O1)
+
 if(DUALFIT_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)

@@ -29,7 +29,10 @@ def _read(name, target, drop=(), **options):
 
 
 def adult():
-    return Split(*_read("adult-train.csv", "income", ["fnlwgt"]), *_read("adult-test.csv", "income", ["fnlwgt"]))
+    return Split(
+        *_read("adult-train.csv", "income", ["fnlwgt"]),
+        *_read("adult-test.csv", "income", ["fnlwgt"]),
+    )
 
 
 def adult_matrices(split):

@@ -52,6 +52,7 @@ inline Doubles to_array(const std::vector<double>& values) {
   return Doubles(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
+void bind_bounds(py::module_& module);
 void bind_data(py::module_& module);
 void bind_measures(py::module_& module);
 void bind_options(py::module_& module);

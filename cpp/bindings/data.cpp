@@ -24,31 +24,39 @@ Indices indices(Data& data, const py::array& array) {
   throw py::type_error("Expected an array of int32 or int64.");
 }
 
-std::ptrdiff_t stride(const py::array& array, int axis) { return array.strides(axis) / array.itemsize(); }
+std::ptrdiff_t stride(const py::array& array, int axis) {
+  return array.strides(axis) / array.itemsize();
+}
 
 void check_length(const py::array& array, std::size_t rows, const std::string& what) {
   if (array.ndim() == 1 && static_cast<std::size_t>(array.size()) == rows) return;
-  throw Error(what + " has " + std::to_string(array.size()) + " rows, but X has " + std::to_string(rows) +
+  throw Error(what + " has " + std::to_string(array.size()) + " rows, but X has " +
+              std::to_string(rows) +
               ". Rows are matched by position, so their numbers must be equal.");
 }
 
 Data dense(const py::array& matrix) {
   Data data;
-  data.dataset.table = Table::dense(reals(data, matrix), matrix.shape(0), matrix.shape(1), stride(matrix, 0), stride(matrix, 1));
+  data.dataset.table = Table::dense(reals(data, matrix), matrix.shape(0), matrix.shape(1),
+                                    stride(matrix, 0), stride(matrix, 1));
   return data;
 }
 
-Data sparse(std::size_t width, const py::array& starts, const py::array& columns, const py::array& values) {
+Data sparse(std::size_t width, const py::array& starts, const py::array& columns,
+            const py::array& values) {
   Data data;
-  const SparseRows matrix{indices(data, starts), indices(data, columns), reals(data, values), width};
+  const SparseRows matrix{indices(data, starts), indices(data, columns), reals(data, values),
+                          width};
   for (py::ssize_t r = 0; r < starts.size(); ++r) {
-    if (matrix.starts[r] > std::min(columns.size(), values.size())) throw Error("The sparse matrix has fewer entries than it claims.");
+    if (matrix.starts[r] > std::min(columns.size(), values.size()))
+      throw Error("The sparse matrix has fewer entries than it claims.");
   }
   data.dataset.table = Table::sparse(starts.size() - 1, matrix);
   return data;
 }
 
-void set_targets(Data& data, const Doubles& targets, const std::optional<Doubles>& weights, std::size_t unlabeled) {
+void set_targets(Data& data, const Doubles& targets, const std::optional<Doubles>& weights,
+                 std::size_t unlabeled) {
   const std::size_t rows = data.dataset.table.rows - unlabeled;
   check_length(targets, rows, "y");
   data.owners.push_back(targets);
@@ -71,30 +79,37 @@ void bind_data(py::module_& module) {
       .def_property_readonly("names",
                              [](const Data& data) {
                                std::vector<std::string> names;
-                               for (const Column& column : data.dataset.table.columns) names.push_back(column.name);
+                               for (const Column& column : data.dataset.table.columns)
+                                 names.push_back(column.name);
                                return names;
                              })
-      .def("rename",
-           [](Data& data, const std::vector<std::string>& names) {
-             for (std::size_t j = 0; j < names.size(); ++j) data.dataset.table.columns.at(j).name = names[j];
-           },
-           "names"_a)
-      .def("add_numbers",
-           [](Data& data, const std::string& name, const py::array& values, bool sensitive) {
-             check_length(values, data.dataset.table.rows, sensitive ? "sensitive_features" : name);
-             data.dataset.table.add_numbers(name, reals(data, values), stride(values, 0)).sensitive = sensitive;
-           },
-           "name"_a, "values"_a, "sensitive"_a)
-      .def("add_text",
-           [](Data& data, const std::string& name, const py::array_t<std::int32_t, py::array::c_style | py::array::forcecast>& codes,
-              std::vector<std::string> levels, bool categorical, bool sensitive) {
-             check_length(codes, data.dataset.table.rows, sensitive ? "sensitive_features" : name);
-             data.owners.push_back(codes);
-             Column& column = data.dataset.table.add_text(name, codes.data(), std::move(levels));
-             column.categorical = categorical;
-             column.sensitive = sensitive;
-           },
-           "name"_a, "codes"_a, "levels"_a, "categorical"_a, "sensitive"_a)
+      .def(
+          "rename",
+          [](Data& data, const std::vector<std::string>& names) {
+            for (std::size_t j = 0; j < names.size(); ++j)
+              data.dataset.table.columns.at(j).name = names[j];
+          },
+          "names"_a)
+      .def(
+          "add_numbers",
+          [](Data& data, const std::string& name, const py::array& values, bool sensitive) {
+            check_length(values, data.dataset.table.rows, sensitive ? "sensitive_features" : name);
+            data.dataset.table.add_numbers(name, reals(data, values), stride(values, 0)).sensitive =
+                sensitive;
+          },
+          "name"_a, "values"_a, "sensitive"_a)
+      .def(
+          "add_text",
+          [](Data& data, const std::string& name,
+             const py::array_t<std::int32_t, py::array::c_style | py::array::forcecast>& codes,
+             std::vector<std::string> levels, bool categorical, bool sensitive) {
+            check_length(codes, data.dataset.table.rows, sensitive ? "sensitive_features" : name);
+            data.owners.push_back(codes);
+            Column& column = data.dataset.table.add_text(name, codes.data(), std::move(levels));
+            column.categorical = categorical;
+            column.sensitive = sensitive;
+          },
+          "name"_a, "codes"_a, "levels"_a, "categorical"_a, "sensitive"_a)
       .def("set_targets", &set_targets, "targets"_a, "weights"_a, "unlabeled"_a);
 }
 

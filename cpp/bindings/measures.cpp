@@ -16,15 +16,17 @@ class PythonLoss : public CustomLoss {
     function_ = {};
   }
 
-  void evaluate(std::size_t rows, std::size_t outputs, const double* scores, const double* targets, double* values,
-                double* gradients) const override {
+  void evaluate(std::size_t rows, std::size_t outputs, const double* scores, const double* targets,
+                double* values, double* gradients) const override {
     const py::gil_scoped_acquire gil;
     const auto [given_values, given_gradients] =
-        function_(Doubles({outputs, rows}, scores), Doubles(static_cast<py::ssize_t>(rows), targets))
+        function_(Doubles({outputs, rows}, scores),
+                  Doubles(static_cast<py::ssize_t>(rows), targets))
             .cast<std::pair<Doubles, Doubles>>();
     if (static_cast<std::size_t>(given_values.size()) != rows ||
         static_cast<std::size_t>(given_gradients.size()) != rows * outputs) {
-      throw Error("The custom loss '" + name + "' must return one value for each row and one derivative for each score.");
+      throw Error("The custom loss '" + name +
+                  "' must return one value for each row and one derivative for each score.");
     }
     std::copy_n(given_values.data(), rows, values);
     std::copy_n(given_gradients.data(), rows * outputs, gradients);
@@ -51,7 +53,8 @@ std::pair<bool, bool> needs(const Measure& measure) {
 
 void bind_measures(py::module_& module) {
   py::class_<CustomLoss, std::shared_ptr<CustomLoss>>(module, "CustomLoss")
-      .def(py::init([](py::function function, std::string name, bool convex, std::optional<std::pair<double, double>> range) {
+      .def(py::init([](py::function function, std::string name, bool convex,
+                       std::optional<std::pair<double, double>> range) {
              std::shared_ptr<CustomLoss> loss = std::make_shared<PythonLoss>(std::move(function));
              loss->name = std::move(name), loss->convex = convex, loss->range = range;
              return loss;
@@ -59,16 +62,16 @@ void bind_measures(py::module_& module) {
            "function"_a, "name"_a, "convex"_a, "range"_a);
 
   py::class_<Condition>(module, "Condition")
-      .def(py::init<std::string, std::vector<Value>, std::optional<std::pair<double, double>>>(), "column"_a, "values"_a,
-           "between"_a);
+      .def(py::init<std::string, std::vector<Value>, std::optional<std::pair<double, double>>>(),
+           "column"_a, "values"_a, "between"_a);
 
   py::class_<Measure> measure(module, "Measure");
   measure
-      .def(py::init<std::string, std::vector<Measure>, std::vector<double>, double, std::string, std::vector<Value>,
-                    std::shared_ptr<CustomLoss>, std::vector<Condition>, std::optional<Value>, std::optional<Value>,
-                    std::vector<std::string>>(),
-           "name"_a, "operands"_a, "weights"_a, "number"_a, "column"_a, "views"_a, "custom"_a.none(true), "conditions"_a,
-           "label"_a, "of"_a, "by"_a)
+      .def(py::init<std::string, std::vector<Measure>, std::vector<double>, double, std::string,
+                    std::vector<Value>, std::shared_ptr<CustomLoss>, std::vector<Condition>,
+                    std::optional<Value>, std::optional<Value>, std::vector<std::string>>(),
+           "name"_a, "operands"_a, "weights"_a, "number"_a, "column"_a, "views"_a,
+           "custom"_a.none(true), "conditions"_a, "label"_a, "of"_a, "by"_a)
       .def("check", [](const Measure& m) { detail::check(m); })
       .def("needs", &needs)
       .def("text", [](const Measure& m) { return to_string(m); });

@@ -14,6 +14,7 @@ Resources interruptible(int threads) {
 
 PYBIND11_MODULE(_core, module) {
   using namespace dualfit;
+  bindings::bind_bounds(module);
   bindings::bind_data(module);
   bindings::bind_measures(module);
   bindings::bind_options(module);

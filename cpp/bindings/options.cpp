@@ -11,23 +11,27 @@ void bind_options(py::module_& module) {
       .def(py::init<double, bool>(), "l2"_a, "fit_intercept"_a)
       .def_readonly("l2", &Linear::l2);
   py::class_<Kernel>(module, "Kernel")
-      .def(py::init<std::string, Number, int, int, double, Number, bool>(), "kernel"_a, "gamma"_a, "rank"_a, "degree"_a,
-           "coef0"_a, "l2"_a, "fit_intercept"_a)
+      .def(py::init<std::string, Number, int, int, double, Number, bool>(), "kernel"_a, "gamma"_a,
+           "rank"_a, "degree"_a, "coef0"_a, "l2"_a, "fit_intercept"_a)
       .def_readonly("gamma", &Kernel::gamma)
       .def_readonly("l2", &Kernel::l2);
   py::class_<MLP>(module, "MLP")
-      .def(py::init<std::vector<int>, std::string, Number, bool>(), "hidden"_a, "activation"_a, "l2"_a, "fit_intercept"_a)
+      .def(py::init<std::vector<int>, std::string, Number, bool>(), "hidden"_a, "activation"_a,
+           "l2"_a, "fit_intercept"_a)
       .def_readonly("l2", &MLP::l2);
 
   py::class_<Exact>(module, "Exact").def(py::init<double, Count>(), "tol"_a, "max_iter"_a);
   py::class_<Stochastic>(module, "Stochastic")
-      .def(py::init<Count, Count, Number, bool>(), "epochs"_a, "batch_size"_a, "learning_rate"_a, "repair"_a);
+      .def(py::init<Count, Count, Number, bool>(), "epochs"_a, "batch_size"_a, "learning_rate"_a,
+           "repair"_a);
 
-  py::class_<Task>(module, "Task").def(py::init<std::vector<Value>, int>(), "classes"_a, "positive"_a);
+  py::class_<Task>(module, "Task")
+      .def(py::init<std::vector<Value>, int>(), "classes"_a, "positive"_a);
   py::class_<Specification>(module, "Specification")
-      .def(py::init<Task, Architecture, std::optional<Measure>, std::vector<Constraint>, std::vector<std::string>, bool,
-                    bool, std::uint64_t>(),
-           "task"_a, "model"_a, "objective"_a, "constraints"_a, "ignore"_a, "impute"_a, "standardize"_a, "seed"_a);
+      .def(py::init<Task, Architecture, std::optional<Measure>, std::vector<Constraint>,
+                    std::vector<std::string>, bool, bool, std::uint64_t>(),
+           "task"_a, "model"_a, "objective"_a, "constraints"_a, "ignore"_a, "impute"_a,
+           "standardize"_a, "seed"_a);
 }
 
 }  // namespace dualfit::bindings

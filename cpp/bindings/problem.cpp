@@ -8,17 +8,22 @@ namespace {
 using namespace py::literals;
 using Released = py::call_guard<py::gil_scoped_release>;
 
-std::vector<double> to_list(const Doubles& array) { return {array.data(), array.data() + array.size()}; }
+std::vector<double> to_list(const Doubles& array) {
+  return {array.data(), array.data() + array.size()};
+}
 
 std::pair<Model, Result> solve(Problem& problem, decltype(Options::solver) solver,
-                               const std::optional<std::function<bool(const Progress*)>>& callback, int threads) {
+                               const std::optional<std::function<bool(const Progress*)>>& callback,
+                               int threads) {
   Options options{std::move(solver), nullptr, interruptible(threads)};
-  if (callback) options.callback = [&callback](const Progress& progress) { return (*callback)(&progress); };
+  if (callback)
+    options.callback = [&callback](const Progress& progress) { return (*callback)(&progress); };
   Fit fit = problem.solve(options);
   return {std::move(fit.model), std::move(fit.result)};
 }
 
-std::pair<double, Doubles> lagrangian(const Problem& problem, const Doubles& theta, const Doubles& multipliers, int threads) {
+std::pair<double, Doubles> lagrangian(const Problem& problem, const Doubles& theta,
+                                      const Doubles& multipliers, int threads) {
   const std::vector<double> point = to_list(theta), prices = to_list(multipliers);
   Lagrangian at;
   {
@@ -50,14 +55,16 @@ void bind_problem(py::module_& module) {
       .def_property_readonly("convex", &Problem::convex)
       .def("solve", &solve, "solver"_a, "callback"_a, "threads"_a, Released())
       .def("set_limit", &Problem::set_limit, "constraint"_a, "limit"_a)
-      .def("initial_theta", [](const Problem& problem) { return to_array(problem.initial_theta()); })
+      .def("initial_theta",
+           [](const Problem& problem) { return to_array(problem.initial_theta()); })
       .def("theta", [](const Problem& problem) { return to_array(problem.theta()); })
       .def("lagrangian", &lagrangian, "theta"_a, "multipliers"_a, "threads"_a)
-      .def("dual_function",
-           [](const Problem& problem, const std::vector<double>& multipliers, int threads) {
-             return problem.dual_function(multipliers, interruptible(threads));
-           },
-           "multipliers"_a, "threads"_a, Released());
+      .def(
+          "dual_function",
+          [](const Problem& problem, const std::vector<double>& multipliers, int threads) {
+            return problem.dual_function(multipliers, interruptible(threads));
+          },
+          "multipliers"_a, "threads"_a, Released());
 }
 
 }  // namespace dualfit::bindings

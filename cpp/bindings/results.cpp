@@ -28,7 +28,8 @@ void bind_results(py::module_& module) {
       .def_readonly("multipliers", &History::multipliers);
 
   py::class_<Result, Evaluation>(module, "Result")
-      .def_property_readonly("status", [](const Result& result) { return std::string(to_string(result.status)); })
+      .def_property_readonly(
+          "status", [](const Result& result) { return std::string(to_string(result.status)); })
       .def_readonly("stop_reason", &Result::stop_reason)
       .def_readonly("dual_bound", &Result::dual_bound)
       .def_readonly("conflict", &Result::conflict)

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import bounds as bounds
+    from . import erm as erm
     from ._public import *  # noqa: F403
 
 __version__ = "0.1.0"
@@ -11,6 +13,8 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command line starts without numpy or scikit-learn.
 def __getattr__(name: str) -> Any:
+    if name in ("bounds", "erm"):
+        return import_module(f".{name}", __name__)
     if name == "__all__" or not name.startswith("_"):
         public = import_module("._public", __name__)
         if name == "__all__" or name in public.__all__:
@@ -20,4 +24,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__getattr__("__all__"), "__version__"]
+    return [*__getattr__("__all__"), "bounds", "erm", "__version__"]

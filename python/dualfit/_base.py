@@ -167,7 +167,9 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         pass_on(messages, stacklevel=3)
         return np.asarray(predictions)
 
-    def _labeled_data(self, X: Any, y: Any, sample_weight: Any, sensitive_features: Any) -> _core.Data:
+    def _labeled_data(
+        self, X: Any, y: Any, sample_weight: Any, sensitive_features: Any
+    ) -> _core.Data:
         check_is_fitted(self)
         data = self._data(X, self._requirements.columns(), sensitive_features)
         weights = as_weights(sample_weight, data.rows)

@@ -7,7 +7,16 @@ columns, and gives one copy of the measure for each group. ``of`` names the clas
 
 from ._arguments import as_number
 from ._measure import (
-    BatchFunction, Between, Custom, Measure, Name, Names, Where, as_column, as_value, describe,
+    BatchFunction,
+    Between,
+    Custom,
+    Measure,
+    Name,
+    Names,
+    Where,
+    as_column,
+    as_value,
+    describe,
 )
 
 
@@ -41,23 +50,38 @@ def absolute_error(*, where: Where = None, label: object = None, by: Names = Non
     return describe("absolute_error", where, label, by)
 
 
-def huber(delta: float = 1.0, *, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def huber(
+    delta: float = 1.0, *, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """Half the squared error up to an error of ``delta``, and linear beyond."""
     return describe("huber", where, label, by, _number=as_number(delta, "delta"))
 
 
-def pinball(quantile: float = 0.5, *, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def pinball(
+    quantile: float = 0.5, *, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """The loss whose minimiser is this quantile of y."""
     return describe("pinball", where, label, by, _number=as_number(quantile, "quantile"))
 
 
-def mean_prediction(*, of: object = None, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def mean_prediction(
+    *, of: object = None, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """A regressor's mean prediction, or a classifier's mean probability of a class."""
     return describe("mean_prediction", where, label, by, of)
 
 
-def custom_loss(function: BatchFunction, derivative: BatchFunction, *, convex: bool = False,
-    range: tuple[float, float] | None = None, name: str | None = None, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def custom_loss(
+    function: BatchFunction,
+    derivative: BatchFunction,
+    *,
+    convex: bool = False,
+    range: tuple[float, float] | None = None,
+    name: str | None = None,
+    where: Where = None,
+    label: object = None,
+    by: Names = None,
+) -> Measure:
     """Your own loss, from ``function(scores, y)`` and ``derivative(scores, y)`` on batches of rows.
 
     ``scores`` are a regressor's predictions, or what ``decision_function`` returns. For a
@@ -68,7 +92,9 @@ def custom_loss(function: BatchFunction, derivative: BatchFunction, *, convex: b
     ``range`` is the least and the greatest value that the loss can take.
     """
     if not (callable(function) and callable(derivative)):
-        raise TypeError("custom_loss takes two functions of (scores, y): the loss and its derivative.")
+        raise TypeError(
+            "custom_loss takes two functions of (scores, y): the loss and its derivative."
+        )
     if range is not None and not (len(range) == 2 and range[0] < range[1]):
         raise ValueError(f"range must be (lo, hi) with lo < hi, got {range!r}.")
     given_name = name or getattr(function, "__name__", "custom")
@@ -86,27 +112,37 @@ def error_rate(*, where: Where = None, label: object = None, by: Names = None) -
     return describe("error_rate", where, label, by)
 
 
-def positive_rate(*, of: object = None, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def positive_rate(
+    *, of: object = None, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """The share of rows predicted positive: the selection rate."""
     return describe("positive_rate", where, label, by, of)
 
 
-def recall(*, of: object = None, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def recall(
+    *, of: object = None, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """The share of positive rows predicted positive."""
     return describe("recall", where, label, by, of)
 
 
-def false_positive_rate(*, of: object = None, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def false_positive_rate(
+    *, of: object = None, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """The share of negative rows predicted positive."""
     return describe("false_positive_rate", where, label, by, of)
 
 
-def false_negative_rate(*, of: object = None, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def false_negative_rate(
+    *, of: object = None, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """The share of positive rows predicted negative."""
     return describe("false_negative_rate", where, label, by, of)
 
 
-def precision(*, of: object = None, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def precision(
+    *, of: object = None, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """The share of predicted positives that are positive. It stands alone against a number."""
     return describe("precision", where, label, by, of)
 
@@ -120,12 +156,28 @@ def _counterfactual(column: Name, a: object, b: object) -> dict[str, object]:
     return {"_column": as_column(column, "A counterfactual"), "_views": (as_value(a), as_value(b))}
 
 
-def counterfactual_kl(column: Name, a: object, b: object, *, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def counterfactual_kl(
+    column: Name,
+    a: object,
+    b: object,
+    *,
+    where: Where = None,
+    label: object = None,
+    by: Names = None,
+) -> Measure:
     """KL(f(x with column = a) ‖ f(x with column = b)). Other columns stay, proxies too."""
     return describe("counterfactual_kl", where, label, by, **_counterfactual(column, a, b))
 
 
-def counterfactual_flip_rate(column: Name, a: object, b: object, *, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def counterfactual_flip_rate(
+    column: Name,
+    a: object,
+    b: object,
+    *,
+    where: Where = None,
+    label: object = None,
+    by: Names = None,
+) -> Measure:
     """The share of rows whose decision changes between column = a and column = b."""
     return describe("counterfactual_flip_rate", where, label, by, **_counterfactual(column, a, b))
 
@@ -136,36 +188,57 @@ def _inner(measure: object, name: str) -> tuple[Measure]:
     return (measure,)
 
 
-def gap(measure: Measure, by: Names = None, *, where: Where = None, label: object = None) -> Measure:
+def gap(
+    measure: Measure, by: Names = None, *, where: Where = None, label: object = None
+) -> Measure:
     """The largest group's value less the smallest's."""
     return describe("gap", where, label, by, _operands=_inner(measure, "gap"))
 
 
-def ratio(measure: Measure, by: Names = None, *, where: Where = None, label: object = None) -> Measure:
+def ratio(
+    measure: Measure, by: Names = None, *, where: Where = None, label: object = None
+) -> Measure:
     """The smallest group's value over the largest's. It stands alone against a number."""
     return describe("ratio", where, label, by, _operands=_inner(measure, "ratio"))
 
 
-def deviation(measure: Measure, by: Names = None, *, where: Where = None, label: object = None) -> Measure:
+def deviation(
+    measure: Measure, by: Names = None, *, where: Where = None, label: object = None
+) -> Measure:
     """The largest distance of a group's value from the value over all rows."""
     return describe("deviation", where, label, by, _operands=_inner(measure, "deviation"))
 
 
-def cvar(measure: Measure, alpha: float, *, where: Where = None, label: object = None, by: Names = None) -> Measure:
+def cvar(
+    measure: Measure, alpha: float, *, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
     """The mean of a loss over the worst ``alpha`` share of rows."""
-    return describe("cvar", where, label, by, _operands=_inner(measure, "cvar"), _number=as_number(alpha, "alpha"))
+    return describe(
+        "cvar",
+        where,
+        label,
+        by,
+        _operands=_inner(measure, "cvar"),
+        _number=as_number(alpha, "alpha"),
+    )
 
 
-def demographic_parity(by: Names = None, *, of: object = None, where: Where = None, label: object = None) -> Measure:
+def demographic_parity(
+    by: Names = None, *, of: object = None, where: Where = None, label: object = None
+) -> Measure:
     """The gap in positive rate. With several classes and no ``of``, the largest of any class."""
     return describe("demographic_parity", where, label, by, of)
 
 
-def equal_opportunity(by: Names = None, *, of: object = None, where: Where = None, label: object = None) -> Measure:
+def equal_opportunity(
+    by: Names = None, *, of: object = None, where: Where = None, label: object = None
+) -> Measure:
     """The gap in recall."""
     return describe("equal_opportunity", where, label, by, of)
 
 
-def equalized_odds(by: Names = None, *, of: object = None, where: Where = None, label: object = None) -> Measure:
+def equalized_odds(
+    by: Names = None, *, of: object = None, where: Where = None, label: object = None
+) -> Measure:
     """The larger of the gaps in recall and in false positive rate."""
     return describe("equalized_odds", where, label, by, of)

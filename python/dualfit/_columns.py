@@ -42,7 +42,9 @@ def factorize(values: Any) -> tuple[NDArray[np.int32], NDArray[Any]]:
     elif values.dtype.kind in "iub" and len(values) and 0 <= values.min() <= values.max() < 1024:
         present = np.bincount(values.astype(np.intp, copy=False)) > 0
         ranks = (np.cumsum(present) - 1).astype(np.int32)
-        return ranks[values.astype(np.intp, copy=False)], np.flatnonzero(present).astype(values.dtype)
+        return ranks[values.astype(np.intp, copy=False)], np.flatnonzero(present).astype(
+            values.dtype
+        )
     elif values.dtype == object:
         listed = values.tolist()
         places = {value: code for code, value in enumerate(dict.fromkeys(listed))}
@@ -136,7 +138,9 @@ def stack(top: Column, bottom: Column, name: str) -> Column:
     if not isinstance(top, TextColumn) or not isinstance(bottom, TextColumn):
         raise ValueError(f"Column {name!r} must be of one type in X and in X_unlabeled.")
     moved = np.where(bottom.codes < 0, -1, bottom.codes + len(top.levels)).astype(np.int32)
-    return TextColumn(np.concatenate([top.codes, moved]), top.levels + bottom.levels, top.categorical)
+    return TextColumn(
+        np.concatenate([top.codes, moved]), top.levels + bottom.levels, top.categorical
+    )
 
 
 def same_values(a: Column, b: Column) -> bool:

@@ -279,6 +279,8 @@ def _wanted(wanted: Any) -> Between | tuple[Value, ...]:
     if isinstance(wanted, set | frozenset):
         wanted = sorted(wanted, key=str)
     values = wanted if isinstance(wanted, list | tuple | range | np.ndarray) else [wanted]
-    if any(value is None or isinstance(value, Between | Measure) or value != value for value in values):
+    if any(
+        value is None or isinstance(value, Between | Measure) or value != value for value in values
+    ):
         raise TypeError(f"where takes a value, a list of values or between(), got {wanted!r}.")
     return tuple(map(as_value, values))

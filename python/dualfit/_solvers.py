@@ -50,7 +50,9 @@ class Exact(BaseEstimator):  # type: ignore[misc]
         self.callback = callback
 
     def _to_core(self) -> _core.Exact:
-        return _core.Exact(as_number(self.tol, "tol"), optional(as_count, self.max_iter, "max_iter"))
+        return _core.Exact(
+            as_number(self.tol, "tol"), optional(as_count, self.max_iter, "max_iter")
+        )
 
 
 class Stochastic(BaseEstimator):  # type: ignore[misc]
@@ -98,7 +100,9 @@ def run(
     verbose: bool,
     as_estimator: Callable[[_core.Model], Any],
 ) -> tuple[_core.Model, _core.Result]:
-    if not isinstance(solver, Exact | Stochastic) and not (isinstance(solver, str) and solver == "auto"):
+    if not isinstance(solver, Exact | Stochastic) and not (
+        isinstance(solver, str) and solver == "auto"
+    ):
         raise ValueError(f"solver must be 'auto', dl.Exact() or dl.Stochastic(), got {solver!r}.")
     callback = getattr(solver, "callback", None)
     if callback is not None and not callable(callback):

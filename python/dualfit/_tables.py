@@ -26,7 +26,9 @@ class Table:
 
 
 def _frame_columns(X: Any) -> list[tuple[Any, Any]] | None:
-    if is_from("pandas", X, "DataFrame") or isinstance(X, Mapping) and not scipy.sparse.issparse(X):
+    if is_from("pandas", X, "DataFrame") or (
+        isinstance(X, Mapping) and not scipy.sparse.issparse(X)
+    ):
         return list(X.items())
     if is_from("polars", X, "DataFrame"):
         return [(column.name, column) for column in X.get_columns()]
@@ -152,7 +154,11 @@ def to_core(
             )
         extra = {name: columns[name] for name in extra}
 
-    data = _matrix_data(matrix, table) if matrix is not None else _core.Data(table.rows + (unlabeled.rows if unlabeled else 0))
+    data = (
+        _matrix_data(matrix, table)
+        if matrix is not None
+        else _core.Data(table.rows + (unlabeled.rows if unlabeled else 0))
+    )
     for is_sensitive, added in ((False, columns), (True, extra)):
         for name, column in added.items():
             if isinstance(column, TextColumn):
@@ -168,7 +174,9 @@ def _convert(table: Table, features: Collection[str], named: set[str]) -> dict[s
     complete = (seen | named) <= set(table.names)
     blank = np.broadcast_to(np.nan, table.rows)
     return {
-        name: as_column(values, name, feature=name in seen) if name in seen or name in named else blank
+        name: as_column(values, name, feature=name in seen)
+        if name in seen or name in named
+        else blank
         for name, values in zip(table.names, table.columns, strict=False)
         if name in seen or name in named or not complete
     }

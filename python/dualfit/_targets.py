@@ -55,7 +55,9 @@ def class_targets(
 ) -> tuple[Floats, NDArray[Any]]:
     """Each row's index among the classes, which rows of positive weight give unless they are known."""
     codes, labels = factorize(_one_column(y))
-    counted = np.ones(len(codes), bool) if weights is None or len(weights) != len(codes) else weights > 0
+    counted = (
+        np.ones(len(codes), bool) if weights is None or len(weights) != len(codes) else weights > 0
+    )
     if (missing := counted & (codes < 0)).any():
         raise ValueError(f"y has a missing label (NaN) in row {missing.argmax()}. Drop that row.")
     if classes is None:

@@ -113,7 +113,11 @@ def tradeoff(
         problem.set_limit(constraint, wanted[place])
         model, found = draft._solve(problem, draft.solver)
         fit = fits[place] = copy(draft)._adopt(model)
-        fit.constraints = [*constraints[:constraint], variants[place], *constraints[constraint + 1 :]]
+        fit.constraints = [
+            *constraints[:constraint],
+            variants[place],
+            *constraints[constraint + 1 :],
+        ]
         fit._requirements = Requirements.read(fit.objective, fit.constraints)
         fit.result_ = to_result(found)
     pass_on(found.warnings, stacklevel=2)

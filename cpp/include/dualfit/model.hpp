@@ -16,8 +16,8 @@ struct Predictor;
 
 /// Where to write predictions, row by row. Any of these may be null.
 struct Outputs {
-  double* scores = nullptr;         ///< Model::outputs() for each row
-  double* probabilities = nullptr;  ///< one for each row and class
+  double* scores = nullptr;           ///< Model::outputs() for each row
+  double* probabilities = nullptr;    ///< one for each row and class
   std::int32_t* decisions = nullptr;  ///< the index of each row's most probable class
 };
 

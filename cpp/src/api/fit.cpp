@@ -19,14 +19,20 @@ constexpr double kWorthRepair = 1e-3;
 constexpr double kRepairTolerance = 1e-5;
 
 void check(const Exact& options, const Setup& setup) {
-  if (setup.network) fail("The Exact solver is for linear and kernel models. A network needs Stochastic, or 'auto'.");
-  if (!(options.tol > 0 && options.tol < 1)) fail("tol must be between 0 and 1, got ", options.tol, ".");
-  if (options.max_iter && *options.max_iter < 1) fail("max_iter must be at least 1, got ", *options.max_iter, ".");
+  if (setup.network)
+    fail(
+        "The Exact solver is for linear and kernel models. A network needs Stochastic, or 'auto'.");
+  if (!(options.tol > 0 && options.tol < 1))
+    fail("tol must be between 0 and 1, got ", options.tol, ".");
+  if (options.max_iter && *options.max_iter < 1)
+    fail("max_iter must be at least 1, got ", *options.max_iter, ".");
 }
 
 void check(const Stochastic& options) {
-  if (options.epochs && *options.epochs < 1) fail("epochs must be at least 1, got ", *options.epochs, ".");
-  if (options.batch_size && *options.batch_size < 1) fail("batch_size must be at least 1, got ", *options.batch_size, ".");
+  if (options.epochs && *options.epochs < 1)
+    fail("epochs must be at least 1, got ", *options.epochs, ".");
+  if (options.batch_size && *options.batch_size < 1)
+    fail("batch_size must be at least 1, got ", *options.batch_size, ".");
   if (options.learning_rate && !(*options.learning_rate > 0 && *options.learning_rate <= 10)) {
     fail("learning_rate must be above 0 and at most 10, got ", *options.learning_rate, ".");
   }
@@ -43,8 +49,10 @@ class Fitter {
     head.context.observer = observer();
     Iterate start = warm ? *warm : head.start(std::vector<double>(plan_.levels.size(), 0.0), {});
     if (!warm) head.context.settle_tails(start.point);
-    Solution solution = plan_.convex() ? solve_convex(head.context, start, options)
-                                       : solve_local(head.context, start, {options.tol, options.max_iter, warm != nullptr});
+    Solution solution =
+        plan_.convex()
+            ? solve_convex(head.context, start, options)
+            : solve_local(head.context, start, {options.tol, options.max_iter, warm != nullptr});
     return conclude(head.assess(std::move(solution)), options.tol);
   }
 
@@ -52,15 +60,19 @@ class Fitter {
     check(options);
     const double unit = plan_.unit, l2 = setup_.l2() / unit;
     const std::unique_ptr<Learner> learner =
-        setup_.network ? network_learner(*setup_.network, setup_.network_weights(), setup_.intercept(), l2, unit,
-                                         *setup_.design, setup_.planned->views, setup_.output_scale())
-                       : head_learner(*setup_.fixed, setup_.constant_heads(), l2, unit, setup_.planned->targets.spread);
+        setup_.network
+            ? network_learner(*setup_.network, setup_.network_weights(), setup_.intercept(), l2,
+                              unit, *setup_.design, setup_.planned->views, setup_.output_scale())
+            : head_learner(*setup_.fixed, setup_.constant_heads(), l2, unit,
+                           setup_.planned->targets.spread);
     Head first(*this, learner->snapshot());
     first.context.observer = observer();
-    std::vector<double> point = first.start(std::vector<double>(plan_.levels.size(), 0.0), {}).point;
+    std::vector<double> point =
+        first.start(std::vector<double>(plan_.levels.size(), 0.0), {}).point;
     first.context.settle_tails(point);
     const auto levels = point.begin() + first.rows.shape().weights();
-    const Trained trained = train(first.context, *learner, {levels, levels + count_of(plan_.levels)}, options);
+    const Trained trained =
+        train(first.context, *learner, {levels, levels + count_of(plan_.levels)}, options);
 
     std::optional<Assessed> best;
     for (const Snapshot& model : trained.models) {
@@ -78,9 +90,14 @@ class Fitter {
         : snapshot(std::move(model)),
           own(*fitter.setup_.design, fitter.setup_.planned->views, snapshot.features),
           features(fitter.setup_.fixed ? *fitter.setup_.fixed : own),
-          rows(fitter.team_, fitter.plan_, fitter.setup_.planned->partition, features, fitter.setup_.outputs()),
-          context{fitter.team_, rows, fitter.plan_, fitter.setup_.geometry(features, snapshot.body_penalty),
-                  fitter.setup_.specification.seed, nullptr} {}
+          rows(fitter.team_, fitter.plan_, fitter.setup_.planned->partition, features,
+               fitter.setup_.outputs()),
+          context{fitter.team_,
+                  rows,
+                  fitter.plan_,
+                  fitter.setup_.geometry(features, snapshot.body_penalty),
+                  fitter.setup_.specification.seed,
+                  nullptr} {}
 
     Iterate start(const std::vector<double>& levels, std::vector<double> multipliers) const {
       std::vector<double> point = snapshot.theta;
@@ -115,8 +132,10 @@ class Fitter {
     solution.stop_reason = trained.stop_reason;
     Assessed found = head.assess(std::move(solution));
     if (!may_repair || (found.standing.met && waste(found) < kWorthRepair)) return found;
-    Assessed repaired = head.assess(solve_local(head.context, found.solution, {kRepairTolerance, {}, true}));
-    repaired.solution.stop_reason = trained.stop_reason + "; the last layer was then solved for the limits";
+    Assessed repaired =
+        head.assess(solve_local(head.context, found.solution, {kRepairTolerance, {}, true}));
+    repaired.solution.stop_reason =
+        trained.stop_reason + "; the last layer was then solved for the limits";
     return repaired.standing.better_than(found.standing) ? repaired : found;
   }
 
@@ -124,21 +143,28 @@ class Fitter {
     const Values at = found.values();
     const std::vector<double> multipliers = plan_.entry_multipliers(found.solution.multipliers, at);
     double total = 0;
-    for (std::size_t e = 0; e < multipliers.size(); ++e) total += multipliers[e] * plan_.line(plan_.entries[e], at).slack;
+    for (std::size_t e = 0; e < multipliers.size(); ++e)
+      total += multipliers[e] * plan_.line(plan_.entries[e], at).slack;
     return total / plan_.unit;
   }
 
   Observer observer() {
-    return [this](const Values& at, double objective, const std::vector<double>& multipliers, int planned,
-                         const std::function<Snapshot()>& snapshot) {
-      Progress progress{count_of(history_.objective) + 1, planned, objective, {}, {},
-                        plan_.entry_multipliers(multipliers, at), [&] { return setup_.model(snapshot()); }};
+    return [this](const Values& at, double objective, const std::vector<double>& multipliers,
+                  int planned, const std::function<Snapshot()>& snapshot) {
+      Progress progress{count_of(history_.objective) + 1,
+                        planned,
+                        objective,
+                        {},
+                        {},
+                        plan_.entry_multipliers(multipliers, at),
+                        [&] { return setup_.model(snapshot()); }};
       for (const Entry& entry : plan_.entries) {
         const Line line = plan_.line(entry, at);
         progress.values.push_back(line.value), progress.slacks.push_back(line.slack);
       }
       history_.objective.push_back(objective);
-      history_.seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count());
+      history_.seconds.push_back(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count());
       history_.values.push_back(progress.values);
       history_.slacks.push_back(progress.slacks);
       history_.multipliers.push_back(progress.multipliers);
@@ -168,8 +194,9 @@ Outcome fit(const Setup& setup, const Plan& plan, const Options& options, const 
   const auto* stochastic = std::get_if<Stochastic>(&options.solver);
   Team::open(options.resources, setup.work(), [&](Team& team) {
     Fitter fitter(team, setup, plan, options.callback);
-    outcome = stochastic || (setup.network && !exact) ? fitter.stochastic(stochastic ? *stochastic : Stochastic{})
-                                                      : fitter.exact(exact ? *exact : Exact{}, warm);
+    outcome = stochastic || (setup.network && !exact)
+                  ? fitter.stochastic(stochastic ? *stochastic : Stochastic{})
+                  : fitter.exact(exact ? *exact : Exact{}, warm);
   });
   return outcome;
 }

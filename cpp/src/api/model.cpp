@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t kBlocksPerTask = 8;
 
 double work(const Predictor& predictor, const Design& design) {
-  return static_cast<double>(design.sample().size()) * (predictor.features->cost(design) + 4 * design.row_length());
+  return static_cast<double>(design.sample().size()) *
+         (predictor.features->cost(design) + 4 * design.row_length());
 }
 
 }  // namespace
@@ -32,7 +33,8 @@ std::vector<std::string> Model::columns() const {
 }
 
 std::vector<double> Model::coefficients() const {
-  if (!std::holds_alternative<Linear>(architecture())) fail("Only a linear model has coefficients.");
+  if (!std::holds_alternative<Linear>(architecture()))
+    fail("Only a linear model has coefficients.");
   const Encoding& encoding = *predictor_->encoding;
   std::vector<double> all;
   for (std::size_t k = 0; k < outputs(); ++k) {
@@ -47,15 +49,18 @@ std::vector<double> Model::coefficients() const {
   return all;
 }
 
-std::vector<std::string> Model::predict(const Table& table, const Outputs& out, const Resources& resources) const {
-  if (task().classes.empty() && (out.probabilities || out.decisions)) fail("A regressor has scores only.");
+std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
+                                        const Resources& resources) const {
+  if (task().classes.empty() && (out.probabilities || out.decisions))
+    fail("A regressor has scores only.");
   const Sample sample(table);
   const Design design(*predictor_->encoding, sample);
   const std::size_t blocks = divide_up(sample.size(), kBlockRows);
   Team::open(resources, work(*predictor_, design), [&](Team& team) {
     PerWorker<Predictor::Room> rooms(team);
     team.run(divide_up(blocks, kBlocksPerTask), [&](std::size_t task, int worker) {
-      for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask); ++b) {
+      for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask);
+           ++b) {
         team.poll(worker);
         predictor_->predict(design, block_of(b, sample.size()), rooms[worker], out);
       }
@@ -65,10 +70,12 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out, 
 }
 
 Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& objective,
-                           const std::vector<Constraint>& constraints, const Resources& resources) const {
+                           const std::vector<Constraint>& constraints,
+                           const Resources& resources) const {
   const Sample sample(data, task());
   const Design design(*predictor_->encoding, sample);
-  const Planned planned(sample, task(), *predictor_->encoding, objective, constraints, Purpose::evaluation);
+  const Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
+                        Purpose::evaluation);
   const FeatureRows features(design, planned.views, predictor_->features);
   Evaluation out;
   Team::open(resources, work(*predictor_, design), [&](Team& team) {

@@ -30,17 +30,20 @@ std::vector<std::string> Problem::names() const {
 bool Problem::convex() const { return !state_->network && state_->planned->plan.convex(); }
 
 Fit Problem::solve(const Options& options) {
-  Outcome outcome = fit(*state_, state_->planned->plan, options, state_->warm ? &*state_->warm : nullptr);
+  Outcome outcome =
+      fit(*state_, state_->planned->plan, options, state_->warm ? &*state_->warm : nullptr);
   // A model that missed its limits was pushed to extremes, and is a poor place to start from.
   const Status status = outcome.result.status;
-  if ((status == Status::optimal || status == Status::feasible) && !outcome.diverged) state_->warm = outcome.iterate;
+  if ((status == Status::optimal || status == Status::feasible) && !outcome.diverged)
+    state_->warm = outcome.iterate;
   state_->solved = outcome.model;
   return {state_->model(outcome.model), std::move(outcome.result)};
 }
 
 void Problem::set_limit(std::size_t place, double limit) {
   std::vector<Constraint>& constraints = state_->specification.constraints;
-  if (place >= constraints.size()) fail("There is no constraint ", place, ": there are ", constraints.size(), ".");
+  if (place >= constraints.size())
+    fail("There is no constraint ", place, ": there are ", constraints.size(), ".");
   check(Constraint{constraints[place].measure, constraints[place].relation, limit});
   constraints[place].limit = limit;
   for (Entry& entry : state_->planned->plan.entries) {
@@ -56,15 +59,19 @@ std::vector<double> Problem::theta() const {
   return theta_of(*state_, *state_->solved);
 }
 
-Lagrangian Problem::lagrangian(const std::vector<double>& theta, const std::vector<double>& multipliers,
+Lagrangian Problem::lagrangian(const std::vector<double>& theta,
+                               const std::vector<double>& multipliers,
                                const Resources& resources) const {
   return detail::lagrangian(*state_, theta, multipliers, resources);
 }
 
-double Problem::dual_function(const std::vector<double>& multipliers, const Resources& resources) const {
-  const Outcome outcome = fit(*state_, relax(state_->planned->plan, multipliers), {{}, {}, resources}, nullptr);
-  return outcome.diverged && outcome.result.objective < -1e9 * state_->planned->plan.unit ? -kInfinity
-                                                                                         : outcome.result.objective;
+double Problem::dual_function(const std::vector<double>& multipliers,
+                              const Resources& resources) const {
+  const Outcome outcome =
+      fit(*state_, relax(state_->planned->plan, multipliers), {{}, {}, resources}, nullptr);
+  return outcome.diverged && outcome.result.objective < -1e9 * state_->planned->plan.unit
+             ? -kInfinity
+             : outcome.result.objective;
 }
 
 }  // namespace dualfit

@@ -25,9 +25,11 @@ std::optional<double> given_l2(const Architecture& model) {
 const Specification& checked(const Specification& specification) {
   const Task& task = specification.task;
   if (task.classes.size() == 1) {
-    fail("y has only one class, ", literal(task.classes[0]), ". A classifier needs rows of at least two.");
+    fail("y has only one class, ", literal(task.classes[0]),
+         ". A classifier needs rows of at least two.");
   }
-  if (task.positive >= count_of(task.classes)) fail("The positive class, ", task.positive, ", is not one of the classes.");
+  if (task.positive >= count_of(task.classes))
+    fail("The positive class, ", task.positive, ", is not one of the classes.");
   if (const auto l2 = given_l2(specification.model); l2 && !(*l2 >= 0 && std::isfinite(*l2))) {
     fail("l2 must be finite and not negative, got ", *l2, ".");
   }
@@ -39,7 +41,8 @@ const Specification& checked(const Specification& specification) {
 }  // namespace
 
 Planned::Planned(const Sample& sample, const Task& task, const Encoding& encoding,
-                 const std::optional<Measure>& objective, const std::vector<Constraint>& constraints, Purpose purpose)
+                 const std::optional<Measure>& objective,
+                 const std::vector<Constraint>& constraints, Purpose purpose)
     : targets(summarise_targets(sample, task)) {
   const Measure goal = objective.value_or(default_objective(task));
   check_objective(goal);
@@ -58,22 +61,27 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
   const auto* linear = std::get_if<Linear>(&specification.model);
   const auto* kernel = std::get_if<Kernel>(&specification.model);
   // Centring is free wherever an intercept, a bias or a distance absorbs it.
-  const bool center = linear ? linear->fit_intercept
-                             : specification.standardize || !kernel || kernel->kernel != "polynomial";
+  const bool center = linear
+                          ? linear->fit_intercept
+                          : specification.standardize || !kernel || kernel->kernel != "polynomial";
   const auto rows = static_cast<double>(sample.size());
   const double width = static_cast<double>(sample.table().columns.size());
-  Team::open(resources, rows * (20 + width + (kernel ? 20 * std::min<double>(kernel->rank, rows) : 0)), [&](Team& team) {
-    Encoding learnt = learn_encoding(
-        team, sample, {specification.ignore, specification.impute, specification.standardize, center}, warnings);
-    learnt.constant = !linear || linear->fit_intercept;
-    encoding = std::make_shared<const Encoding>(std::move(learnt));
-    design.emplace(*encoding, sample);
-    planned.emplace(sample, specification.task, *encoding, specification.objective, specification.constraints,
-                    Purpose::training);
-    check_custom_losses();
-    design->remember(team);
-    prepare_model(team);
-  });
+  Team::open(resources,
+             rows * (20 + width + (kernel ? 20 * std::min<double>(kernel->rank, rows) : 0)),
+             [&](Team& team) {
+               Encoding learnt = learn_encoding(
+                   team, sample,
+                   {specification.ignore, specification.impute, specification.standardize, center},
+                   warnings);
+               learnt.constant = !linear || linear->fit_intercept;
+               encoding = std::make_shared<const Encoding>(std::move(learnt));
+               design.emplace(*encoding, sample);
+               planned.emplace(sample, specification.task, *encoding, specification.objective,
+                               specification.constraints, Purpose::training);
+               check_custom_losses();
+               design->remember(team);
+               prepare_model(team);
+             });
   if (sample.size() > sample.labeled()) {
     for (std::string& warning : design->unseen_levels()) warnings.push_back(std::move(warning));
   }
@@ -81,19 +89,23 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
 
 void Setup::prepare_model(Team& team) {
   // Weights that count rows say how much data there is; weights that sum to 1 do not.
-  const double l2 = given_l2(specification.model).value_or(
-      default_l2(specification.model, std::max(sample.total_weight(), static_cast<double>(sample.labeled()))));
+  const double l2 = given_l2(specification.model)
+                        .value_or(default_l2(specification.model,
+                                             std::max(sample.total_weight(),
+                                                      static_cast<double>(sample.labeled()))));
   std::visit([l2](auto& kind) { kind.l2 = l2; }, specification.model);
   if (const auto* settings = std::get_if<MLP>(&specification.model)) {
     network.emplace(*settings, encoding->layout, outputs());
-    if (const double needed = 24.0 * static_cast<double>(network->size()); needed > memory_limit()) {
+    if (const double needed = 24.0 * static_cast<double>(network->size());
+        needed > memory_limit()) {
       fail("This network would need about ", bytes_text(needed), " of memory, and there is ",
            bytes_text(memory_limit()), ". Make hidden smaller.");
     }
   } else if (auto* kernel = std::get_if<Kernel>(&specification.model)) {
     const auto features = choose_landmarks(*kernel, *design, specification.seed);
     *kernel = features->settings();
-    fixed.emplace(*design, planned->views, features, std::make_shared<const Basis>(team, *features));
+    fixed.emplace(*design, planned->views, features,
+                  std::make_shared<const Basis>(team, *features));
     fixed->remember(team);
   } else {
     fixed.emplace(*design, planned->views, std::make_shared<const LinearFeatures>(*encoding));
@@ -109,14 +121,16 @@ void Setup::check_custom_losses() const {
     scores[i] = planned->targets.mean + planned->targets.spread * (6 * uniform(key, i) - 3);
   }
   LossInput input;
-  input.count = count, input.outputs = outputs(), input.scores = scores.data(), input.targets = targets.data();
+  input.count = count, input.outputs = outputs(), input.scores = scores.data(),
+  input.targets = targets.data();
   for (const Loss& loss : planned->plan.losses) {
     if (loss.custom) check_custom(loss, input);
   }
 }
 
 double Setup::work() const {
-  const double row = network ? network->cost(design->row_length()) : 4 * fixed->row_length() * outputs();
+  const double row =
+      network ? network->cost(design->row_length()) : 4 * fixed->row_length() * outputs();
   return static_cast<double>(sample.size()) * (row + 50);
 }
 
@@ -125,10 +139,13 @@ bool Setup::intercept() const {
 }
 
 double Setup::l2() const {
-  return *given_l2(specification.model) * (network && specification.task.classes.empty() ? planned->plan.unit : 1);
+  return *given_l2(specification.model) *
+         (network && specification.task.classes.empty() ? planned->plan.unit : 1);
 }
 
-OutputScale Setup::output_scale() const { return {intercept() ? planned->targets.mean : 0, planned->targets.spread}; }
+OutputScale Setup::output_scale() const {
+  return {intercept() ? planned->targets.mean : 0, planned->targets.spread};
+}
 
 Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
   const Layout& layout = rows.features()->layout();
@@ -156,15 +173,17 @@ std::vector<double> Setup::constant_heads() const {
 Buffer<float> Setup::network_weights() const {
   Buffer<float> weights = initial_weights(*network, specification.seed);
   for (int k = 0; k < outputs(); ++k) {
-    weights[network->intercepts_at() + k] = static_cast<float>(constant_score(k) - output_scale().center);
+    weights[network->intercepts_at() + k] =
+        static_cast<float>(constant_score(k) - output_scale().center);
   }
   return weights;
 }
 
 Model Setup::model(const Snapshot& snapshot) const {
-  auto predictor = std::make_shared<Predictor>(Predictor{
-      specification.task, specification.model, encoding, fixed ? fixed->features() : snapshot.features,
-      fixed ? fixed->heads(snapshot.theta.data(), outputs()) : snapshot.theta});
+  auto predictor = std::make_shared<Predictor>(
+      Predictor{specification.task, specification.model, encoding,
+                fixed ? fixed->features() : snapshot.features,
+                fixed ? fixed->heads(snapshot.theta.data(), outputs()) : snapshot.theta});
   return Model(std::move(predictor));
 }
 

@@ -13,8 +13,9 @@ namespace dualfit::detail {
 
 /// An objective and constraints, planned over one sample's rows.
 struct Planned {
-  Planned(const Sample& sample, const Task& task, const Encoding& encoding, const std::optional<Measure>& objective,
-          const std::vector<Constraint>& constraints, Purpose purpose);
+  Planned(const Sample& sample, const Task& task, const Encoding& encoding,
+          const std::optional<Measure>& objective, const std::vector<Constraint>& constraints,
+          Purpose purpose);
 
   TargetSummary targets;
   Partition partition;

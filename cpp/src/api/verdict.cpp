@@ -26,25 +26,32 @@ std::optional<std::string> constancy(const Setup& setup, const Model& model) {
       if (classes > 0) ++counts[decide(&room.scores[r], predictor.outputs(), block.count)];
     }
     if (classes == 0 ? high - low > 1e-4 * setup.planned->targets.spread
-                     : seen - *std::max_element(counts.begin(), counts.end()) > std::min(kHandful, rows / 100)) {
+                     : seen - *std::max_element(counts.begin(), counts.end()) >
+                           std::min(kHandful, rows / 100)) {
       return {};
     }
   }
   if (classes == 0) return "The limits are met only by a constant prediction.";
   const auto most = std::max_element(counts.begin(), counts.end());
   const std::string label = literal(predictor.task.classes[most - counts.begin()]);
-  if (*most == rows) return concat("The limits are met by a constant prediction: every training row gets ", label, ".");
-  return concat("The limits are met by an almost constant prediction: all but ", rows - *most, " training rows get ", label, ".");
+  if (*most == rows)
+    return concat("The limits are met by a constant prediction: every training row gets ", label,
+                  ".");
+  return concat("The limits are met by an almost constant prediction: all but ", rows - *most,
+                " training rows get ", label, ".");
 }
 
 void note_thin_lines(Result& result) {
   std::vector<std::string> thin;
   for (const Line& line : result.lines) {
-    if (line.met && line.rows <= kHandful) thin.push_back(concat(line.name, " (", line.rows, line.rows == 1 ? " row)" : " rows)"));
+    if (line.met && line.rows <= kHandful)
+      thin.push_back(concat(line.name, " (", line.rows, line.rows == 1 ? " row)" : " rows)"));
   }
   if (thin.empty()) return;
-  if (const std::size_t more = thin.size() > 5 ? thin.size() - 5 : 0) thin.resize(5), thin.push_back(concat("and ", more, " more"));
-  result.notes.push_back(concat("Met on only a handful of rows, which say little about new ones: ", join(thin, "; "), "."));
+  if (const std::size_t more = thin.size() > 5 ? thin.size() - 5 : 0)
+    thin.resize(5), thin.push_back(concat("and ", more, " more"));
+  result.notes.push_back(concat(
+      "Met on only a handful of rows, which say little about new ones: ", join(thin, "; "), "."));
 }
 
 void record_conflict(const Plan& plan, const Conflict& conflict, const Values& at, Result& result) {
@@ -52,14 +59,16 @@ void record_conflict(const Plan& plan, const Conflict& conflict, const Values& a
   result.conflict_weights = plan.entry_multipliers(conflict.multipliers, at);
   for (double& weight : result.conflict_weights) weight /= plan.unit;
   result.least_violation = conflict.least_violation;
-  if (!conflict.irreducible) result.notes.push_back("The conflict is proved, but a part of it may conflict already.");
+  if (!conflict.irreducible)
+    result.notes.push_back("The conflict is proved, but a part of it may conflict already.");
 }
 
 Status status_of(const Assessed& found, double tol) {
   if (!found.standing.met) return found.solution.conflict ? Status::infeasible : Status::unmet;
   const double objective = found.standing.objective;
   const std::optional<double>& bound = found.solution.dual_bound;
-  return bound && objective - *bound <= tol * std::max(1.0, std::abs(objective)) ? Status::optimal : Status::feasible;
+  return bound && objective - *bound <= tol * std::max(1.0, std::abs(objective)) ? Status::optimal
+                                                                                 : Status::feasible;
 }
 
 }  // namespace
@@ -75,7 +84,9 @@ Evaluation evaluation(const Plan& plan, const Values& at) {
 
 Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, double tol) {
   if (!std::isfinite(found.standing.objective)) {
-    fail("Training ended with a loss that is not finite. Scale the columns (standardize=True), and check any custom loss.");
+    fail(
+        "Training ended with a loss that is not finite. Scale the columns (standardize=True), and "
+        "check any custom loss.");
   }
   const Values at = found.values();
   Result result;
@@ -84,10 +95,12 @@ Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, doub
   result.objective = found.standing.objective;
   result.status = status_of(found, tol);
   result.stop_reason = found.solution.stop_reason;
-  if (result.status == Status::infeasible) record_conflict(plan, *found.solution.conflict, at, result);
+  if (result.status == Status::infeasible)
+    record_conflict(plan, *found.solution.conflict, at, result);
   if (found.solution.diverged) {
-    result.warnings.push_back(concat("There is no best model at finite weights, because ", result.stop_reason,
-                                     ". The weights returned are arbitrary in size: set l2 above 0, or add a limit."));
+    result.warnings.push_back(
+        concat("There is no best model at finite weights, because ", result.stop_reason,
+               ". The weights returned are arbitrary in size: set l2 above 0, or add a limit."));
   }
   if (result.status != Status::infeasible) result.dual_bound = found.solution.dual_bound;
   if (!found.standing.met) return result;
@@ -95,7 +108,8 @@ Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, doub
   const std::vector<double> multipliers = plan.entry_multipliers(found.solution.multipliers, at);
   for (std::size_t e = 0; e < multipliers.size(); ++e) result.lines[e].multiplier = multipliers[e];
   if (result.lines.empty()) return result;
-  if (auto note = constancy(setup, setup.model(found.model))) result.notes.push_back(std::move(*note));
+  if (auto note = constancy(setup, setup.model(found.model)))
+    result.notes.push_back(std::move(*note));
   note_thin_lines(result);
   return result;
 }

@@ -64,7 +64,8 @@ void Team::open(const Resources& resources, double work, const std::function<voi
   if (resources.threads < 0) {
     fail("threads must be 0 (every core) or positive, got ", resources.threads, ".");
   }
-  const int worthwhile = static_cast<int>(std::clamp<double>(work / kWorkPerThread, 1, kMostThreads));
+  const int worthwhile =
+      static_cast<int>(std::clamp<double>(work / kWorkPerThread, 1, kMostThreads));
   Team team(std::min(usable_threads(resources.threads), worthwhile), resources);
   if (team.size() == 1) return body(team);
 #ifdef _OPENMP
@@ -111,7 +112,8 @@ void Team::dispatch(std::size_t count, const void* context, Call call) {
   unfinished_.store(count, std::memory_order_relaxed);
   const std::size_t workers = shares_.size();
   for (std::size_t w = workers; w-- > 0;) {
-    const std::uint64_t first = divide_up(count * w, workers), end = divide_up(count * (w + 1), workers);
+    const std::uint64_t first = divide_up(count * w, workers),
+                        end = divide_up(count * (w + 1), workers);
     shares_[w].range = first << 32 | end;
   }
   if (sleepers_ > 0) {

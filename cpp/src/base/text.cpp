@@ -89,8 +89,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::string some_of(const std::vector<std::string>& names) {
   std::vector<std::string> shown;
-  for (std::size_t i = 0; i < std::min(names.size(), kListed); ++i) shown.push_back(quote(names[i]));
-  return join(shown) + (names.size() > kListed ? concat(" and ", names.size() - kListed, " more") : "");
+  for (std::size_t i = 0; i < std::min(names.size(), kListed); ++i)
+    shown.push_back(quote(names[i]));
+  return join(shown) +
+         (names.size() > kListed ? concat(" and ", names.size() - kListed, " more") : "");
 }
 
 std::string suggest(const std::string& wrong, const std::vector<std::string>& names) {

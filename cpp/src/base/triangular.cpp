@@ -22,14 +22,16 @@ void substitute(int n, const double* u, int first, int rows, double* b, std::ptr
     double* sum = known + i * kSlice;
     multiply({1, columns, i, corner + i, 1, n, band, stride, sum, kSlice, true});
     const double inverse = 1 / corner[i * n + i];
-    for (int j = 0; j < columns; ++j) band[i * stride + j] = (band[i * stride + j] - sum[j]) * inverse;
+    for (int j = 0; j < columns; ++j)
+      band[i * stride + j] = (band[i * stride + j] - sum[j]) * inverse;
   }
 }
 
 /// Factors the diagonal block that starts at row `first`, given the rows above it.
 bool factor_corner(int n, double* a, int first, int rows) {
   alignas(64) double known[kBand * kBand];
-  simd::kernels().dual.multiply({rows, rows, first, a + first, 1, n, a + first, n, known, kBand, false});
+  simd::kernels().dual.multiply(
+      {rows, rows, first, a + first, 1, n, a + first, n, known, kBand, false});
   double* corner = a + static_cast<std::ptrdiff_t>(first) * n + first;
   for (int i = 0; i < rows; ++i) {
     double* row = corner + i * n;

@@ -11,7 +11,8 @@ namespace dualfit::detail {
 namespace {
 
 constexpr double kRememberedBytes = 256 << 20;
-/// Rows that need nothing but scaling are as quick to redo as to fetch, once they outgrow the cache.
+/// Rows that need nothing but scaling are as quick to redo as to fetch, once they outgrow the
+/// cache.
 constexpr double kRememberedPlainBytes = 8 << 20;
 
 }  // namespace
@@ -33,7 +34,8 @@ Design::Design(const Encoding& encoding, const Sample& sample)
   row_length_ += static_cast<double>(singles_.size()) / 2;
   for (std::size_t f = 0; f < encoding.center.size(); ++f) {
     const int position = encoding.layout.positions[f];
-    if (position < count_of(blank_)) blank_[position] = (0 - encoding.center[f]) * encoding.factor[f];
+    if (position < count_of(blank_))
+      blank_[position] = (0 - encoding.center[f]) * encoding.factor[f];
   }
   blank_[encoding.layout.constant] = encoding.constant;
   for (const Stretch& stretch : stretches_) {
@@ -78,8 +80,12 @@ void Design::bind_numbers(int c) {
              adjacent(table.columns[sources_[c - 1]], source)) {
     ++stretches_.back().run.length;
   } else {
-    const simd::Run run{source.values.data, source.values.single, source.stride, 1,
-                        &encoding_.center[column.first], &encoding_.factor[column.first]};
+    const simd::Run run{source.values.data,
+                        source.values.single,
+                        source.stride,
+                        1,
+                        &encoding_.center[column.first],
+                        &encoding_.factor[column.first]};
     stretches_.push_back({run, c, position});
   }
 }
@@ -112,7 +118,8 @@ std::vector<std::string> Design::unseen_levels() const {
                               : number_text(number_at(table, j, row)));
     }
     if (count == 0) continue;
-    warnings.push_back(concat("Column ", quote(source.name), " has levels that training never saw (",
+    warnings.push_back(concat("Column ", quote(source.name),
+                              " has levels that training never saw (",
                               some_of({examples.begin(), examples.end()}), ") in ", count,
                               count == 1 ? " row" : " rows", ". They are encoded as all zeros."));
   }
@@ -231,7 +238,8 @@ template <class T>
 simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
   if constexpr (std::is_same_v<T, double>) {
     const Block<double>& whole = remembered_[list.first / kBlockRows];
-    if (!list.list && list.first % kBlockRows == 0 && list.count == whole.count) return whole.rows();
+    if (!list.list && list.first % kBlockRows == 0 && list.count == whole.count)
+      return whole.rows();
   }
   // Scattered rows would each wait for memory in turn, so ask for all of them first.
   for (int r = 0; list.list && r < list.count; ++r) {

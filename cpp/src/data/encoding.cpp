@@ -34,7 +34,8 @@ class Builder {
     for (bool dense : dense_) layout.positions.push_back(dense ? next_dense++ : next_sparse++);
     layout.width = round_up(next_sparse, simd::kPad);
     layout.energy.assign(layout.width, 0.0);
-    for (std::size_t f = 0; f < energy_.size(); ++f) layout.energy[layout.positions[f]] = energy_[f];
+    for (std::size_t f = 0; f < energy_.size(); ++f)
+      layout.energy[layout.positions[f]] = energy_[f];
     layout.energy[layout.constant] = 1;
     return std::move(encoding);
   }
@@ -72,8 +73,9 @@ void refuse_stray_word(const Sample& sample, const Column& source,
   for (std::size_t i = 0; words > 0; ++i) {
     const std::int32_t code = source.codes[sample.row(i)];
     if (code < 0 || !word[code]) continue;
-    fail("Column ", quote(source.name), " is nearly all numbers, but has ", quote(source.levels[code]),
-         " in row ", sample.row(i), ". Correct that value or mark it as missing; if the column ",
+    fail("Column ", quote(source.name), " is nearly all numbers, but has ",
+         quote(source.levels[code]), " in row ", sample.row(i),
+         ". Correct that value or mark it as missing; if the column ",
          "really holds categories, give it a categorical type.");
   }
 }
@@ -176,7 +178,8 @@ void sort_levels(std::vector<std::string>& levels) {
 void refuse_number(const std::string& column, std::size_t row, double value) {
   const std::string place = concat(" in row ", row, " of column ", quote(column), ". ");
   if (std::isnan(value)) {
-    fail("X has a missing value (NaN)", place, "Fill it in, drop the row, or fit with missing='impute'.");
+    fail("X has a missing value (NaN)", place,
+         "Fill it in, drop the row, or fit with missing='impute'.");
   }
   if (std::isinf(value)) fail("X has infinity", place, "Replace it, or drop the row.");
   fail("X has ", value, place, "That is too large to compute with: rescale or correct it.");

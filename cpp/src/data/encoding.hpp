@@ -20,7 +20,9 @@ struct EncodedColumn {
   int first = 0;       ///< its first feature
 
   int categories() const { return count_of(levels) + missing_feature; }
-  int features() const { return text ? (categories() == 2 ? 1 : categories()) : 1 + missing_feature; }
+  int features() const {
+    return text ? (categories() == 2 ? 1 : categories()) : 1 + missing_feature;
+  }
   /// The feature that indicates a category of a text column, or -1.
   int indicator(int category) const {
     return categories() != 2 ? first + category : (category == 1 ? first : -1);

@@ -42,7 +42,8 @@ void sweep_dense(Team& team, const Sample& sample, const std::size_t* columns, i
     const Column& column = table.columns[columns[j]];
     shift[j] = number_at(table, columns[j], sample.row(0));
     if (j == 0 || !adjacent(table.columns[columns[j - 1]], column)) {
-      runs.push_back({column.values.data, column.values.single, column.stride, 0, &zeros[0], &ones[0]});
+      runs.push_back(
+          {column.values.data, column.values.single, column.stride, 0, &zeros[0], &ones[0]});
     }
     ++runs.back().length;
   }
@@ -53,7 +54,8 @@ void sweep_dense(Team& team, const Sample& sample, const std::size_t* columns, i
     team.poll(worker);
     Buffer<double>& raw = buffers[worker];
     if (raw.empty()) raw.assign(kBlockRows * width, 0.0);
-    for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask); ++b) {
+    for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask);
+         ++b) {
       const RowList block = block_of(b, sample.labeled());
       std::size_t rows[kBlockRows];
       double weights[kBlockRows];
@@ -82,7 +84,8 @@ std::vector<Moments> sweep_sparse(const Sample& sample) {
   }
   for (std::size_t i = 0; i < sample.labeled(); ++i) {
     const double weight = sample.weight(i);
-    for (auto e = matrix.starts[sample.row(i)], end = matrix.starts[sample.row(i) + 1]; e < end; ++e) {
+    for (auto e = matrix.starts[sample.row(i)], end = matrix.starts[sample.row(i) + 1]; e < end;
+         ++e) {
       const std::int64_t j = matrix.columns[e];
       add_value(matrix.values[e], weight, shift[j], &sums[5 * j]);
       sums[5 * j + 4] += weight;
@@ -103,7 +106,8 @@ double weighted_median(std::vector<std::pair<double, double>>& values) {
   for (const auto& [value, weight] : values) total += weight;
   for (std::size_t i = 0; i < values.size(); ++i) {
     below += values[i].second;
-    if (2 * below == total && i + 1 < values.size()) return (values[i].first + values[i + 1].first) / 2;
+    if (2 * below == total && i + 1 < values.size())
+      return (values[i].first + values[i + 1].first) / 2;
     if (2 * below >= total) return values[i].first;
   }
   return 0;
@@ -157,7 +161,8 @@ std::vector<Moments> find_moments(Team& team, const Sample& sample,
     // The median of a mostly empty sparse column is plain without a look at every row.
     const bool needs_median = impute && (c >= first_dense || m.density > 0.25);
     if (impute) m.median = 0;
-    if (needs_median || !std::isfinite(m.mean + m.variance)) m = inspect(sample, columns[c], impute);
+    if (needs_median || !std::isfinite(m.mean + m.variance))
+      m = inspect(sample, columns[c], impute);
   });
   return moments;
 }

@@ -33,7 +33,8 @@ void check_target(double y, std::size_t row, const Task& task) {
     fail("y has ", std::isnan(y) ? "NaN" : "infinity", " in row ", row,
          ". Drop that row, or fill it in.");
   }
-  if (std::abs(y) > kLargest) fail("y has ", y, " in row ", row, ", which is too large. Rescale y.");
+  if (std::abs(y) > kLargest)
+    fail("y has ", y, " in row ", row, ", which is too large. Rescale y.");
   const auto classes = static_cast<double>(task.classes.size());
   if (classes > 0 && (y < 0 || y >= classes || y != static_cast<int>(y))) {
     fail("y has ", y, " in row ", row, ", but must index one of the ", classes, " classes.");
@@ -55,7 +56,8 @@ void check_table(const Table& table) {
     const Column& column = table.columns[j];
     const bool text = column.kind == Column::Kind::text;
     if ((column.kind == Column::Kind::sparse) != (j < sparse)) {
-      fail("Column ", quote(column.name), " is out of place: a sparse matrix's columns come first.");
+      fail("Column ", quote(column.name),
+           " is out of place: a sparse matrix's columns come first.");
     }
     if (j >= sparse && table.rows > 0 && !(text ? column.codes : column.values.data)) {
       fail("Column ", quote(column.name), " points to no data.");

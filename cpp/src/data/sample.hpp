@@ -73,7 +73,7 @@ class Sample {
 /// What the targets look like.
 struct TargetSummary {
   double mean = 0;
-  double spread = 1;          ///< the deviation of a regression target, and 1 for classes
+  double spread = 1;           ///< the deviation of a regression target, and 1 for classes
   std::vector<double> shares;  ///< of each class
 };
 

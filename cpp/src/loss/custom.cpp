@@ -20,7 +20,8 @@ void check_values(const CustomLoss& custom, const LossInput& in, const double* v
                   const double* slopes) {
   for (int i = 0; i < in.count * in.outputs; ++i) {
     const double value = values[i % in.count];
-    const std::string place = concat(" at the score ", in.scores[i], " and the target ", in.targets[i % in.count]);
+    const std::string place =
+        concat(" at the score ", in.scores[i], " and the target ", in.targets[i % in.count]);
     if (!std::isfinite(value + slopes[i])) {
       fail("The custom loss ", quote(custom.name), " or its derivative is not finite", place,
            ". It must be defined for every real score.");
@@ -35,7 +36,8 @@ void check_values(const CustomLoss& custom, const LossInput& in, const double* v
 }  // namespace
 
 void losses::custom(const Loss& loss, const LossInput& in, LossOutput& out) {
-  loss.custom->evaluate(in.count, in.outputs, in.scores, in.targets, out.value.data(), out.slope.data());
+  loss.custom->evaluate(in.count, in.outputs, in.scores, in.targets, out.value.data(),
+                        out.slope.data());
   if (in.order != Order::curvature) return;
   const double step = 1e-5 * loss.spread;
   const int size = in.count * in.outputs;
@@ -62,17 +64,20 @@ void check_custom(const Loss& loss, const LossInput& in) {
     }
     // The slope must lie between the one-sided differences, which also holds at a kink.
     const double right = (above[r] - values[r]) / step, left = (values[r] - below[r]) / step;
-    const double rounding = 1e-13 * (std::abs(values[r]) + std::abs(slopes[i] * in.scores[i])) / step;
-    const double slack = 1e-4 * (std::abs(left) + std::abs(right)) + 1e-7 * loss.unit / loss.spread + rounding;
-    const std::string place = concat(" at the score ", in.scores[i], " and the target ", in.targets[r]);
+    const double rounding =
+        1e-13 * (std::abs(values[r]) + std::abs(slopes[i] * in.scores[i])) / step;
+    const double slack =
+        1e-4 * (std::abs(left) + std::abs(right)) + 1e-7 * loss.unit / loss.spread + rounding;
+    const std::string place =
+        concat(" at the score ", in.scores[i], " and the target ", in.targets[r]);
     if (slopes[i] < std::min(left, right) - slack || slopes[i] > std::max(left, right) + slack) {
-      fail("The derivative of the custom loss ", quote(loss.custom->name), " is wrong: it is ", slopes[i],
-           place, ", where finite differences give ", (left + right) / 2,
+      fail("The derivative of the custom loss ", quote(loss.custom->name), " is wrong: it is ",
+           slopes[i], place, ", where finite differences give ", (left + right) / 2,
            ". It must be the derivative of each row's loss in that row's score.");
     }
     if (loss.custom->convex && right - left < -rounding - 1e-9 * loss.unit / loss.spread) {
-      fail("The custom loss ", quote(loss.custom->name), " is declared convex, but curves downwards",
-           place, ". Declare it as not convex.");
+      fail("The custom loss ", quote(loss.custom->name),
+           " is declared convex, but curves downwards", place, ". Declare it as not convex.");
     }
   }
 }

@@ -24,8 +24,10 @@ const std::vector<LossType>& loss_catalogue() {
       {"churn", rate | T::reference, losses::error_rate},
       {"positive_rate", rate | T::of_class, losses::positive_rate},
       {"recall", rate | T::of_class | T::labeled | T::positives, losses::positive_rate},
-      {"false_positive_rate", rate | T::of_class | T::labeled | T::negatives, losses::positive_rate},
-      {"false_negative_rate", rate | T::of_class | T::labeled | T::positives, losses::negative_rate},
+      {"false_positive_rate", rate | T::of_class | T::labeled | T::negatives,
+       losses::positive_rate},
+      {"false_negative_rate", rate | T::of_class | T::labeled | T::positives,
+       losses::negative_rate},
       {"true_positives", rate | T::of_class | T::labeled | T::internal, losses::true_positives},
   };
   return catalogue;

@@ -119,7 +119,8 @@ void tail(const Loss& loss, const LossInput& in, LossOutput& out) {
     out.value[r] = in.smoothing.minorant ? slope * u : (u + kink.value) / 2;
     out.level_slope[r] = -slope;
     out.level_curvature[r] = curvature;
-    for (int k = 0; k < outputs; ++k) out.level_mixed[k * n + r] = -curvature * out.slope[k * n + r];
+    for (int k = 0; k < outputs; ++k)
+      out.level_mixed[k * n + r] = -curvature * out.slope[k * n + r];
     for (int i = 0; in.order == Order::curvature && i < outputs * outputs; ++i) {
       double& entry = out.curvature[i * n + r];
       entry = slope * entry - out.level_mixed[i / outputs * n + r] * out.slope[i % outputs * n + r];

@@ -8,7 +8,8 @@ namespace dualfit::detail::losses {
 using Function = void(const Loss&, const LossInput&, LossOutput&);
 
 Function log_loss, brier, counterfactual_kl, mean_probability;  // probability.cpp
-Function accuracy, error_rate, positive_rate, negative_rate, true_positives, flip_rate;  // rates.cpp
+Function accuracy, error_rate, positive_rate, negative_rate, true_positives,
+    flip_rate;                                                              // rates.cpp
 Function squared_error, mean_score, huber, hinge, absolute_error, pinball;  // margins.cpp
 Function custom;                                                            // custom.cpp
 /// Evaluates max(loss - level, 0).

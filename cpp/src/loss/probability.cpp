@@ -36,7 +36,8 @@ Probabilities::Probabilities(const LossInput& in, const double* scores, double w
     return;
   }
   q = scratch[1].data();
-  simd::kernels().logistic(scores, in.count, 1 / width, scratch[0].data(), scratch[1].data(), logarithms);
+  simd::kernels().logistic(scores, in.count, 1 / width, scratch[0].data(), scratch[1].data(),
+                           logarithms);
 }
 
 void softmax_curvature(const LossInput& in, const double* p, const double* weight, double scale,
@@ -57,7 +58,7 @@ void log_loss(const Loss&, const LossInput& in, LossOutput& out) {
   const Probabilities at(in, in.scores, 1, true, out.scratch);
   const int n = in.count;
   if (in.outputs == 1) {
-    double *__restrict value = out.value.data(), *__restrict slope = out.slope.data();
+    double* __restrict value = out.value.data(), * __restrict slope = out.slope.data();
     double* __restrict curvature = out.curvature.data();
     for (int r = 0; r < n; ++r) {
       const double y = in.targets[r], wrong = (1 - 2 * y) * in.scores[r];
@@ -89,19 +90,23 @@ void brier(const Loss&, const LossInput& in, LossOutput& out) {
   for (int r = 0; r < n; ++r) {
     const auto error = [&](int k) { return at.p[k * n + r] - (k == in.targets[r]); };
     double value = 0, mean = 0;
-    for (int k = 0; k < in.outputs; ++k) value += error(k) * error(k), mean += at.p[k * n + r] * error(k);
+    for (int k = 0; k < in.outputs; ++k)
+      value += error(k) * error(k), mean += at.p[k * n + r] * error(k);
     out.value[r] = value;
-    for (int k = 0; k < in.outputs; ++k) out.slope[k * n + r] = 2 * at.p[k * n + r] * (error(k) - mean);
+    for (int k = 0; k < in.outputs; ++k)
+      out.slope[k * n + r] = 2 * at.p[k * n + r] * (error(k) - mean);
   }
   softmax_curvature(in, at.p, nullptr, 0.7, out);
 }
 
 void counterfactual_kl(const Loss&, const LossInput& in, LossOutput& out) {
-  const Probabilities a(in, in.scores, 1, true, out.scratch), b(in, in.other, 1, true, out.scratch + 3);
+  const Probabilities a(in, in.scores, 1, true, out.scratch),
+      b(in, in.other, 1, true, out.scratch + 3);
   const int n = in.count;
   if (in.outputs == 1) {
-    double *__restrict value = out.value.data(), *__restrict slope = out.slope.data();
-    double *__restrict other = out.other_slope.data(), *__restrict curvature = out.curvature.data();
+    double* __restrict value = out.value.data(), * __restrict slope = out.slope.data();
+    double* __restrict other = out.other_slope.data(), * __restrict curvature =
+                                                           out.curvature.data();
     for (int r = 0; r < n; ++r) {
       const double s = in.scores[r], t = in.other[r];
       const double log_ratio = b.log[r] - a.log[r] + ((t + std::abs(t)) - (s + std::abs(s))) / 2;
@@ -131,7 +136,7 @@ void class_probability(const LossInput& in, double width, const double* chosen, 
   const int n = in.count;
   const double gain = sign / width;
   if (in.outputs == 1) {
-    double *__restrict value = out.value.data(), *__restrict slope = out.slope.data();
+    double* __restrict value = out.value.data(), * __restrict slope = out.slope.data();
     double* __restrict curvature = out.curvature.data();
     for (int r = 0; r < n; ++r) {
       value[r] = offset + sign * (chosen[r] * at.p[r] + (1 - chosen[r]) * at.q[r]);
@@ -145,7 +150,8 @@ void class_probability(const LossInput& in, double width, const double* chosen, 
     const int target = static_cast<int>(chosen[r]);
     const double p = at.p[target * n + r];
     out.value[r] = offset + sign * p;
-    for (int k = 0; k < in.outputs; ++k) out.slope[k * n + r] = gain * p * ((k == target) - at.p[k * n + r]);
+    for (int k = 0; k < in.outputs; ++k)
+      out.slope[k * n + r] = gain * p * ((k == target) - at.p[k * n + r]);
     weight[r] = gain * gain * p * (1 - p);
   }
   softmax_curvature(in, at.p, weight, 0, out);

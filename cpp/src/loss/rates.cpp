@@ -15,7 +15,8 @@ void decision(const LossInput& in, const double* chosen, bool agree, LossOutput&
   class_probability(in, in.smoothing.width, chosen, agree ? 1 : -1, agree ? 0 : 1, out);
   double* __restrict exact = out.exact.data();
   for (int r = 0; r < in.count; ++r) {
-    exact[r] = (decide(in.scores + r, in.outputs, in.count) == static_cast<int>(chosen[r])) == agree;
+    exact[r] =
+        (decide(in.scores + r, in.outputs, in.count) == static_cast<int>(chosen[r])) == agree;
   }
 }
 
@@ -26,9 +27,13 @@ const double* fixed_class(const Loss& loss, const LossInput& in, LossOutput& out
 
 }  // namespace
 
-void accuracy(const Loss&, const LossInput& in, LossOutput& out) { decision(in, in.targets, true, out); }
+void accuracy(const Loss&, const LossInput& in, LossOutput& out) {
+  decision(in, in.targets, true, out);
+}
 
-void error_rate(const Loss&, const LossInput& in, LossOutput& out) { decision(in, in.targets, false, out); }
+void error_rate(const Loss&, const LossInput& in, LossOutput& out) {
+  decision(in, in.targets, false, out);
+}
 
 void positive_rate(const Loss& loss, const LossInput& in, LossOutput& out) {
   decision(in, fixed_class(loss, in, out), true, out);

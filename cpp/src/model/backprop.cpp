@@ -23,7 +23,9 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Ju
       active(chunk).forward(weights, layer, p, chunk.x, &chunk.branches, scores);
     });
   }
-  team.run(used_, [&](std::size_t c, int worker) { weigh(chunks_[c], static_cast<int>(c), worker, weights, judge); });
+  team.run(used_, [&](std::size_t c, int worker) {
+    weigh(chunks_[c], static_cast<int>(c), worker, weights, judge);
+  });
   finish_intercepts(sink);
   for (int layer = shape_.last(); layer >= 0; --layer) {
     team.run(shape_.panels(layer), [&](std::size_t p, int worker) {
@@ -81,7 +83,8 @@ void Backprop<T>::weigh(Chunk& chunk, int c, int worker, const T* weights, const
   const auto each_score = [&](auto visit) {
     for (int view = 0, i = 0; view <= count_of(views_); ++view) {
       for (int k = 0; k < outputs; ++k) {
-        for (int r = 0; r < rows; ++r) visit(i++, k, sums[k * chunk.instances + chunk.instance[view * rows + r]]);
+        for (int r = 0; r < rows; ++r)
+          visit(i++, k, sums[k * chunk.instances + chunk.instance[view * rows + r]]);
       }
     }
   };
@@ -96,7 +99,8 @@ void Backprop<T>::weigh(Chunk& chunk, int c, int worker, const T* weights, const
   each_score([&](int i, int, T& sum) { sum += static_cast<T>(output_.scale * room.slopes[i]); });
   chunk.intercept_gradient.resize(outputs);
   for (int k = 0; k < outputs; ++k) {
-    chunk.intercept_gradient[k] = std::accumulate(sums + k * chunk.instances, sums + (k + 1) * chunk.instances, T(0));
+    chunk.intercept_gradient[k] =
+        std::accumulate(sums + k * chunk.instances, sums + (k + 1) * chunk.instances, T(0));
   }
 }
 
@@ -107,7 +111,8 @@ void Backprop<T>::finish_intercepts(const Sink& sink) {
   for (int c = 0; c < used_; ++c) {
     for (int k = 0; k < shape_.outputs(); ++k) gradient[k] += chunks_[c].intercept_gradient[k];
   }
-  sink(shape_.layers(), shape_.intercepts_at(), round_up(shape_.outputs(), kPanel), false, gradient.data());
+  sink(shape_.layers(), shape_.intercepts_at(), round_up(shape_.outputs(), kPanel), false,
+       gradient.data());
 }
 
 /// The first layer's deltas are used at once, so they need not outlive the task.
@@ -141,8 +146,9 @@ void Backprop<T>::backward(int layer, int p, const T* weights, Room& room, const
       kernels.head_backward(shape_.activation(), a, weights + shape_.head_at(p), outputs,
                             chunk.slopes.data(), room.head_gradient.data(), d);
     } else {
-      kernels.multiply({d.count, kPanel, above, chunk.deltas[layer + 1].data(), delta_stride(layer + 1), 1,
-                        room.transposed.data(), kPanel, d.data, d.stride, false});
+      kernels.multiply({d.count, kPanel, above, chunk.deltas[layer + 1].data(),
+                        delta_stride(layer + 1), 1, room.transposed.data(), kPanel, d.data,
+                        d.stride, false});
       kernels.chain(shape_.activation(), a, d);
     }
     if (layer == 0) add_first_layer(chunk, d, room.gradient.data());
@@ -150,7 +156,8 @@ void Backprop<T>::backward(int layer, int p, const T* weights, Room& room, const
   if (layer == 0) finish_panel(0, p, room, sink);
   if (!last) return;
   // A padding unit's sigmoid is a half, which must not start to count.
-  for (int k = 0; k < outputs; ++k) std::fill_n(room.head_gradient.data() + k * kPanel + units, kPanel - units, T(0));
+  for (int k = 0; k < outputs; ++k)
+    std::fill_n(room.head_gradient.data() + k * kPanel + units, kPanel - units, T(0));
   sink(shape_.layers(), shape_.head_at(p), outputs * kPanel, true, room.head_gradient.data());
 }
 
@@ -160,24 +167,28 @@ void Backprop<T>::add_first_layer(Chunk& chunk, simd::Panel<T> d, T* gradient) c
   const simd::Rows<T>& x = chunk.x;
   kernels.scatter_sparse(chunk.branches.changes.rows().sparse, chunk.branches.parents.data(),
                          {d.data + x.count * d.stride, d.stride, d.count - x.count}, gradient);
-  if (x.sparse.start[x.count] > 0) kernels.scatter_sparse(x.sparse, nullptr, {d.data, d.stride, x.count}, gradient);
-  kernels.multiply({shape_.bias_row(0) + 1, kPanel, x.count, x.dense, 1, x.stride, d.data, d.stride, gradient, kPanel, true});
+  if (x.sparse.start[x.count] > 0)
+    kernels.scatter_sparse(x.sparse, nullptr, {d.data, d.stride, x.count}, gradient);
+  kernels.multiply({shape_.bias_row(0) + 1, kPanel, x.count, x.dense, 1, x.stride, d.data, d.stride,
+                    gradient, kPanel, true});
 }
 
 template <class T>
 void Backprop<T>::finish_inner(int layer, int p, Room& room, const Sink& sink) {
-  if (room.gradient.size() < shape_.panel_size(layer)) room.gradient.resize(shape_.panel_size(layer), T(0));
+  if (room.gradient.size() < shape_.panel_size(layer))
+    room.gradient.resize(shape_.panel_size(layer), T(0));
   for (int c = 0; c < used_; ++c) {
     const simd::Panel<T> a = active(chunks_[c]).input(layer), d = delta(chunks_[c], layer, p, room);
-    simd::kernels_of<T>().multiply({shape_.inputs(layer), kPanel, a.count, a.data, 1, a.stride, d.data, d.stride,
-                                    room.gradient.data(), kPanel, true});
+    simd::kernels_of<T>().multiply({shape_.inputs(layer), kPanel, a.count, a.data, 1, a.stride,
+                                    d.data, d.stride, room.gradient.data(), kPanel, true});
   }
   finish_panel(layer, p, room, sink);
 }
 
 template <class T>
 void Backprop<T>::finish_panel(int layer, int p, Room& room, const Sink& sink) const {
-  const std::size_t place = shape_.panel_at(layer, p), bias = shape_.bias_row(layer) * kPanel, rest = bias + kPanel;
+  const std::size_t place = shape_.panel_at(layer, p), bias = shape_.bias_row(layer) * kPanel,
+                    rest = bias + kPanel;
   T* gradient = room.gradient.data();
   sink(layer, place, bias, true, gradient);
   sink(layer, place + bias, kPanel, false, gradient + bias);

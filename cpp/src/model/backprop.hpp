@@ -19,7 +19,8 @@ class Backprop {
  public:
   /// Receives the gradient of weights [place, place + count) once nothing reads them any more, so
   /// it may update them. It must leave `gradient` zero. `layer` is layers() for the head.
-  using Sink = std::function<void(int layer, std::size_t place, std::size_t count, bool penalised, T* gradient)>;
+  using Sink = std::function<void(int layer, std::size_t place, std::size_t count, bool penalised,
+                                  T* gradient)>;
 
   Backprop(const NetworkShape& shape, const Design& design, const std::vector<View>& views,
            OutputScale output)
@@ -46,7 +47,9 @@ class Backprop {
   };
 
   Activations<T> active(Chunk& chunk) const { return {shape_, chunk.layers, chunk.instances}; }
-  std::size_t share_size(const Chunk& chunk) const { return round_up(shape_.outputs() * chunk.instances, 32); }
+  std::size_t share_size(const Chunk& chunk) const {
+    return round_up(shape_.outputs() * chunk.instances, 32);
+  }
   int delta_stride(int layer) const { return shape_.panels(layer) * simd::kPanel + 16; }
   simd::Panel<T> delta(Chunk& chunk, int layer, int p, Room& room) const;
 

@@ -23,7 +23,9 @@ Basis::Basis(Team& team, const KernelFeatures& features) : width_(features.layou
   features.compute(features.landmarks().rows(), gram);
   for (double jitter = kJitter;; jitter *= 100) {
     if (jitter > 1e-4) {
-      fail("The kernel's values overflow or lose all precision. Scale the columns, or lower gamma or degree.");
+      fail(
+          "The kernel's values overflow or lose all precision. Scale the columns, or lower gamma "
+          "or degree.");
     }
     factor_.assign(n * n, 0.0);
     for (std::size_t i = 0; i < n; ++i) {
@@ -59,8 +61,8 @@ void Basis::transform(const double* rows, int count, std::ptrdiff_t stride, doub
   constexpr int kColumns = 64;
   for (int first = 0; first < width_; first += kColumns) {
     const int columns = std::min(kColumns, width_ - first);
-    simd::kernels().dual.multiply({count, columns, first + columns, rows, stride, 1, &inverse_[first],
-                                   width_, out + first, width_, false});
+    simd::kernels().dual.multiply({count, columns, first + columns, rows, stride, 1,
+                                   &inverse_[first], width_, out + first, width_, false});
   }
 }
 

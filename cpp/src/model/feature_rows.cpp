@@ -31,17 +31,21 @@ void FeatureRows::remember(Team& team) {
 }
 
 simd::Rows<double> FeatureRows::read(RowList rows, int view, FeatureRoom& room) const {
-  if (remembered_.empty()) return features_->compute(design_, rows, view > 0 ? &views_[view - 1] : nullptr, room);
+  if (remembered_.empty())
+    return features_->compute(design_, rows, view > 0 ? &views_[view - 1] : nullptr, room);
   const double* all = &remembered_[view * design_.sample().size() * width()];
-  if (!rows.list) return {rows.count, width(), all + rows.first * width(), {kNoEntries, nullptr, nullptr}};
+  if (!rows.list)
+    return {rows.count, width(), all + rows.first * width(), {kNoEntries, nullptr, nullptr}};
   room.block.reset(rows.count, width());
-  for (int r = 0; r < rows.count; ++r) std::copy_n(all + rows[r] * width(), width(), room.block.row(r));
+  for (int r = 0; r < rows.count; ++r)
+    std::copy_n(all + rows[r] * width(), width(), room.block.row(r));
   return room.block.rows();
 }
 
 std::vector<double> FeatureRows::heads(const double* theta, int outputs) const {
   std::vector<double> heads(theta, theta + static_cast<std::ptrdiff_t>(outputs) * width());
-  for (int k = 0; basis_ && k < outputs; ++k) basis_->to_head(theta + k * width(), &heads[k * width()]);
+  for (int k = 0; basis_ && k < outputs; ++k)
+    basis_->to_head(theta + k * width(), &heads[k * width()]);
   return heads;
 }
 
@@ -49,11 +53,14 @@ void FeatureRows::to_theta_gradients(double* gradients, int count, std::ptrdiff_
   if (!basis_) return;
   Buffer<double> changed(static_cast<std::size_t>(count) * width());
   basis_->transform(gradients, count, stride, changed.data());
-  for (std::ptrdiff_t i = 0; i < count; ++i) std::copy_n(&changed[i * width()], width(), gradients + i * stride);
+  for (std::ptrdiff_t i = 0; i < count; ++i)
+    std::copy_n(&changed[i * width()], width(), gradients + i * stride);
 }
 
-void score_rows(const simd::Rows<double>& x, const double* heads, int width, int outputs, double* scores) {
-  for (std::ptrdiff_t k = 0; k < outputs; ++k) simd::kernels().score(x, heads + k * width, scores + k * x.count);
+void score_rows(const simd::Rows<double>& x, const double* heads, int width, int outputs,
+                double* scores) {
+  for (std::ptrdiff_t k = 0; k < outputs; ++k)
+    simd::kernels().score(x, heads + k * width, scores + k * x.count);
 }
 
 }  // namespace dualfit::detail

@@ -12,7 +12,8 @@ class FeatureRows {
  public:
   /// `basis` may be null. The design and the views must outlive this.
   FeatureRows(const Design& design, const std::vector<View>& views,
-              std::shared_ptr<const Features> features, std::shared_ptr<const Basis> basis = nullptr)
+              std::shared_ptr<const Features> features,
+              std::shared_ptr<const Basis> basis = nullptr)
       : design_(design), views_(views), features_(std::move(features)), basis_(std::move(basis)) {}
 
   const Design& design() const { return design_; }
@@ -44,6 +45,7 @@ class FeatureRows {
 };
 
 /// Writes the scores of `outputs` heads, `width` apart, as one run of rows for each.
-void score_rows(const simd::Rows<double>& x, const double* heads, int width, int outputs, double* scores);
+void score_rows(const simd::Rows<double>& x, const double* heads, int width, int outputs,
+                double* scores);
 
 }  // namespace dualfit::detail

@@ -46,7 +46,8 @@ class Features {
 
 class LinearFeatures : public Features {
  public:
-  explicit LinearFeatures(const Encoding& encoding) : Features(encoding.layout, encoding.constant) {}
+  explicit LinearFeatures(const Encoding& encoding)
+      : Features(encoding.layout, encoding.constant) {}
 
   double cost(const Design&) const override { return 0; }
   simd::Rows<double> compute(const Design& design, RowList rows, const View* view,

@@ -51,7 +51,8 @@ double KernelFeatures::squared_norm(const simd::Rows<double>& x, int r) const {
   const double* dense = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
   double sum = 0;
   for (int f = 0; f < dense_inputs_; ++f) sum += dense[f] * dense[f];
-  for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) sum += std::pow(x.sparse.value[e], 2);
+  for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e)
+    sum += std::pow(x.sparse.value[e], 2);
   return sum;
 }
 
@@ -66,8 +67,8 @@ void KernelFeatures::compare(const simd::Rows<double>& x, Block<double>& out) co
       kernels.manhattan(x, dense_inputs_, points, panel);
       continue;
     }
-    kernels.dual.multiply(
-        {x.count, kPanel, dense_inputs_, x.dense, x.stride, 1, points, kPanel, panel.data, panel.stride, true});
+    kernels.dual.multiply({x.count, kPanel, dense_inputs_, x.dense, x.stride, 1, points, kPanel,
+                           panel.data, panel.stride, true});
     if (inputs_ > x.stride) kernels.dual.add_sparse(x.sparse, nullptr, points, panel);
   }
 }
@@ -122,7 +123,8 @@ void check(const Kernel& settings) {
     fail("gamma must be positive and finite, got ", *settings.gamma, ".");
   }
   if (settings.rank < 1) fail("rank must be at least 1, got ", settings.rank, ".");
-  if (settings.degree < 1 || settings.degree > 20) fail("degree must be from 1 to 20, got ", settings.degree, ".");
+  if (settings.degree < 1 || settings.degree > 20)
+    fail("degree must be from 1 to 20, got ", settings.degree, ".");
   if (!(settings.coef0 >= 0 && std::isfinite(settings.coef0))) {
     fail("coef0 must be finite and not negative, got ", settings.coef0, ".");
   }
@@ -135,13 +137,14 @@ std::shared_ptr<const KernelFeatures> choose_landmarks(const Kernel& settings, c
   const Layout& input = design.encoding().layout;
   const double needed = 8.0 * rank * (kSquareMatrices * rank + input.width);
   if (needed > memory_limit()) {
-    fail("rank=", settings.rank, " would need about ", bytes_text(needed), " of memory, and there is ",
-         bytes_text(memory_limit()), ". Lower the rank.");
+    fail("rank=", settings.rank, " would need about ", bytes_text(needed),
+         " of memory, and there is ", bytes_text(memory_limit()), ". Lower the rank.");
   }
   const Shuffle shuffle(rows, stream(seed, Stream::landmarks));
   std::vector<std::size_t> chosen(rank);
   for (int i = 0; i < rank; ++i) chosen[i] = shuffle(i);
-  if (chosen.size() == rows) std::sort(chosen.begin(), chosen.end());  // then the seed plays no part
+  if (chosen.size() == rows)
+    std::sort(chosen.begin(), chosen.end());  // then the seed plays no part
   Reader<double> reader;
   design.read({0, rank, chosen.data()}, nullptr, reader);
   return std::make_shared<KernelFeatures>(settings, input, std::move(reader.plain));

@@ -30,7 +30,8 @@ struct Batch {
 
 /// Turns one chunk's scores into the slopes of the batch's loss in them. Both are runs of one
 /// number a row: for the row as it is and then for each view, one run for each output.
-using Judge = std::function<void(int chunk, int worker, RowList rows, const double* scores, double* slopes)>;
+using Judge =
+    std::function<void(int chunk, int worker, RowList rows, const double* scores, double* slopes)>;
 
 /// Adam's settings for a step, counted from 1.
 template <class T>

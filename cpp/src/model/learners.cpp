@@ -7,10 +7,18 @@ namespace {
 
 class NetworkLearner : public Learner {
  public:
-  NetworkLearner(const NetworkShape& shape, Buffer<float> weights, bool intercept, double l2, double unit,
-                 const Design& design, const std::vector<View>& views, OutputScale output)
-      : shape_(shape), backprop_(shape_, design, views, output), output_(output), intercept_(intercept),
-        l2_(l2), unit_(unit), weights_(std::move(weights)), first_(shape.size(), 0.0F), second_(first_) {
+  NetworkLearner(const NetworkShape& shape, Buffer<float> weights, bool intercept, double l2,
+                 double unit, const Design& design, const std::vector<View>& views,
+                 OutputScale output)
+      : shape_(shape),
+        backprop_(shape_, design, views, output),
+        output_(output),
+        intercept_(intercept),
+        l2_(l2),
+        unit_(unit),
+        weights_(std::move(weights)),
+        first_(shape.size(), 0.0F),
+        second_(first_) {
     // Adam moves every weight about as far, so a unit moves in proportion to the size of its
     // input. Wide layers take shorter steps to make up for it.
     double energy = 0;
@@ -24,7 +32,8 @@ class NetworkLearner : public Learner {
   void step(Team& team, const Batch& batch, double rate, const Judge& judge) override {
     const simd::Adam<float> common = adam_step<float>(rate, ++steps_, l2_);
     backprop_.run(team, weights_.data(), batch, judge,
-                  [this, &common](int layer, std::size_t place, std::size_t count, bool penalised, float* gradient) {
+                  [this, &common](int layer, std::size_t place, std::size_t count, bool penalised,
+                                  float* gradient) {
                     simd::Adam<float> adam = common;
                     const bool frozen = place == shape_.intercepts_at() && !intercept_;
                     adam.rate *= frozen ? 0 : static_cast<float>(paces_[layer]);
@@ -43,7 +52,9 @@ class NetworkLearner : public Learner {
       for (int unit = 0; unit < layout.constant; ++unit) {
         head[unit] = output_.scale * static_cast<double>(weights_[shape_.head_weight_at(k, unit)]);
       }
-      head[layout.constant] = output_.center + output_.scale * static_cast<double>(weights_[shape_.intercepts_at() + k]);
+      head[layout.constant] =
+          output_.center +
+          output_.scale * static_cast<double>(weights_[shape_.intercepts_at() + k]);
     }
     return {features, std::move(theta), unit_ * l2_ / 2 * squared_norm(shape_, weights_)};
   }
@@ -68,9 +79,17 @@ class NetworkLearner : public Learner {
 
 class HeadLearner : public Learner {
  public:
-  HeadLearner(const FeatureRows& rows, std::vector<double> theta, double l2, double unit, double spread)
-      : rows_(rows), width_(rows.width()), outputs_(count_of(theta) / width_), l2_(l2), unit_(unit),
-        spread_(spread), theta_(std::move(theta)), first_(theta_.size(), 0.0), second_(first_),
+  HeadLearner(const FeatureRows& rows, std::vector<double> theta, double l2, double unit,
+              double spread)
+      : rows_(rows),
+        width_(rows.width()),
+        outputs_(count_of(theta) / width_),
+        l2_(l2),
+        unit_(unit),
+        spread_(spread),
+        theta_(std::move(theta)),
+        first_(theta_.size(), 0.0),
+        second_(first_),
         gradient_(first_) {
     for (double& weight : theta_) weight /= spread_;
   }
@@ -78,22 +97,24 @@ class HeadLearner : public Learner {
   void step(Team& team, const Batch& batch, double rate, const Judge& judge) override {
     const std::vector<double> heads = rows_.heads(scaled().data(), outputs_);
     rooms_.resize(team.size());
-    team.sum(batch.chunks(), gradient_.size(), gradient_.data(), [&](std::size_t c, int worker, double* sum) {
-      add_chunk(batch, static_cast<int>(c), worker, heads.data(), judge, sum);
-    });
+    team.sum(batch.chunks(), gradient_.size(), gradient_.data(),
+             [&](std::size_t c, int worker, double* sum) {
+               add_chunk(batch, static_cast<int>(c), worker, heads.data(), judge, sum);
+             });
     rows_.to_theta_gradients(gradient_.data(), outputs_, width_);
     for (int i = 0; i < count_of(theta_); ++i) {
       gradient_[i] = spread_ * (gradient_[i] + (penalised(i) ? l2_ * spread_ * theta_[i] : 0));
     }
-    simd::kernels().dual.adam(adam_step<double>(kPace * rate, ++steps_, 0), theta_.size(), gradient_.data(),
-                              theta_.data(), first_.data(), second_.data());
+    simd::kernels().dual.adam(adam_step<double>(kPace * rate, ++steps_, 0), theta_.size(),
+                              gradient_.data(), theta_.data(), first_.data(), second_.data());
   }
 
   Snapshot snapshot() const override { return {rows_.features(), scaled(), 0}; }
 
   double penalty() const override {
     double sum = 0;
-    for (int i = 0; i < count_of(theta_); ++i) sum += penalised(i) ? std::pow(spread_ * theta_[i], 2) : 0;
+    for (int i = 0; i < count_of(theta_); ++i)
+      sum += penalised(i) ? std::pow(spread_ * theta_[i], 2) : 0;
     return unit_ * l2_ / 2 * sum;
   }
 
@@ -115,7 +136,8 @@ class HeadLearner : public Learner {
     return theta;
   }
 
-  void add_chunk(const Batch& batch, int c, int worker, const double* heads, const Judge& judge, double* sum) {
+  void add_chunk(const Batch& batch, int c, int worker, const double* heads, const Judge& judge,
+                 double* sum) {
     Room& room = rooms_[worker];
     std::size_t list[kChunkRows];
     const RowList rows = batch.chunk(c, list);
@@ -143,10 +165,12 @@ class HeadLearner : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> network_learner(const NetworkShape& shape, Buffer<float> weights, bool intercept,
-                                         double l2, double unit, const Design& design,
-                                         const std::vector<View>& views, OutputScale output) {
-  return std::make_unique<NetworkLearner>(shape, std::move(weights), intercept, l2, unit, design, views, output);
+std::unique_ptr<Learner> network_learner(const NetworkShape& shape, Buffer<float> weights,
+                                         bool intercept, double l2, double unit,
+                                         const Design& design, const std::vector<View>& views,
+                                         OutputScale output) {
+  return std::make_unique<NetworkLearner>(shape, std::move(weights), intercept, l2, unit, design,
+                                          views, output);
 }
 
 std::unique_ptr<Learner> head_learner(const FeatureRows& rows, std::vector<double> theta, double l2,

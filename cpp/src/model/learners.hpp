@@ -8,9 +8,10 @@
 namespace dualfit::detail {
 
 /// A whole network, in float. `unit` is the natural scale of the objective.
-std::unique_ptr<Learner> network_learner(const NetworkShape& shape, Buffer<float> weights, bool intercept,
-                                         double l2, double unit, const Design& design,
-                                         const std::vector<View>& views, OutputScale output);
+std::unique_ptr<Learner> network_learner(const NetworkShape& shape, Buffer<float> weights,
+                                         bool intercept, double l2, double unit,
+                                         const Design& design, const std::vector<View>& views,
+                                         OutputScale output);
 
 /// A head on fixed features. `spread` is the natural scale of a score.
 std::unique_ptr<Learner> head_learner(const FeatureRows& rows, std::vector<double> theta, double l2,

@@ -32,7 +32,8 @@ void check(const MLP& settings) {
   }
   const std::vector<std::string> names = {"relu", "sigmoid", "tanh"};
   if (std::find(names.begin(), names.end(), settings.activation) == names.end()) {
-    fail("There is no activation ", quote(settings.activation), ". ", suggest(settings.activation, names));
+    fail("There is no activation ", quote(settings.activation), ". ",
+         suggest(settings.activation, names));
   }
 }
 
@@ -92,14 +93,16 @@ Buffer<float> initial_weights(const NetworkShape& shape, std::uint64_t seed) {
     const double variance = layer == 0 ? gain / std::max(energy, 1e-6) / 2 : 2 * gain / fan_in;
     for (int unit = 0; unit < shape.units(layer); ++unit) {
       for (int i = 0; i < fan_in; ++i) {
-        weights[shape.weight_at(layer, layer == 0 ? input.positions[i] : i + 1, unit)] = draw(variance);
+        weights[shape.weight_at(layer, layer == 0 ? input.positions[i] : i + 1, unit)] =
+            draw(variance);
       }
       weights[shape.weight_at(layer, shape.bias_row(layer), unit)] = draw(0.05 * gain);
     }
   }
   const int units = shape.units(shape.last());
   for (int k = 0; k < shape.outputs(); ++k) {
-    for (int unit = 0; unit < units; ++unit) weights[shape.head_weight_at(k, unit)] = draw(0.25 / units);
+    for (int unit = 0; unit < units; ++unit)
+      weights[shape.head_weight_at(k, unit)] = draw(0.25 / units);
   }
   return weights;
 }
@@ -121,7 +124,8 @@ void Activations<T>::prepare() {
   layers_.resize(shape_.layers());
   for (int layer = 0; layer < shape_.layers(); ++layer) {
     Buffer<T>& values = layers_[layer];
-    const std::size_t had = values.size(), needed = static_cast<std::size_t>(count_) * stride(layer);
+    const std::size_t had = values.size(),
+                      needed = static_cast<std::size_t>(count_) * stride(layer);
     if (had >= needed) continue;
     values.resize(needed, T(0));
     for (std::size_t row = had; layer < shape_.last() && row < needed; row += stride(layer)) {
@@ -138,10 +142,13 @@ void Activations<T>::forward(const T* weights, int layer, int p, const simd::Row
   const simd::Panel<T> z = panel(layer, p);
   if (layer > 0) {
     const simd::Panel<T> a = input(layer);
-    kernels.multiply({count_, kPanel, shape_.inputs(layer), a.data, a.stride, 1, w, kPanel, z.data, z.stride, false});
+    kernels.multiply({count_, kPanel, shape_.inputs(layer), a.data, a.stride, 1, w, kPanel, z.data,
+                      z.stride, false});
   } else {
-    kernels.multiply({x.count, kPanel, shape_.bias_row(0) + 1, x.dense, x.stride, 1, w, kPanel, z.data, z.stride, false});
-    if (x.sparse.start[x.count] > 0) kernels.add_sparse(x.sparse, nullptr, w, {z.data, z.stride, x.count});
+    kernels.multiply({x.count, kPanel, shape_.bias_row(0) + 1, x.dense, x.stride, 1, w, kPanel,
+                      z.data, z.stride, false});
+    if (x.sparse.start[x.count] > 0)
+      kernels.add_sparse(x.sparse, nullptr, w, {z.data, z.stride, x.count});
     if (count_ > x.count) {
       kernels.add_sparse(branches->changes.rows().sparse, branches->parents.data(), w,
                          {z.data + x.count * z.stride, z.stride, count_ - x.count});
@@ -155,7 +162,9 @@ template class Activations<float>;
 template class Activations<double>;
 
 NetworkFeatures::NetworkFeatures(NetworkShape shape, Buffer<float> weights, bool intercept)
-    : Features(last_layer(shape), intercept), shape_(std::move(shape)), weights_(std::move(weights)) {}
+    : Features(last_layer(shape), intercept),
+      shape_(std::move(shape)),
+      weights_(std::move(weights)) {}
 
 simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, const View* view,
                                             FeatureRoom& room) const {
@@ -167,7 +176,8 @@ simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, 
     for (int p = 0; p < shape_.panels(layer); ++p) {
       activations.forward(weights_.data(), layer, p, x, nullptr, nullptr);
       if (layer < shape_.last()) continue;
-      simd::kernels().widen(activations.panel(layer, p), std::min(kPanel, shape_.units(layer) - p * kPanel),
+      simd::kernels().widen(activations.panel(layer, p),
+                            std::min(kPanel, shape_.units(layer) - p * kPanel),
                             room.block.row(0) + p * kPanel, room.block.stride);
     }
   }

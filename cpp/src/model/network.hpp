@@ -8,8 +8,8 @@
 namespace dualfit::detail {
 
 /// Weights are one array: each hidden layer panel by panel, then the head panel by panel, then the
-/// head's intercepts. A hidden layer's biases are the row of each panel that meets a constant input.
-/// Units that pad a panel have zero weights in and out, and keep them.
+/// head's intercepts. A hidden layer's biases are the row of each panel that meets a constant
+/// input. Units that pad a panel have zero weights in and out, and keep them.
 class NetworkShape {
  public:
   NetworkShape(const MLP& settings, const Layout& input, int outputs);
@@ -25,15 +25,20 @@ class NetworkShape {
   simd::Activation activation() const { return activation_; }
   const Layout& input() const { return input_; }
 
-  std::size_t panel_size(int layer) const { return static_cast<std::size_t>(inputs(layer)) * simd::kPanel; }
-  std::size_t panel_at(int layer, int panel) const { return starts_[layer] + panel * panel_size(layer); }
+  std::size_t panel_size(int layer) const {
+    return static_cast<std::size_t>(inputs(layer)) * simd::kPanel;
+  }
+  std::size_t panel_at(int layer, int panel) const {
+    return starts_[layer] + panel * panel_size(layer);
+  }
   std::size_t head_at(int panel) const { return starts_.back() + panel * outputs_ * simd::kPanel; }
   std::size_t intercepts_at() const { return head_at(panels(last())); }
   std::size_t size() const { return intercepts_at() + round_up(outputs_, simd::kPanel); }
 
   /// The place of a unit's weight on one row of its inputs, and of an output's weight on a unit.
   std::size_t weight_at(int layer, int row, int unit) const {
-    return panel_at(layer, unit / simd::kPanel) + static_cast<std::size_t>(row) * simd::kPanel + unit % simd::kPanel;
+    return panel_at(layer, unit / simd::kPanel) + static_cast<std::size_t>(row) * simd::kPanel +
+           unit % simd::kPanel;
   }
   std::size_t head_weight_at(int output, int unit) const {
     return head_at(unit / simd::kPanel) + output * simd::kPanel + unit % simd::kPanel;
@@ -84,15 +89,18 @@ class Activations {
   /// Makes room. Call it once before a forward pass.
   void prepare();
   simd::Panel<T> panel(int layer, int p) const {
-    if (layer == shape_.last()) return {&layers_[layer][p * count_ * simd::kPanel], simd::kPanel, count_};
+    if (layer == shape_.last())
+      return {&layers_[layer][p * count_ * simd::kPanel], simd::kPanel, count_};
     return {&layers_[layer][kLead + p * simd::kPanel], stride(layer), count_};
   }
   /// The input of `layer`, from its constant on.
-  simd::Panel<T> input(int layer) const { return {&layers_[layer - 1][kLead - 1], stride(layer - 1), count_}; }
+  simd::Panel<T> input(int layer) const {
+    return {&layers_[layer - 1][kLead - 1], stride(layer - 1), count_};
+  }
 
   /// Computes one panel. With `scores`, also its share of each output.
-  void forward(const T* weights, int layer, int p, const simd::Rows<T>& x, const Branches<T>* branches,
-               T* scores) const;
+  void forward(const T* weights, int layer, int p, const simd::Rows<T>& x,
+               const Branches<T>* branches, T* scores) const;
 
  private:
   static constexpr int kLead = 16;  // keeps panels on cache lines, and strides off powers of two

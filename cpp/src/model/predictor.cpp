@@ -45,8 +45,10 @@ void Predictor::predict(const Design& design, RowList rows, Room& room, const Ou
   for (int k = 0; out.scores && k < runs; ++k) {
     for (int r = 0; r < count; ++r) out.scores[(rows.first + r) * runs + k] = scores[k * count + r];
   }
-  for (int r = 0; out.decisions && r < count; ++r) out.decisions[rows.first + r] = decide(scores + r, runs, count);
-  if (out.probabilities) write_probabilities(room, count, runs, out.probabilities + rows.first * task.classes.size());
+  for (int r = 0; out.decisions && r < count; ++r)
+    out.decisions[rows.first + r] = decide(scores + r, runs, count);
+  if (out.probabilities)
+    write_probabilities(room, count, runs, out.probabilities + rows.first * task.classes.size());
 }
 
 }  // namespace dualfit::detail

@@ -8,7 +8,9 @@
 
 namespace dualfit::detail {
 
-inline int outputs_of(const Task& task) { return task.classes.size() > 2 ? count_of(task.classes) : 1; }
+inline int outputs_of(const Task& task) {
+  return task.classes.size() > 2 ? count_of(task.classes) : 1;
+}
 
 struct Predictor {
   Task task;

@@ -19,7 +19,11 @@ struct Coded {
 class Partitioner {
  public:
   Partitioner(const Sample& sample, const Task& task, Purpose purpose)
-      : sample_(sample), table_(sample.table()), task_(task), index_(table_), strict_(purpose == Purpose::training) {
+      : sample_(sample),
+        table_(sample.table()),
+        task_(task),
+        index_(table_),
+        strict_(purpose == Purpose::training) {
     for (const Column& column : table_.columns) {
       if (column.sensitive) out_.cells.sensitive.push_back(column.name);
     }
@@ -35,9 +39,11 @@ class Partitioner {
     for (const Condition& condition : measure.conditions) add_condition(condition);
     const bool implied = measure.groups.empty() && compares_groups(measure);
     if (implied && out_.cells.sensitive.empty()) {
-      fail(dualfit::to_string(measure), " needs groups. Name a column with by=, or pass sensitive_features.");
+      fail(dualfit::to_string(measure),
+           " needs groups. Name a column with by=, or pass sensitive_features.");
     }
-    for (const std::string& column : implied ? out_.cells.sensitive : measure.groups) add_grouping(column);
+    for (const std::string& column : implied ? out_.cells.sensitive : measure.groups)
+      add_grouping(column);
     if (!measure.views.empty()) index_.find(measure.column, "a counterfactual names");
     if (measure.name == "churn" && !task_.classes.empty()) add_reference(measure.column);
   }
@@ -59,7 +65,8 @@ class Partitioner {
     std::vector<int> table(keys <= 4 * codes.size() + 64 ? keys : 0, 0), parents;
     std::unordered_map<std::size_t, int> hashed;
     for (std::size_t i = 0; i < codes.size(); ++i) {
-      const std::size_t key = static_cast<std::size_t>(out_.cell_of[i]) * (levels + 1) + (codes[i] + 1);
+      const std::size_t key =
+          static_cast<std::size_t>(out_.cell_of[i]) * (levels + 1) + (codes[i] + 1);
       int& number = table.empty() ? hashed[key] : table[key];
       if (number == 0) {
         parents.push_back(out_.cell_of[i]);
@@ -93,7 +100,8 @@ class Partitioner {
         coded.codes[i] = place->second;
       } else if (const std::int32_t raw = source.codes[sample_.row(i)]; raw >= 0) {
         if (by_code[raw] < 0) {
-          const auto [place, fresh] = by_level.try_emplace(source.levels[raw], count_of(coded.values));
+          const auto [place, fresh] =
+              by_level.try_emplace(source.levels[raw], count_of(coded.values));
           if (fresh) coded.values.emplace_back(source.levels[raw]);
           by_code[raw] = place->second;
         }
@@ -109,9 +117,11 @@ class Partitioner {
     std::vector<std::string> sorted;
     std::map<std::string, int> codes;
     for (const Value& value : coded.values) {
-      if (const auto number = as_number(value); number && (*number != std::floor(*number) || std::isinf(*number))) {
-        fail("Column ", quote(name), " holds continuous numbers, such as ", *number, ", so it cannot name groups. ",
-             "Cut it into bands first, or use where={", quote(name), ": between(lo, hi)}.");
+      if (const auto number = as_number(value);
+          number && (*number != std::floor(*number) || std::isinf(*number))) {
+        fail("Column ", quote(name), " holds continuous numbers, such as ", *number,
+             ", so it cannot name groups. ", "Cut it into bands first, or use where={", quote(name),
+             ": between(lo, hi)}.");
       }
       sorted.push_back(level_text(value));
       codes[sorted.back()] = count_of(sorted) - 1;
@@ -130,7 +140,8 @@ class Partitioner {
 
   std::vector<int> rows_between(const Condition& condition, std::size_t column) const {
     if (table_.columns[column].kind == Column::Kind::text) {
-      fail("Column ", quote(condition.column), " holds text, so between() cannot apply. List its levels.");
+      fail("Column ", quote(condition.column),
+           " holds text, so between() cannot apply. List its levels.");
     }
     std::vector<int> meets(sample_.size());
     for (std::size_t i = 0; i < meets.size(); ++i) {
@@ -142,7 +153,8 @@ class Partitioner {
 
   std::vector<int> rows_among(const Condition& condition, std::size_t column) const {
     const Column& source = table_.columns[column];
-    const bool single = source.kind == Column::Kind::sparse ? table_.matrix->values.single : source.values.single;
+    const bool single =
+        source.kind == Column::Kind::sparse ? table_.matrix->values.single : source.values.single;
     Coded coded = code(column);
     std::map<std::string, int> codes;
     std::vector<std::string> levels;
@@ -160,7 +172,8 @@ class Partitioner {
         chosen[found->second + 1] = 1;
       } else if (strict_) {
         sort_levels(levels);
-        fail("Column ", quote(condition.column), " has no level ", literal(value), ". ", suggest(wanted, levels));
+        fail("Column ", quote(condition.column), " has no level ", literal(value), ". ",
+             suggest(wanted, levels));
       }
     }
     for (int& c : coded.codes) c = chosen[c + 1];
@@ -182,12 +195,14 @@ class Partitioner {
     std::vector<int> classes;
     for (const Value& value : coded.values) {
       classes.push_back(find_class(task_, value));
-      if (classes.back() < 0) refuse_class(task_, value, concat("Column ", quote(name), ", of earlier decisions, has"));
+      if (classes.back() < 0)
+        refuse_class(task_, value, concat("Column ", quote(name), ", of earlier decisions, has"));
     }
     std::vector<double>& reference = out_.references.emplace_back();
     for (std::size_t i = 0; i < sample_.size(); ++i) {
       if (coded.codes[i] < 0) {
-        fail("Column ", quote(name), " has no earlier decision in row ", sample_.row(i), ". Fill it in, or drop the row.");
+        fail("Column ", quote(name), " has no earlier decision in row ", sample_.row(i),
+             ". Fill it in, or drop the row.");
       }
       reference.push_back(classes[coded.codes[i]]);
     }
@@ -209,14 +224,17 @@ class Partitioner {
 Partition partition_rows(const Sample& sample, const Task& task,
                          const std::vector<const Measure*>& measures, Purpose purpose) {
   Partitioner partitioner(sample, task, purpose);
-  for (const Measure* measure : measures) each_measure(*measure, [&](const Measure& m) { partitioner.add(m); });
+  for (const Measure* measure : measures)
+    each_measure(*measure, [&](const Measure& m) { partitioner.add(m); });
   return partitioner.finish();
 }
 
 int find_class(const Task& task, const Value& label) {
   for (int k = 0; k < count_of(task.classes); ++k) {
     const Value& known = task.classes[k];
-    if (level_text(known) == level_text(label) || (as_number(known) && as_number(known) == as_number(label))) return k;
+    if (level_text(known) == level_text(label) ||
+        (as_number(known) && as_number(known) == as_number(label)))
+      return k;
   }
   return -1;
 }
@@ -224,12 +242,15 @@ int find_class(const Task& task, const Value& label) {
 void refuse_class(const Task& task, const Value& label, const std::string& argument) {
   std::vector<std::string> names;
   for (const Value& known : task.classes) names.push_back(level_text(known));
-  fail(argument, " ", literal(label), ", which is not a class of y. ", suggest(level_text(label), names));
+  fail(argument, " ", literal(label), ", which is not a class of y. ",
+       suggest(level_text(label), names));
 }
 
-void check_group_count(const std::vector<std::string>& columns, std::size_t groups, std::size_t rows) {
+void check_group_count(const std::vector<std::string>& columns, std::size_t groups,
+                       std::size_t rows) {
   if (groups <= std::max<std::size_t>(20, rows / 5)) return;
-  fail("Grouping by ", some_of(columns), " gives ", groups, " groups in ", rows, " rows, like an identifier. ",
+  fail("Grouping by ", some_of(columns), " gives ", groups, " groups in ", rows,
+       " rows, like an identifier. ",
        "Group by something coarser: merge rare levels, or cut numbers into bands.");
 }
 

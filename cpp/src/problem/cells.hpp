@@ -11,8 +11,8 @@
 
 namespace dualfit::detail {
 
-/// Training is strict: a level that no row has, or an implausible grouping, is a mistake. Other rows
-/// are taken as they come.
+/// Training is strict: a level that no row has, or an implausible grouping, is a mistake. Other
+/// rows are taken as they come.
 enum class Purpose { training, evaluation };
 
 struct Grouping {
@@ -45,6 +45,7 @@ int find_class(const Task& task, const Value& label);
 [[noreturn]] void refuse_class(const Task& task, const Value& label, const std::string& argument);
 
 /// Refuses more groups than rows can support.
-void check_group_count(const std::vector<std::string>& columns, std::size_t groups, std::size_t rows);
+void check_group_count(const std::vector<std::string>& columns, std::size_t groups,
+                       std::size_t rows);
 
 }  // namespace dualfit::detail

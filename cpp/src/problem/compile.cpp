@@ -30,7 +30,10 @@ Expression maximum_of(std::vector<Expression> pieces) {
 class Compiler {
  public:
   Compiler(const Task& task, const TargetSummary& targets, const Cells& cells, Purpose purpose)
-      : task_(task), cells_(cells), strict_(purpose == Purpose::training), means_(plan_, task, targets, cells),
+      : task_(task),
+        cells_(cells),
+        strict_(purpose == Purpose::training),
+        means_(plan_, task, targets, cells),
         all_(cells.rows.size()) {
     std::iota(all_.begin(), all_.end(), 0);
   }
@@ -52,7 +55,8 @@ class Compiler {
     const std::size_t before = plan_.entries.size();
     std::vector<std::string> left_out;
     for (const Group& group : by.empty() ? std::vector<Group>{{"", all_}} : split(by, all_)) {
-      Entry entry = make_entry(constraint, place, by.empty() ? name : concat(name, " [", group.name, "]"));
+      Entry entry =
+          make_entry(constraint, place, by.empty() ? name : concat(name, " [", group.name, "]"));
       if (fill(entry, constraint.measure, {all_, group.cells})) {
         plan_.entries.push_back(std::move(entry));
       } else if (!by.empty()) {
@@ -60,7 +64,8 @@ class Compiler {
       }
     }
     if (plan_.entries.size() == before) {
-      if (strict_) refuse_empty(left_out.empty() ? name : concat(name, ", in ", join(left_out, "; "), ","));
+      if (strict_)
+        refuse_empty(left_out.empty() ? name : concat(name, ", in ", join(left_out, "; "), ","));
       plan_.entries.push_back(make_entry(constraint, place, name));
       plan_.entries.back().kind = Entry::Kind::empty;
     }
@@ -79,15 +84,21 @@ class Compiler {
   };
 
   [[noreturn]] static void refuse_empty(const std::string& what) {
-    fail(what, " has no rows to average over. Check its where and label, and that the data have rows of the class it needs.");
+    fail(what,
+         " has no rows to average over. Check its where and label, and that the data have rows of "
+         "the class it needs.");
   }
 
   void warn_left_out(const std::string& name, const std::vector<std::string>& groups) {
     if (groups.empty()) return;
-    const std::vector<std::string> shown(groups.begin(), groups.begin() + std::min(count_of(groups), 8));
-    note_once(plan_.warnings, concat(name, " has no rows to average over in ", join(shown, "; "),
-                                     groups.size() > shown.size() ? concat(" and ", groups.size() - shown.size(), " more groups") : "",
-                                     ", so nothing is required or shown there."));
+    const std::vector<std::string> shown(groups.begin(),
+                                         groups.begin() + std::min(count_of(groups), 8));
+    note_once(plan_.warnings,
+              concat(name, " has no rows to average over in ", join(shown, "; "),
+                     groups.size() > shown.size()
+                         ? concat(" and ", groups.size() - shown.size(), " more groups")
+                         : "",
+                     ", so nothing is required or shown there."));
   }
 
   static Entry make_entry(const Constraint& constraint, std::size_t place, std::string name) {
@@ -104,7 +115,8 @@ class Compiler {
       entry.kind = Entry::Kind::precision;
       const CellList rows = means_.labeled(narrow(m, scope).rows);
       if (rows.empty()) return false;
-      for (const char* name : {"true_positives", "positive_rate"}) entry.parts.push_back(*means_.mean(m, rows, name));
+      for (const char* name : {"true_positives", "positive_rate"})
+        entry.parts.push_back(*means_.mean(m, rows, name));
     } else if (m.name == "ratio") {
       entry.kind = Entry::Kind::ratio;
       for (const Expression& part : by_group(m, m.operands[0], narrow(m, scope).rows, entry)) {
@@ -135,9 +147,9 @@ class Compiler {
     if (m.name == "gap") return gap(by_group(m, m.operands[0], scope.rows, entry));
     if (m.name == "deviation") return deviation(m, scope.rows, entry);
     if (compares_groups(m)) return shorthand(m, scope.rows, entry);
-    const std::optional<Form> form = m.name == "cvar"
-                                         ? means_.tail(m.operands[0], narrow(m.operands[0], scope).rows, m.number)
-                                         : means_.mean(m, scope.rows);
+    const std::optional<Form> form =
+        m.name == "cvar" ? means_.tail(m.operands[0], narrow(m.operands[0], scope).rows, m.number)
+                         : means_.mean(m, scope.rows);
     return form ? Maybe({*form, {}}) : std::nullopt;
   }
 
@@ -152,7 +164,8 @@ class Compiler {
   }
 
   /// `inner` in each of the groups that `m` compares.
-  std::vector<Expression> by_group(const Measure& m, const Measure& inner, const CellList& rows, Entry& entry) {
+  std::vector<Expression> by_group(const Measure& m, const Measure& inner, const CellList& rows,
+                                   Entry& entry) {
     std::vector<Expression> values;
     for (const Group& group : split(m.groups.empty() ? cells_.sensitive : m.groups, rows)) {
       if (Maybe value = build(inner, {group.cells, group.cells}, entry)) {
@@ -162,7 +175,8 @@ class Compiler {
       }
     }
     if (values.size() == 1) {
-      note_once(plan_.warnings, concat(dualfit::to_string(m), " has only one group to compare, so it is trivially met."));
+      note_once(plan_.warnings, concat(dualfit::to_string(m),
+                                       " has only one group to compare, so it is trivially met."));
     }
     return values;
   }
@@ -188,7 +202,8 @@ class Compiler {
   /// With several classes and none named, the largest gap of any class.
   Maybe shorthand(const Measure& m, const CellList& rows, Entry& entry) {
     std::vector<std::optional<Value>> classes = {m.of_class};
-    if (!m.of_class && task_.classes.size() > 2 && task_.positive < 0) classes.assign(task_.classes.begin(), task_.classes.end());
+    if (!m.of_class && task_.classes.size() > 2 && task_.positive < 0)
+      classes.assign(task_.classes.begin(), task_.classes.end());
     std::vector<Expression> gaps;
     for (const std::optional<Value>& of : classes) {
       for (const std::string& name : shorthand_rates(m.name)) {
@@ -216,13 +231,15 @@ class Compiler {
     for (std::size_t count : cells_.rows) total += count;
     if (strict_) check_group_count(by, found.size(), total);
     if (missing > 0) {
-      note_once(plan_.notes, concat(missing, missing == 1 ? " row has" : " rows have", " no group under ", some_of(by),
-                                    ": such rows count in the objective, and in no group."));
+      note_once(plan_.notes,
+                concat(missing, missing == 1 ? " row has" : " rows have", " no group under ",
+                       some_of(by), ": such rows count in the objective, and in no group."));
     }
     std::vector<Group> groups;
     for (auto& [codes, members] : found) {
       std::vector<std::string> parts;
-      for (std::size_t j = 0; j < by.size(); ++j) parts.push_back(by[j] + "=" + cells_.groupings.at(by[j]).levels[codes[j]]);
+      for (std::size_t j = 0; j < by.size(); ++j)
+        parts.push_back(by[j] + "=" + cells_.groupings.at(by[j]).levels[codes[j]]);
       groups.push_back({join(parts), std::move(members)});
     }
     return groups;

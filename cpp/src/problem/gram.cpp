@@ -4,7 +4,8 @@
 
 namespace dualfit::detail {
 
-void Gram::start(const Shape& shape, const Layout& layout, const Basis* basis, const Request& request, double* sum) {
+void Gram::start(const Shape& shape, const Layout& layout, const Basis* basis,
+                 const Request& request, double* sum) {
   shape_ = shape, dense_ = layout.constant + 1, basis_ = basis, request_ = &request, sum_ = sum;
   drawn_.reset(0, layout.stride);
   drawn_curvature_.clear();
@@ -28,13 +29,15 @@ void Gram::add(const simd::Rows<double>& x, const double* curvature, std::uint64
     if ((mark += chance) < 1) continue;
     mark -= 1;
     drawn_.append(x, r);
-    for (int i = 0; i < outputs * outputs; ++i) drawn_curvature_.push_back(curvature[i * x.count + r] / chance);
+    for (int i = 0; i < outputs * outputs; ++i)
+      drawn_curvature_.push_back(curvature[i * x.count + r] / chance);
   }
   if (drawn_.count >= kBlockRows) flush();
 }
 
 void Gram::flush() {
-  if (drawn_.count > 0) add_all(drawn_.rows(), drawn_curvature_.data(), 1, shape_.outputs * shape_.outputs);
+  if (drawn_.count > 0)
+    add_all(drawn_.rows(), drawn_curvature_.data(), 1, shape_.outputs * shape_.outputs);
   drawn_.reset(0, drawn_.stride);
   drawn_curvature_.clear();
 }
@@ -49,7 +52,8 @@ void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int s
   weights_.resize(x.count);
   for (int k = 0; k < shape_.outputs; ++k) {
     for (int l = request_->diagonal ? k : 0; l <= k; ++l) {
-      for (int r = 0; r < x.count; ++r) weights_[r] = curvature[(k * shape_.outputs + l) * run + r * step];
+      for (int r = 0; r < x.count; ++r)
+        weights_[r] = curvature[(k * shape_.outputs + l) * run + r * step];
       if (request_->diagonal) {
         add_diagonal(x, sum_ + k * width);
         continue;
@@ -69,8 +73,9 @@ void Gram::add_dense(const simd::Rows<double>& x, double* block) {
   const std::ptrdiff_t size = shape_.size();
   for (int first = 0; first < dense_; first += band) {
     const int rows = std::min(band, dense_ - first);
-    simd::kernels().dual.multiply({rows, round_up(first + rows, simd::kPad), x.count, x.dense + first, 1, x.stride,
-                                   weighted_.data(), x.stride, block + first * size, size, true});
+    simd::kernels().dual.multiply({rows, round_up(first + rows, simd::kPad), x.count,
+                                   x.dense + first, 1, x.stride, weighted_.data(), x.stride,
+                                   block + first * size, size, true});
   }
 }
 

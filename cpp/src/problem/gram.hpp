@@ -10,7 +10,8 @@ namespace dualfit::detail {
 class Gram {
  public:
   /// `basis` may be null.
-  void start(const Shape& shape, const Layout& layout, const Basis* basis, const Request& request, double* sum);
+  void start(const Shape& shape, const Layout& layout, const Basis* basis, const Request& request,
+             double* sum);
   /// `curvature` has outputs^2 runs of rows. `key` identifies the block, for drawing rows from it.
   void add(const simd::Rows<double>& x, const double* curvature, std::uint64_t key);
   /// Adds the drawn rows that are still waiting.

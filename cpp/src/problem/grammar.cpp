@@ -19,24 +19,35 @@ const LossType* leaf(const Measure& measure) {
 bool stands_alone(const Measure& m) { return m.name == "precision" || m.name == "ratio"; }
 
 /// A largest value, which only an upper limit or minimising can hold down.
-bool is_maximum(const Measure& m) { return m.name == "cvar" || (compares_groups(m) && m.name != "ratio"); }
+bool is_maximum(const Measure& m) {
+  return m.name == "cvar" || (compares_groups(m) && m.name != "ratio");
+}
 
 void check_parameters(const Measure& m) {
   const double x = m.number;
-  if (m.name == "huber" && !(x > 0 && std::isfinite(x))) fail("huber needs a positive, finite delta, got ", x, ".");
-  if (m.name == "pinball" && !(x > 0 && x < 1)) fail("pinball needs a quantile between 0 and 1, got ", x, ".");
-  if (m.name == "cvar" && !(x > 0 && x <= 1)) fail("cvar needs an alpha above 0 and at most 1, got ", x, ".");
-  const bool finite = std::all_of(m.weights.begin(), m.weights.end(), [](double w) { return std::isfinite(w); });
+  if (m.name == "huber" && !(x > 0 && std::isfinite(x)))
+    fail("huber needs a positive, finite delta, got ", x, ".");
+  if (m.name == "pinball" && !(x > 0 && x < 1))
+    fail("pinball needs a quantile between 0 and 1, got ", x, ".");
+  if (m.name == "cvar" && !(x > 0 && x <= 1))
+    fail("cvar needs an alpha above 0 and at most 1, got ", x, ".");
+  const bool finite =
+      std::all_of(m.weights.begin(), m.weights.end(), [](double w) { return std::isfinite(w); });
   if (!finite || !std::isfinite(x)) fail("The numbers in a sum of measures must be finite.");
   for (const Condition& condition : m.conditions) {
-    if (condition.between ? condition.between->first < condition.between->second : !condition.values.empty()) continue;
-    fail("where={", to_string(condition), "} selects nothing. Give at least one value, or between(lo, hi) with lo < hi.");
+    if (condition.between ? condition.between->first < condition.between->second
+                          : !condition.values.empty())
+      continue;
+    fail("where={", to_string(condition),
+         "} selects nothing. Give at least one value, or between(lo, hi) with lo < hi.");
   }
 }
 
 void check_leaf(const Measure& m, const LossType& type) {
   if (m.of_class && !type.is(LossType::of_class)) {
-    fail(m.name, " concerns no single class, so it takes no `of`. Use label= to choose rows by their class.");
+    fail(m.name,
+         " concerns no single class, so it takes no `of`. Use label= to choose rows by their "
+         "class.");
   }
   if (m.name == "custom_loss" && !m.custom) fail("The custom loss has no function to call.");
   if (!type.is(LossType::two_views)) return;
@@ -48,19 +59,23 @@ void check_leaf(const Measure& m, const LossType& type) {
 void check_comparison(const Measure& m) {
   each_measure(m.operands[0], [&m](const Measure& inner) {
     if (inner.name != "sum" && !leaf(inner)) {
-      fail(m.name, " cannot be taken of ", inner.name, ". It takes a loss or a rate, or a sum of them",
+      fail(m.name, " cannot be taken of ", inner.name,
+           ". It takes a loss or a rate, or a sum of them",
            inner.name == "precision" ? "; limit precision(by=...) in each group instead." : ".");
     }
-    if (!inner.groups.empty()) fail("Give `by` to ", m.name, " itself, not to the measure inside it.");
+    if (!inner.groups.empty())
+      fail("Give `by` to ", m.name, " itself, not to the measure inside it.");
   });
 }
 
 void check_tail(const Measure& m) {
   const LossType* type = leaf(m.operands[0]);
   if (!type || type->is(LossType::rate | LossType::two_views)) {
-    fail("cvar takes one loss of a row's own prediction, such as log_loss(), not ", dualfit::to_string(m.operands[0]), ".");
+    fail("cvar takes one loss of a row's own prediction, such as log_loss(), not ",
+         dualfit::to_string(m.operands[0]), ".");
   }
-  if (!m.groups.empty() && !m.operands[0].groups.empty()) fail("Give `by` to cvar or to its loss, not to both.");
+  if (!m.groups.empty() && !m.operands[0].groups.empty())
+    fail("Give `by` to cvar or to its loss, not to both.");
 }
 
 void check_node(const Measure& m, int depth) {
@@ -77,21 +92,26 @@ void check_node(const Measure& m, int depth) {
   check_parameters(m);
   if (const LossType* type = leaf(m)) check_leaf(m, *type);
   if (wraps) m.name == "cvar" ? check_tail(m) : check_comparison(m);
-  if ((wraps || m.name == "sum") && m.of_class) fail("Give `of` to the rate itself, not to ", m.name, ".");
+  if ((wraps || m.name == "sum") && m.of_class)
+    fail("Give `of` to the rate itself, not to ", m.name, ".");
   if (m.name != "sum") return;
   if (!m.groups.empty() || !m.conditions.empty() || m.true_label) {
     fail("Give where, label and by to each term of a sum, not to the sum.");
   }
   for (const Measure& term : m.operands) {
-    if (stands_alone(term)) fail(term.name, " is a quotient, so it stands alone against a number: ", term.name, "(...) >= 0.8.");
+    if (stands_alone(term))
+      fail(term.name, " is a quotient, so it stands alone against a number: ", term.name,
+           "(...) >= 0.8.");
   }
   copies_by(m);
 }
 
 /// `sign` is positive where the measure is held down, negative where it is held up, and 0 for both.
 void check_direction(const Measure& m, double sign) {
-  if (is_maximum(m) && sign <= 0) fail(m.name, " can only be limited from above (<=), or minimised.");
-  if (m.name == "ratio" && sign >= 0) fail("ratio can only be limited from below: ratio(...) >= 0.8.");
+  if (is_maximum(m) && sign <= 0)
+    fail(m.name, " can only be limited from above (<=), or minimised.");
+  if (m.name == "ratio" && sign >= 0)
+    fail("ratio can only be limited from below: ratio(...) >= 0.8.");
   for (std::size_t i = 0; i < m.weights.size(); ++i) {
     if (m.weights[i] != 0) check_direction(m.operands[i], sign * m.weights[i]);
   }
@@ -107,7 +127,8 @@ std::vector<std::string> shorthand_rates(const std::string& name) {
 }
 
 bool compares_groups(const Measure& m) {
-  return m.name == "gap" || m.name == "ratio" || m.name == "deviation" || !shorthand_rates(m.name).empty();
+  return m.name == "gap" || m.name == "ratio" || m.name == "deviation" ||
+         !shorthand_rates(m.name).empty();
 }
 
 std::vector<std::string> copies_by(const Measure& measure) {
@@ -116,7 +137,8 @@ std::vector<std::string> copies_by(const Measure& measure) {
   for (const Measure& operand : measure.operands) {
     const std::vector<std::string> inner = copies_by(operand);
     if (!by.empty() && !inner.empty() && by != inner) {
-      fail("The terms of a sum must share one `by`, but these have ", some_of(by), " and ", some_of(inner), ".");
+      fail("The terms of a sum must share one `by`, but these have ", some_of(by), " and ",
+           some_of(inner), ".");
     }
     if (by.empty()) by = inner;
   }
@@ -126,7 +148,8 @@ std::vector<std::string> copies_by(const Measure& measure) {
 bool has_rate(const Measure& measure) {
   bool found = false;
   each_measure(measure, [&found](const Measure& m) {
-    found |= m.name == "precision" || !shorthand_rates(m.name).empty() || (leaf(m) && leaf(m)->is(LossType::rate));
+    found |= m.name == "precision" || !shorthand_rates(m.name).empty() ||
+             (leaf(m) && leaf(m)->is(LossType::rate));
   });
   return found;
 }
@@ -137,22 +160,29 @@ void check(const Constraint& constraint) {
   const Measure& measure = constraint.measure;
   check(measure);
   if (!std::isfinite(constraint.limit)) {
-    fail("The limit on ", dualfit::to_string(measure), " must be finite, got ", constraint.limit, ".");
+    fail("The limit on ", dualfit::to_string(measure), " must be finite, got ", constraint.limit,
+         ".");
   }
   const Relation relation = constraint.relation;
-  check_direction(measure, relation == Relation::equal ? 0 : relation == Relation::at_most ? 1 : -1);
+  check_direction(measure, relation == Relation::equal     ? 0
+                           : relation == Relation::at_most ? 1
+                                                           : -1);
   if (relation == Relation::equal && has_rate(measure)) {
-    fail("A rate moves in whole rows, so it cannot be held to ==. Give it a lower and an upper limit.");
+    fail(
+        "A rate moves in whole rows, so it cannot be held to ==. Give it a lower and an upper "
+        "limit.");
   }
 }
 
 void check_objective(const Measure& measure) {
   check(measure);
   if (stands_alone(measure)) {
-    fail(measure.name, " cannot be the objective. Minimise a loss or a rate, and put a limit on ", measure.name, ".");
+    fail(measure.name, " cannot be the objective. Minimise a loss or a rate, and put a limit on ",
+         measure.name, ".");
   }
   if (!copies_by(measure).empty()) {
-    fail("The objective is one number, so it takes no `by`. Add a term with where= for each group.");
+    fail(
+        "The objective is one number, so it takes no `by`. Add a term with where= for each group.");
   }
   check_direction(measure, 1);
 }

@@ -22,8 +22,12 @@ struct Pass {
 class alignas(128) LocalRows::Worker {
  public:
   Worker(const LocalRows& rows, const Partition& partition)
-      : tally(rows.sample_, partition, rows.membership_), plan_(rows.plan_), features_(rows.features_),
-        shape_(rows.shape_), rooms_(features_.views()), x_(features_.views()) {}
+      : tally(rows.sample_, partition, rows.membership_),
+        plan_(rows.plan_),
+        features_(rows.features_),
+        shape_(rows.shape_),
+        rooms_(features_.views()),
+        x_(features_.views()) {}
 
   BlockScores score(RowList rows, const Pass& pass) {
     const int run = rows.count * shape_.outputs;
@@ -46,13 +50,15 @@ class alignas(128) LocalRows::Worker {
   void add_block(RowList rows, const Pass& pass, double* sums) {
     const BlockScores at = score(rows, pass);
     const Order order = pass.request.order;
-    if (order == Order::curvature) curvature_.assign(rows.count * shape_.outputs * shape_.outputs, 0.0);
+    if (order == Order::curvature)
+      curvature_.assign(rows.count * shape_.outputs * shape_.outputs, 0.0);
     for (int l = 0; l < count_of(plan_.losses); ++l) {
       const Loss& loss = plan_.losses[l];
       if (!tally.evaluate(l, loss, at)) continue;
       add_values(sums, sums + pass.smooth_at);
       if (order != Order::value) add_gradients(loss, sums + pass.gradients_at);
-      if (order == Order::curvature) add_curvature(loss, pass.request, rows, sums + pass.curvature_at);
+      if (order == Order::curvature)
+        add_curvature(loss, pass.request, rows, sums + pass.curvature_at);
     }
     if (order == Order::curvature) add_upward(x_[0], curvature_, rows.first);
   }
@@ -73,7 +79,8 @@ class alignas(128) LocalRows::Worker {
   void scatter(const simd::Rows<double>& x, const double* slopes, double* gradients) {
     factors_.resize(tally.pairs);
     for (int k = 0; k < shape_.outputs; ++k, slopes += x.count) {
-      for (int i = 0; i < tally.pairs; ++i) factors_[i] = tally.weight[tally.row[i]] * slopes[tally.row[i]];
+      for (int i = 0; i < tally.pairs; ++i)
+        factors_[i] = tally.weight[tally.row[i]] * slopes[tally.row[i]];
       simd::kernels().scatter(x, tally.pairs, tally.row.data(), tally.mean.data(), factors_.data(),
                               gradients + k * shape_.width, shape_.size());
     }
@@ -81,9 +88,11 @@ class alignas(128) LocalRows::Worker {
 
   void add_gradients(const Loss& loss, double* gradients) {
     scatter(x_[loss.view], tally.loss.slope.data(), gradients);
-    if (loss.is(LossType::two_views)) scatter(x_[loss.other_view], tally.loss.other_slope.data(), gradients);
+    if (loss.is(LossType::two_views))
+      scatter(x_[loss.other_view], tally.loss.other_slope.data(), gradients);
     for (int i = 0; loss.level >= 0 && i < tally.pairs; ++i) {
-      const std::size_t place = static_cast<std::size_t>(tally.mean[i]) * shape_.size() + shape_.weights() + loss.level;
+      const std::size_t place =
+          static_cast<std::size_t>(tally.mean[i]) * shape_.size() + shape_.weights() + loss.level;
       gradients[place] += tally.weight[tally.row[i]] * tally.loss.level_slope[tally.row[i]];
     }
   }
@@ -97,13 +106,15 @@ class alignas(128) LocalRows::Worker {
     // One output's downward parts may be offset by other losses; several outputs' are dropped.
     const double floor = shape_.outputs == 1 ? -kInfinity : 0;
     for (std::size_t first = 0; first < total.size(); first += rows.count) {
-      for (int r = 0; r < rows.count; ++r) total[first + r] += std::max(weights[r], floor) * tally.loss.curvature[first + r];
+      for (int r = 0; r < rows.count; ++r)
+        total[first + r] += std::max(weights[r], floor) * tally.loss.curvature[first + r];
     }
     if (apart) {
       difference_.subtract(x_[loss.view], x_[loss.other_view]);
       add_upward(difference_.rows(), total, rows.first + 1);
     }
-    if (loss.level >= 0) add_level_curvature(shape_.weights() + loss.level, weights, request.diagonal, sum);
+    if (loss.level >= 0)
+      add_level_curvature(shape_.weights() + loss.level, weights, request.diagonal, sum);
   }
 
   void add_level_curvature(std::size_t place, const double* weights, bool diagonal, double* sum) {
@@ -112,13 +123,16 @@ class alignas(128) LocalRows::Worker {
     for (int r = 0; r < count; ++r) row[place] += weights[r] * tally.loss.level_curvature[r];
     factors_.resize(count);
     for (int k = 0; k < shape_.outputs && !diagonal; ++k) {
-      for (int r = 0; r < count; ++r) factors_[r] = weights[r] * tally.loss.level_mixed[k * count + r];
-      simd::kernels().scatter(x_[0], count, nullptr, nullptr, factors_.data(), row + k * shape_.width, 0);
+      for (int r = 0; r < count; ++r)
+        factors_[r] = weights[r] * tally.loss.level_mixed[k * count + r];
+      simd::kernels().scatter(x_[0], count, nullptr, nullptr, factors_.data(),
+                              row + k * shape_.width, 0);
     }
   }
 
   void add_upward(const simd::Rows<double>& x, Buffer<double>& curvature, std::uint64_t key) {
-    for (int r = 0; shape_.outputs == 1 && r < x.count; ++r) curvature[r] = std::max(curvature[r], 0.0);
+    for (int r = 0; shape_.outputs == 1 && r < x.count; ++r)
+      curvature[r] = std::max(curvature[r], 0.0);
     gram.add(x, curvature.data(), key);
   }
 
@@ -131,10 +145,16 @@ class alignas(128) LocalRows::Worker {
   Buffer<double> scores_, start_, change_, factors_, curvature_, pair_curvature_;
 };
 
-LocalRows::LocalRows(Team& team, const Plan& plan, const Partition& partition, const FeatureRows& features, int outputs)
-    : team_(team), plan_(plan), features_(features), sample_(features.design().sample()),
-      shape_{outputs, features.width(), count_of(plan.levels)}, membership_(plan, partition.cells.rows.size()) {
-  for (int worker = 0; worker < team.size(); ++worker) workers_.push_back(std::make_unique<Worker>(*this, partition));
+LocalRows::LocalRows(Team& team, const Plan& plan, const Partition& partition,
+                     const FeatureRows& features, int outputs)
+    : team_(team),
+      plan_(plan),
+      features_(features),
+      sample_(features.design().sample()),
+      shape_{outputs, features.width(), count_of(plan.levels)},
+      membership_(plan, partition.cells.rows.size()) {
+  for (int worker = 0; worker < team.size(); ++worker)
+    workers_.push_back(std::make_unique<Worker>(*this, partition));
 }
 
 LocalRows::~LocalRows() = default;
@@ -142,7 +162,8 @@ LocalRows::~LocalRows() = default;
 Costs LocalRows::costs() const {
   const Layout& layout = features_.features()->layout();
   const double length = features_.row_length(), outputs = shape_.outputs;
-  const double products = length * length / 12 * (outputs * (outputs + 1) / 2 + (features_.basis() ? 1 : 0));
+  const double products =
+      length * length / 12 * (outputs * (outputs + 1) / 2 + (features_.basis() ? 1 : 0));
   return {features_.views() * (features_.cost() / 8 + length * (1 + outputs) + 60 * outputs),
           (features_.views() > 1 ? 2 : 1) * (products + 2 * length), layout.width == layout.stride};
 }
@@ -150,19 +171,30 @@ Costs LocalRows::costs() const {
 Sums LocalRows::sums(const Request& request) {
   const std::size_t means = plan_.means.size(), size = shape_.size();
   const bool curved = request.order == Order::curvature;
-  Pass pass{request, features_.heads(request.point, shape_.outputs), {}, means, round_up(2 * means, simd::kPad), 0, 0};
+  Pass pass{request,
+            features_.heads(request.point, shape_.outputs),
+            {},
+            means,
+            round_up(2 * means, simd::kPad),
+            0,
+            0};
   if (request.step) pass.head_changes = features_.heads(request.step, shape_.outputs);
   pass.curvature_at = pass.gradients_at + (request.order == Order::value ? 0 : means * size);
   pass.length = pass.curvature_at + (!curved ? 0 : request.diagonal ? size : size * size);
 
-  const double cycles = kBlockRows * (costs().gradient + (curved && !request.diagonal ? request.share * costs().curvature : 0));
+  const double cycles =
+      kBlockRows *
+      (costs().gradient + (curved && !request.diagonal ? request.share * costs().curvature : 0));
   const std::size_t blocks = divide_up(count(), kBlockRows);
-  const auto worthwhile = static_cast<std::size_t>((kCyclesPerPartial * static_cast<double>(pass.length) + 1e5) / cycles);
-  const std::size_t tasks = std::clamp<std::size_t>(blocks / (worthwhile + 1), std::min<std::size_t>(blocks, 2), kMostTasks);
+  const auto worthwhile = static_cast<std::size_t>(
+      (kCyclesPerPartial * static_cast<double>(pass.length) + 1e5) / cycles);
+  const std::size_t tasks = std::clamp<std::size_t>(blocks / (worthwhile + 1),
+                                                    std::min<std::size_t>(blocks, 2), kMostTasks);
   Buffer<double> total(pass.length, 0.0);
   team_.sum(tasks, pass.length, total.data(), [&](std::size_t task, int w, double* partial) {
     Worker& worker = *workers_[w];
-    worker.gram.start(shape_, features_.features()->layout(), features_.basis(), request, partial + pass.curvature_at);
+    worker.gram.start(shape_, features_.features()->layout(), features_.basis(), request,
+                      partial + pass.curvature_at);
     for (std::size_t b = task * blocks / tasks; b < (task + 1) * blocks / tasks; ++b) {
       team_.poll(w);
       worker.add_block(block_of(b, count()), pass, partial);
@@ -171,13 +203,17 @@ Sums LocalRows::sums(const Request& request) {
   });
 
   const double* all = total.data();
-  Sums sums{{all, all + means}, {all + means, all + 2 * means}, {all + pass.gradients_at, all + pass.curvature_at},
+  Sums sums{{all, all + means},
+            {all + means, all + 2 * means},
+            {all + pass.gradients_at, all + pass.curvature_at},
             {all + pass.curvature_at, all + pass.length}};
   const bool square = curved && !request.diagonal;
   for (int k = 0; k < shape_.outputs && request.order != Order::value; ++k) {
-    features_.to_theta_gradients(sums.gradients.data() + k * shape_.width, static_cast<int>(means), size);
+    features_.to_theta_gradients(sums.gradients.data() + k * shape_.width, static_cast<int>(means),
+                                 size);
     if (!square || shape_.levels == 0) continue;
-    features_.to_theta_gradients(&sums.curvature[shape_.weights() * size + k * shape_.width], shape_.levels, size);
+    features_.to_theta_gradients(&sums.curvature[shape_.weights() * size + k * shape_.width],
+                                 shape_.levels, size);
   }
   if (square) Gram::mirror(shape_, sums.curvature.data());
   return sums;
@@ -201,13 +237,16 @@ std::vector<std::pair<double, double>> LocalRows::losses(const double* point, in
       if (tally.mean[i] == mean) found[rows[r]] = {tally.loss.true_values()[r], tally.weight[r]};
     }
   });
-  found.erase(std::remove_if(found.begin(), found.end(), [](const auto& row) { return row.second == 0; }), found.end());
+  found.erase(
+      std::remove_if(found.begin(), found.end(), [](const auto& row) { return row.second == 0; }),
+      found.end());
   return found;
 }
 
 double LocalRows::quantile(const double* point, int mean, double share) {
   std::vector<std::pair<double, double>> rows = losses(point, mean);
-  if (std::any_of(rows.begin(), rows.end(), [](const auto& row) { return std::isnan(row.first); })) return kNaN;
+  if (std::any_of(rows.begin(), rows.end(), [](const auto& row) { return std::isnan(row.first); }))
+    return kNaN;
   std::sort(rows.begin(), rows.end(), std::greater<>());
   double left = share * plan_.means[mean].weight;
   for (const auto& [value, weight] : rows) {
@@ -217,7 +256,8 @@ double LocalRows::quantile(const double* point, int mean, double share) {
 }
 
 Judge LocalRows::judge(const Round& round, const double& scale, std::vector<Buffer<Seen>>& seen) {
-  return [this, &round, &scale, &seen](int chunk, int w, RowList rows, const double* scores, double* slopes) {
+  return [this, &round, &scale, &seen](int chunk, int w, RowList rows, const double* scores,
+                                       double* slopes) {
     Tally& tally = workers_[w]->tally;
     const LossOutput& out = tally.loss;
     const int count = rows.count, run = count * shape_.outputs;
@@ -229,7 +269,8 @@ Judge LocalRows::judge(const Round& round, const double& scale, std::vector<Buff
       const double* weights = tally.row_weights(round.weights);
       const auto add_slopes = [&](int view, const Buffer<double>& from) {
         for (int first = 0; first < run; first += count) {
-          for (int r = 0; r < count; ++r) slopes[view * run + first + r] += scale * weights[r] * from[first + r];
+          for (int r = 0; r < count; ++r)
+            slopes[view * run + first + r] += scale * weights[r] * from[first + r];
         }
       };
       add_slopes(loss.view, out.slope);
@@ -240,7 +281,8 @@ Judge LocalRows::judge(const Round& round, const double& scale, std::vector<Buff
         double squares = 0;
         for (int j = r; j < run; j += count) squares += out.slope[j] * out.slope[j];
         const double weight = tally.weight[r];
-        seen[chunk][tally.mean[i]].add({weight, weight * truth[r], weight * out.value[r], weight * squares,
+        seen[chunk][tally.mean[i]].add({weight, weight * truth[r], weight * out.value[r],
+                                        weight * squares,
                                         loss.level < 0 ? 0 : weight * out.level_slope[r]});
       }
     }
@@ -250,12 +292,16 @@ Judge LocalRows::judge(const Round& round, const double& scale, std::vector<Buff
 std::vector<Seen> LocalRows::train(Learner& learner, const Round& round) {
   const Shuffle order(count(), round.seed);
   // Batches differ by at most a row, so that the last is no noisier than the rest.
-  const auto start = [&](std::size_t b) { return b * (count() / round.batches) + std::min(b, count() % round.batches); };
-  std::vector<Buffer<Seen>> seen(divide_up(start(1), kChunkRows), Buffer<Seen>(plan_.means.size(), Seen{}));
+  const auto start = [&](std::size_t b) {
+    return b * (count() / round.batches) + std::min(b, count() % round.batches);
+  };
+  std::vector<Buffer<Seen>> seen(divide_up(start(1), kChunkRows),
+                                 Buffer<Seen>(plan_.means.size(), Seen{}));
   const auto scale = static_cast<double>(round.batches);
   const Judge slopes = judge(round, scale, seen);
   for (std::size_t b = round.first; b < round.end; ++b) {
-    const double along = static_cast<double>(b - round.first) / static_cast<double>(round.end - round.first);
+    const double along =
+        static_cast<double>(b - round.first) / static_cast<double>(round.end - round.first);
     learner.step(team_, {order, start(b), static_cast<int>(start(b + 1) - start(b))},
                  round.first_rate + along * (round.end_rate - round.first_rate), slopes);
   }

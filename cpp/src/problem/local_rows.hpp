@@ -12,7 +12,8 @@ namespace dualfit::detail {
 /// Every argument must outlive it.
 class LocalRows : public Rows {
  public:
-  LocalRows(Team& team, const Plan& plan, const Partition& partition, const FeatureRows& features, int outputs);
+  LocalRows(Team& team, const Plan& plan, const Partition& partition, const FeatureRows& features,
+            int outputs);
   ~LocalRows() override;
 
   std::size_t count() const override { return sample_.size(); }

@@ -15,7 +15,8 @@ class Lowering {
   /// A form that is at least the expression, and can be made equal to it.
   Form cover(const Expression& expression) {
     Form form = expression.form;
-    for (const Expression::Maximum& maximum : expression.maxima) form.add(cap(maximum.pieces), maximum.weight);
+    for (const Expression::Maximum& maximum : expression.maxima)
+      form.add(cap(maximum.pieces), maximum.weight);
     return form;
   }
 
@@ -77,7 +78,8 @@ class Lowering {
     for (const Term& term : form.means) {
       const Mean& mean = plan_.means[term.index];
       if (!plan_.losses[mean.loss].is(LossType::rate)) continue;
-      row.grain = std::max(row.grain, std::abs(term.weight) / static_cast<double>(mean.rows) / unit);
+      row.grain =
+          std::max(row.grain, std::abs(term.weight) / static_cast<double>(mean.rows) / unit);
     }
     plan_.rows.push_back(std::move(row));
   }

@@ -27,10 +27,13 @@ auto identity(const Loss& loss) {
 CellList MeanMaker::select(const Measure& measure, const CellList& among) const {
   CellList kept = among;
   for (const Condition& condition : measure.conditions) {
-    kept = filter(kept, [&meets = cells_.conditions.at(to_string(condition))](int cell) { return meets[cell] != 0; });
+    kept = filter(kept, [&meets = cells_.conditions.at(to_string(condition))](int cell) {
+      return meets[cell] != 0;
+    });
   }
   if (!measure.true_label) return kept;
-  if (task_.classes.empty()) fail("label= chooses rows by class, which a regressor has none of. Use where=.");
+  if (task_.classes.empty())
+    fail("label= chooses rows by class, which a regressor has none of. Use where=.");
   const int label = find_class(task_, *measure.true_label);
   if (label < 0) refuse_class(task_, *measure.true_label, "label is");
   return filter(kept, [&](int cell) { return cells_.labels[cell] == label; });
@@ -54,8 +57,8 @@ int MeanMaker::chosen_class(const Measure& measure) const {
   }
   if (task_.positive >= 0) return task_.positive;
   if (task_.classes.size() == 2) return 1;
-  fail(measure.name, " concerns one class, and there are ", task_.classes.size(), ". Name it: ", measure.name,
-       "(of=", literal(task_.classes.back()), ").");
+  fail(measure.name, " concerns one class, and there are ", task_.classes.size(),
+       ". Name it: ", measure.name, "(of=", literal(task_.classes.back()), ").");
 }
 
 int MeanMaker::view(const std::string& column, const Value& value) {
@@ -68,12 +71,14 @@ int MeanMaker::view(const std::string& column, const Value& value) {
 
 double MeanMaker::natural_scale(const Loss& loss) const {
   const double spread = targets_.spread;
-  if (loss.is(LossType::kinked) && loss.type->power == 2) return spread * std::min(spread, loss.parameter);
+  if (loss.is(LossType::kinked) && loss.type->power == 2)
+    return spread * std::min(spread, loss.parameter);
   if (!loss.custom) return std::pow(spread, loss.type->power);
   // The size of a user's loss is found by trying it on typical errors.
   const std::size_t outputs = task_.classes.size() > 2 ? task_.classes.size() : 1;
   const double center = targets_.mean, target = task_.classes.empty() ? center : 1;
-  std::vector<double> scores(3 * outputs, center), targets(3, target), values(3), slopes(scores.size());
+  std::vector<double> scores(3 * outputs, center), targets(3, target), values(3),
+      slopes(scores.size());
   scores[0] -= spread, scores[2] += spread;
   loss.custom->evaluate(3, outputs, scores.data(), targets.data(), values.data(), slopes.data());
   const double size = std::max(std::abs(values[0] - values[1]), std::abs(values[2] - values[1]));
@@ -85,11 +90,15 @@ Loss MeanMaker::describe(const Measure& measure, const std::string& name) {
   Loss loss;
   loss.type = find_loss(name, regression ? LossType::regressor : LossType::classifier);
   if (!loss.type && regression) {
-    fail(measure.name, " is for classifiers. A regressor takes squared_error, absolute_error, huber, pinball ",
+    fail(measure.name,
+         " is for classifiers. A regressor takes squared_error, absolute_error, huber, pinball ",
          "and mean_prediction, whose gap between groups is its parity.");
   }
-  if (!loss.type) fail(measure.name, " is for regressors. A classifier takes log_loss, brier, hinge and the rates.");
-  if (loss.is(LossType::binary) && task_.classes.size() > 2) fail(name, " needs two classes. Use log_loss for more.");
+  if (!loss.type)
+    fail(measure.name,
+         " is for regressors. A classifier takes log_loss, brier, hinge and the rates.");
+  if (loss.is(LossType::binary) && task_.classes.size() > 2)
+    fail(name, " needs two classes. Use log_loss for more.");
   if (regression && measure.of_class) fail("`of` names a class, which a regressor has none of.");
   if (loss.type->parameter) loss.parameter = measure.number;
   if (loss.is(LossType::of_class)) loss.of = chosen_class(measure);
@@ -99,7 +108,8 @@ Loss MeanMaker::describe(const Measure& measure, const std::string& name) {
   }
   if (loss.is(LossType::reference)) {
     const auto& columns = cells_.references;
-    loss.reference = static_cast<int>(std::find(columns.begin(), columns.end(), measure.column) - columns.begin());
+    loss.reference = static_cast<int>(std::find(columns.begin(), columns.end(), measure.column) -
+                                      columns.begin());
   }
   loss.custom = measure.custom;
   loss.spread = targets_.spread;

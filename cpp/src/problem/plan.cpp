@@ -10,7 +10,8 @@ constexpr double kRelativeTolerance = 1e-6;
 
 void add_terms(std::vector<Term>& terms, const std::vector<Term>& more, double factor) {
   for (const Term& term : more) {
-    auto same = std::find_if(terms.begin(), terms.end(), [&](const Term& t) { return t.index == term.index; });
+    auto same = std::find_if(terms.begin(), terms.end(),
+                             [&](const Term& t) { return t.index == term.index; });
     if (same == terms.end()) same = terms.insert(same, {term.index, 0});
     same->weight += factor * term.weight;
     if (same->weight == 0) terms.erase(same);
@@ -44,7 +45,8 @@ double Entry::tolerance() const {
 double Plan::value(const Form& form, const Values& at) const {
   double total = form.constant;
   // A rate must round as count / rows does, since it is held to its limit with no tolerance.
-  for (const Term& term : form.means) total += term.weight * (at.sums[term.index] / means[term.index].weight);
+  for (const Term& term : form.means)
+    total += term.weight * (at.sums[term.index] / means[term.index].weight);
   for (const Term& term : form.levels) total += term.weight * at.levels[term.index];
   return total;
 }
@@ -65,7 +67,8 @@ Line Plan::line(const Entry& entry, const Values& at) const {
   if (entry.kind == Entry::Kind::precision) {
     const int hits = entry.parts[0].means[0].index, chosen = entry.parts[1].means[0].index;
     line.value = quotient(at.sums[hits], at.sums[chosen]);
-    line.rows = static_cast<std::size_t>(std::lround(value(entry.parts[1], at) * static_cast<double>(line.rows)));
+    line.rows = static_cast<std::size_t>(
+        std::lround(value(entry.parts[1], at) * static_cast<double>(line.rows)));
   } else if (entry.kind == Entry::Kind::ratio) {
     double top = -kInfinity, bottom = -kInfinity;
     for (const Form& part : entry.parts) {
@@ -80,7 +83,8 @@ Line Plan::line(const Entry& entry, const Values& at) const {
   return line;
 }
 
-std::vector<double> Plan::entry_multipliers(const std::vector<double>& multipliers, const Values& at) const {
+std::vector<double> Plan::entry_multipliers(const std::vector<double>& multipliers,
+                                            const Values& at) const {
   std::vector<double> totals(entries.size(), 0.0);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].entry < 0) continue;
@@ -90,7 +94,8 @@ std::vector<double> Plan::entry_multipliers(const std::vector<double>& multiplie
 }
 
 void Plan::add_weights(const Form& form, double factor, double* weights) const {
-  for (const Term& term : form.means) weights[term.index] += factor * term.weight / means[term.index].weight;
+  for (const Term& term : form.means)
+    weights[term.index] += factor * term.weight / means[term.index].weight;
 }
 
 double Plan::unit_of(const Form& form) const {
@@ -99,14 +104,16 @@ double Plan::unit_of(const Form& form) const {
     const Loss& loss = losses[means[term.index].loss];
     if (loss.level < 0) size = std::max(size, std::abs(term.weight) * loss.unit);
   }
-  for (const Term& term : form.levels) size = std::max(size, std::abs(term.weight) * levels[term.index].unit);
+  for (const Term& term : form.levels)
+    size = std::max(size, std::abs(term.weight) * levels[term.index].unit);
   return size;
 }
 
 double Plan::unit_of(const Expression& expression) const {
   double size = unit_of(expression.form);
   for (const Expression::Maximum& maximum : expression.maxima) {
-    for (const Expression& piece : maximum.pieces) size = std::max(size, std::abs(maximum.weight) * unit_of(piece));
+    for (const Expression& piece : maximum.pieces)
+      size = std::max(size, std::abs(maximum.weight) * unit_of(piece));
   }
   return size;
 }
@@ -119,12 +126,15 @@ bool Plan::convex() const {
     });
   };
   return convex_form(goal, false) &&
-         std::all_of(rows.begin(), rows.end(), [&](const Row& row) { return convex_form(row.form, row.equality); }) &&
-         std::all_of(entries.begin(), entries.end(), [](const Entry& e) { return e.kind == Entry::Kind::plain; });
+         std::all_of(rows.begin(), rows.end(),
+                     [&](const Row& row) { return convex_form(row.form, row.equality); }) &&
+         std::all_of(entries.begin(), entries.end(),
+                     [](const Entry& e) { return e.kind == Entry::Kind::plain; });
 }
 
 bool Plan::has(unsigned trait) const {
-  return std::any_of(losses.begin(), losses.end(), [trait](const Loss& loss) { return loss.is(trait); });
+  return std::any_of(losses.begin(), losses.end(),
+                     [trait](const Loss& loss) { return loss.is(trait); });
 }
 
 bool Plan::kinked() const {

@@ -112,7 +112,8 @@ struct Plan {
   /// The entry's line, but for its multiplier.
   Line line(const Entry& entry, const Values& at) const;
   /// For each entry, from multipliers of the rows (each in its own units and the objective's).
-  std::vector<double> entry_multipliers(const std::vector<double>& multipliers, const Values& at) const;
+  std::vector<double> entry_multipliers(const std::vector<double>& multipliers,
+                                        const Values& at) const;
   /// Adds factor * form to weights on the means' sums.
   void add_weights(const Form& form, double factor, double* weights) const;
   /// The natural scale of a form or expression.

@@ -48,7 +48,7 @@ struct Round {
   const double* weights = nullptr;  ///< on each mean's sum
   const double* levels = nullptr;
   Smoothing smoothing;
-  std::uint64_t seed = 0;  ///< of the epoch's order
+  std::uint64_t seed = 0;   ///< of the epoch's order
   std::size_t batches = 1;  ///< in the epoch
   std::size_t first = 0, end = 0;
   double first_rate = 0, end_rate = 0;

@@ -14,7 +14,8 @@ using namespace detail;
 /// The columns of an array are named by their index.
 std::string column_text(const std::string& name) {
   const std::optional<double> index = parse_number(name);
-  const bool plain = index && *index >= 0 && *index < 1e9 && name == std::to_string(std::lround(*index));
+  const bool plain =
+      index && *index >= 0 && *index < 1e9 && name == std::to_string(std::lround(*index));
   return plain ? name : quote(name);
 }
 
@@ -33,7 +34,8 @@ std::string sum_text(const Measure& sum) {
   };
   for (std::size_t i = 0; i < std::min(sum.operands.size(), sum.weights.size()); ++i) {
     const Measure& operand = sum.operands[i];
-    const std::string term = operand.name == "sum" ? "(" + sum_text(operand) + ")" : to_string(operand);
+    const std::string term =
+        operand.name == "sum" ? "(" + sum_text(operand) + ")" : to_string(operand);
     const double size = std::abs(sum.weights[i]);
     add(sum.weights[i], size == 1 ? term : concat(size, " * ", term));
   }
@@ -56,23 +58,28 @@ std::string to_string(const Measure& m) {
   const LossType* type = find_loss(m.name, LossType::classifier | LossType::regressor);
   for (const Measure& operand : m.operands) arguments.push_back(to_string(operand));
   if (m.custom) arguments.push_back("name=" + quote(m.custom->name));
-  if (type && type->is(LossType::two_views | LossType::reference)) arguments.push_back(column_text(m.column));
+  if (type && type->is(LossType::two_views | LossType::reference))
+    arguments.push_back(column_text(m.column));
   for (const Value& view : m.views) arguments.push_back(literal(view));
   if (type && type->parameter) arguments.push_back(concat(type->parameter, "=", m.number));
   if (m.name == "cvar") arguments.push_back(concat("alpha=", m.number));
   if (!m.groups.empty()) {
-    arguments.push_back((shorthand_rates(m.name).empty() ? "by=" : "") + one_or_list(m.groups, column_text));
+    arguments.push_back((shorthand_rates(m.name).empty() ? "by=" : "") +
+                        one_or_list(m.groups, column_text));
   }
   if (m.of_class) arguments.push_back("of=" + literal(*m.of_class));
   if (m.true_label) arguments.push_back("label=" + literal(*m.true_label));
   std::vector<std::string> conditions;
-  for (const Condition& condition : m.conditions) conditions.push_back(detail::to_string(condition));
+  for (const Condition& condition : m.conditions)
+    conditions.push_back(detail::to_string(condition));
   if (!conditions.empty()) arguments.push_back("where={" + join(conditions) + "}");
   return m.name + "(" + join(arguments) + ")";
 }
 
 std::string to_string(const Constraint& c) {
-  const char* relation = c.relation == Relation::at_most ? " <= " : c.relation == Relation::at_least ? " >= " : " == ";
+  const char* relation = c.relation == Relation::at_most    ? " <= "
+                         : c.relation == Relation::at_least ? " >= "
+                                                            : " == ";
   return concat(to_string(c.measure), relation, c.limit);
 }
 

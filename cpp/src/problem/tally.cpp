@@ -49,7 +49,8 @@ bool Tally::evaluate(int index, const Loss& what, const BlockScores& at) {
   input_.targets = targets_.data();
   if (what.reference >= 0) {
     references_.resize(count);
-    for (int r = 0; r < count; ++r) references_[r] = partition_.references[what.reference][rows_[r]];
+    for (int r = 0; r < count; ++r)
+      references_[r] = partition_.references[what.reference][rows_[r]];
     input_.targets = references_.data();
   }
   input_.level = what.level >= 0 ? at.levels[what.level] : 0;

@@ -19,7 +19,7 @@ constexpr RealKernels<T> kReal = {multiply<T>, gather<T>,        add_sparse<T>, 
 
 extern const Kernels DUALFIT_TABLE;
 const Kernels DUALFIT_TABLE = {DUALFIT_NAME, kReal<float>, kReal<double>, score,
-                               scatter, scale_rows, sparse_gram,  manhattan,     moments,
-                               decay,        logistic,     widen};
+                               scatter,      scale_rows,   sparse_gram,   manhattan,
+                               moments,      decay,        logistic,      widen};
 
 }  // namespace dualfit::simd

@@ -108,7 +108,8 @@ struct Kernels {
   /// out = the dense part of each row times its weight.
   void (*scale_rows)(const Rows<double>&, const double* weight, double* out);
   /// Adds the products of pairs with a sparse feature, weighted, to a lower triangle.
-  void (*sparse_gram)(const Rows<double>&, const double* weight, double* out, std::ptrdiff_t stride);
+  void (*sparse_gram)(const Rows<double>&, const double* weight, double* out,
+                      std::ptrdiff_t stride);
   /// out[r] += the L1 distances from row r to a panel of points, less the points' sparse L1 norm.
   void (*manhattan)(const Rows<double>&, int dense, const double* points, Panel<double> out);
   /// For each column of x: adds weight * (x - shift), its square, and the counts of entries that

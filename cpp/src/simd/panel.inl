@@ -19,7 +19,8 @@ void add_sparse(const Sparse<T>& rows, const std::int32_t* parent, const T* weig
 }
 
 template <class T>
-void scatter_sparse(const Sparse<T>& rows, const std::int32_t* parent, Panel<T> delta, T* gradient) {
+void scatter_sparse(const Sparse<T>& rows, const std::int32_t* parent, Panel<T> delta,
+                    T* gradient) {
   const Sparse<T> x = rows;
   for (int r = 0; r < delta.count; ++r) {
     Vec<T> d[kAcross<T>];
@@ -122,7 +123,8 @@ void chain(Activation kind, Panel<T> active, Panel<T> delta) {
 }
 
 template <class T>
-void adam(const Adam<T>& settings, std::size_t count, T* gradient, T* weights, T* first, T* second) {
+void adam(const Adam<T>& settings, std::size_t count, T* gradient, T* weights, T* first,
+          T* second) {
   const Adam<T> s = settings;
   for (std::size_t i = 0; i < count; i += kLanes<T>) {
     const Vec<T> w = load(weights + i);

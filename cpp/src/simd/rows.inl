@@ -8,7 +8,7 @@ bool gather_from(const Run& run, const std::size_t* rows, int count, T* __restri
                  std::ptrdiff_t stride) {
   constexpr int kAhead = 4;
   const S* source = static_cast<const S*>(run.data);
-  const double *__restrict center = run.center, *__restrict factor = run.factor;
+  const double* __restrict center = run.center, * __restrict factor = run.factor;
   const int length = run.length;
   const std::ptrdiff_t row_stride = run.row_stride;
   const T largest = sizeof(T) == 4 ? T(__FLT_MAX__) : T(__DBL_MAX__);
@@ -16,7 +16,8 @@ bool gather_from(const Run& run, const std::size_t* rows, int count, T* __restri
   for (int r = 0; r < count; ++r, out += stride) {
     const S* ahead =
         source + static_cast<std::ptrdiff_t>(rows[smaller(r + kAhead, count - 1)]) * row_stride;
-    for (int j = 0; j < length; j += 64 / static_cast<int>(sizeof(S))) __builtin_prefetch(ahead + j);
+    for (int j = 0; j < length; j += 64 / static_cast<int>(sizeof(S)))
+      __builtin_prefetch(ahead + j);
     const S* __restrict x = source + static_cast<std::ptrdiff_t>(rows[r]) * row_stride;
     for (int j = 0; j < length; ++j) {
       out[j] = static_cast<T>((static_cast<double>(x[j]) - center[j]) * factor[j]);

@@ -16,9 +16,11 @@ std::optional<Conflict> as_conflict(const Plan& plan, double bound, const Vector
   for (std::size_t i = 0; i < plan.rows.size(); ++i) {
     const Row& row = plan.rows[i];
     if (conflict.multipliers[i] == 0) continue;
-    allowed += std::abs(conflict.multipliers[i]) * row.relaxation.constant * plan.entries[row.entry].tolerance() / row.unit;
+    allowed += std::abs(conflict.multipliers[i]) * row.relaxation.constant *
+               plan.entries[row.entry].tolerance() / row.unit;
     const auto entry = static_cast<std::size_t>(row.entry);
-    if (conflict.entries.empty() || conflict.entries.back() != entry) conflict.entries.push_back(entry);
+    if (conflict.entries.empty() || conflict.entries.back() != entry)
+      conflict.entries.push_back(entry);
   }
   return bound > allowed ? std::optional(conflict) : std::nullopt;
 }
@@ -37,12 +39,16 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
     if (found.standing.met) return {found.nearest, found.standing, {}};
     const bool kinked = context.plan.kinked(), ready = !kinked || settled(newton, direction);
     if (const auto proof = ready ? newton.prove() : std::nullopt) {
-      if (auto conflict = as_conflict(context.plan, proof->first, proof->second)) found.conflict = std::move(conflict);
-      const bool tight = found.standing.violation - proof->first <= kNearEnough || direction.gain < 1e-14;
+      if (auto conflict = as_conflict(context.plan, proof->first, proof->second))
+        found.conflict = std::move(conflict);
+      const bool tight =
+          found.standing.violation - proof->first <= kNearEnough || direction.gain < 1e-14;
       if (found.conflict && (!thorough || tight)) break;
     }
     // A proof needs a gradient that vanishes everywhere, which can take longer than settling.
-    if (kinked && ready && (found.conflict || direction.gain < 1e-14 || direction.broken < newton.smoothing().kink * 10)) {
+    if (kinked && ready &&
+        (found.conflict || direction.gain < 1e-14 ||
+         direction.broken < newton.smoothing().kink * 10)) {
       if (!sharpen(newton)) ++stalls;
       newton.look();
     }
@@ -54,7 +60,8 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
 }  // namespace
 
 bool settled(const Newton& newton, const Direction& direction) {
-  return direction.gain <= 1e-2 * newton.smoothing().kink * std::max(1.0, direction.multipliers.lpNorm<1>());
+  return direction.gain <=
+         1e-2 * newton.smoothing().kink * std::max(1.0, direction.multipliers.lpNorm<1>());
 }
 
 bool sharpen(Newton& newton) {

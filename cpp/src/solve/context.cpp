@@ -15,13 +15,16 @@ double Geometry::l2_term(const Shape& shape, const double* point) const {
 bool Standing::better_than(const Standing& other) const {
   if (!std::isfinite(objective)) return false;
   if (met != other.met) return met;
-  const bool as_near = met || (violation <= other.violation * (1 + 1e-6) && violation >= other.violation * (1 - 1e-6));
+  const bool as_near = met || (violation <= other.violation * (1 + 1e-6) &&
+                               violation >= other.violation * (1 - 1e-6));
   return as_near ? objective < other.objective : violation < other.violation;
 }
 
-Standing Context::standing(const std::vector<double>& sums, const double* point, const std::vector<bool>* only) const {
+Standing Context::standing(const std::vector<double>& sums, const double* point,
+                           const std::vector<bool>* only) const {
   const Values at = values(sums, point);
-  Standing standing{plan.value(plan.objective, at) + geometry.l2_term(rows.shape(), point), 0, true};
+  Standing standing{plan.value(plan.objective, at) + geometry.l2_term(rows.shape(), point), 0,
+                    true};
   for (std::size_t e = 0; e < plan.entries.size(); ++e) {
     if (only && !(*only)[e]) continue;
     const Entry& entry = plan.entries[e];
@@ -33,17 +36,20 @@ Standing Context::standing(const std::vector<double>& sums, const double* point,
   return standing;
 }
 
-bool Context::report(const std::vector<double>& sums, const double* point, const std::vector<double>& multipliers) const {
+bool Context::report(const std::vector<double>& sums, const double* point,
+                     const std::vector<double>& multipliers) const {
   if (!observer) return true;
   const Values at = values(sums, point);
-  return observer(at, plan.value(plan.objective, at) + geometry.l2_term(rows.shape(), point), multipliers, 0,
-                  [&] { return Snapshot{nullptr, {point, point + rows.shape().weights()}, geometry.penalty}; });
+  return observer(
+      at, plan.value(plan.objective, at) + geometry.l2_term(rows.shape(), point), multipliers, 0,
+      [&] { return Snapshot{nullptr, {point, point + rows.shape().weights()}, geometry.penalty}; });
 }
 
 void Context::settle_tails(std::vector<double>& point) const {
   for (std::size_t l = 0; l < plan.levels.size(); ++l) {
     const Level& level = plan.levels[l];
-    if (level.tail >= 0) point[rows.shape().weights() + l] = rows.quantile(point.data(), level.tail, level.share);
+    if (level.tail >= 0)
+      point[rows.shape().weights() + l] = rows.quantile(point.data(), level.tail, level.share);
   }
 }
 

@@ -14,7 +14,7 @@ namespace dualfit::detail {
 struct Geometry {
   /// For each position of a head, the mean square of its feature; 0 where there is none.
   std::vector<double> energy;
-  int intercept = 0;   ///< the position that l2 spares
+  int intercept = 0;  ///< the position that l2 spares
   double l2 = 0;
   double penalty = 0;  ///< the part of the l2 term that the head cannot change
   double spread = 1;   ///< the natural scale of a score
@@ -40,8 +40,9 @@ struct Standing {
 
 /// Takes the true values after an iteration. `snapshot` may be called to see the model. Returns
 /// false if the user wants to stop.
-using Observer = std::function<bool(const Values& values, double objective, const std::vector<double>& multipliers,
-                                    int planned, const std::function<Snapshot()>& snapshot)>;
+using Observer = std::function<bool(const Values& values, double objective,
+                                    const std::vector<double>& multipliers, int planned,
+                                    const std::function<Snapshot()>& snapshot)>;
 
 struct Context {
   Team& team;
@@ -58,7 +59,8 @@ struct Context {
   Standing standing(const std::vector<double>& sums, const double* point,
                     const std::vector<bool>* only = nullptr) const;
   /// Reports an iteration of a solver of heads.
-  bool report(const std::vector<double>& sums, const double* point, const std::vector<double>& multipliers) const;
+  bool report(const std::vector<double>& sums, const double* point,
+              const std::vector<double>& multipliers) const;
   /// Puts each CVaR's level at its quantile, where the plan's value for it is the true one.
   void settle_tails(std::vector<double>& point) const;
   /// One exact pass, by the path that predictions take.

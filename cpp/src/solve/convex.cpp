@@ -17,16 +17,27 @@ constexpr double kProvableKink = 1.1e-5;
 class ConvexSolver {
  public:
   ConvexSolver(const Context& context, const Iterate& start, const Exact& options)
-      : context_(context), plan_(context.plan), options_(options),
-        newton_(context, {&plan_.goal, std::vector<bool>(plan_.entries.size(), true)}, start, {kFirstKink, kFirstKink}) {}
+      : context_(context),
+        plan_(context.plan),
+        options_(options),
+        newton_(context, {&plan_.goal, std::vector<bool>(plan_.entries.size(), true)}, start,
+                {kFirstKink, kFirstKink}) {}
 
   Solution run() {
     const int most = options_.max_iter.value_or(newton_.nimble() ? 500 : 3000);
     for (int step = 0, stalls = 0;; ++step) {
       const Direction& direction = newton_.look();
-      if (getenv("DUALFIT_TRACE")) fprintf(stderr, "%3d f=%.12g dec=%.2e gain=%.2e broken=%.2e kink=%.1e ceil=%.0e viol=%.2e gap=%.2e lam=%.3g\n", step, newton_.here().f, direction.decrement, direction.gain, direction.broken, newton_.smoothing().kink, newton_.ceiling, newton_.standing().violation, newton_.standing().objective - out_.dual_bound.value_or(-kInfinity), direction.multipliers.lpNorm<1>());
+      if (getenv("DUALFIT_TRACE"))
+        fprintf(stderr,
+                "%3d f=%.12g dec=%.2e gain=%.2e broken=%.2e kink=%.1e ceil=%.0e viol=%.2e gap=%.2e "
+                "lam=%.3g\n",
+                step, newton_.here().f, direction.decrement, direction.gain, direction.broken,
+                newton_.smoothing().kink, newton_.ceiling, newton_.standing().violation,
+                newton_.standing().objective - out_.dual_bound.value_or(-kInfinity),
+                direction.multipliers.lpNorm<1>());
       const Standing now = keep_if_best();
-      if (!context_.report(newton_.here().sums.exact, newton_.here().x.data(), to_list(direction.multipliers))) {
+      if (!context_.report(newton_.here().sums.exact, newton_.here().x.data(),
+                           to_list(direction.multipliers))) {
         out_.stopped = true;
         return finish(kStoppedByUser);
       }
@@ -35,7 +46,8 @@ class ConvexSolver {
       if (step >= most) return finish("reached the limit on steps");
       if (pressed(direction)) {
         if (infeasible()) return finish("the constraints conflict");
-        if (newton_.ceiling >= kLastCeiling) return finish("the limits are at the very edge of what can be met");
+        if (newton_.ceiling >= kLastCeiling)
+          return finish("the limits are at the very edge of what can be met");
         newton_.ceiling *= 10;
         newton_.look();
       } else if (plan_.kinked() && settled(newton_, direction)) {
@@ -62,7 +74,8 @@ class ConvexSolver {
   /// With no l2, log-loss on separable classes falls for ever, and an affine objective can too.
   bool diverging(const Standing& now) const {
     const Vector& x = newton_.here().x;
-    if (now.objective < -1e12 * plan_.unit - 1e3 * std::abs(first_objective_) || !x.allFinite()) return true;
+    if (now.objective < -1e12 * plan_.unit - 1e3 * std::abs(first_objective_) || !x.allFinite())
+      return true;
     const Term* only = plan_.goal.means.size() == 1 ? &plan_.goal.means[0] : nullptr;
     if (context_.geometry.l2 > 0 || !only || !now.met) return false;
     const Mean& mean = plan_.means[only->index];
@@ -71,24 +84,30 @@ class ConvexSolver {
   }
 
   bool proved(const Standing& now, const Direction& direction) {
-    const bool ready = !plan_.kinked() || (newton_.smoothing().kink < kProvableKink && settled(newton_, direction));
+    const bool ready = !plan_.kinked() ||
+                       (newton_.smoothing().kink < kProvableKink && settled(newton_, direction));
     if (const auto proof = ready ? newton_.prove() : std::nullopt) {
       const double bound = proof->first * plan_.unit + context_.geometry.penalty;
       out_.dual_bound = std::max(bound, out_.dual_bound.value_or(bound));
     }
     if (!out_.dual_bound || !now.met) return false;
     // A small objective is held to its own scale, which the status alone would not ask.
-    const double size = std::abs(now.objective), tolerance = options_.tol * std::max(size, std::min(plan_.unit, 1.0));
+    const double size = std::abs(now.objective),
+                 tolerance = options_.tol * std::max(size, std::min(plan_.unit, 1.0));
     const double gap = now.objective - *out_.dual_bound;
     // A gap of tol leaves the weights at its square root, so a cheap problem takes another step.
-    const bool polished = plan_.kinked() || !newton_.nimble() || direction.decrement <= 1e-6 * options_.tol || ++polishes_ > 3;
-    return gap <= 0.5 * tolerance && (gap >= -tolerance || direction.broken > 0 || ++overshoots_ > 10) && polished;
+    const bool polished = plan_.kinked() || !newton_.nimble() ||
+                          direction.decrement <= 1e-6 * options_.tol || ++polishes_ > 3;
+    return gap <= 0.5 * tolerance &&
+           (gap >= -tolerance || direction.broken > 0 || ++overshoots_ > 10) && polished;
   }
 
   /// Whether a row stays broken only because its multiplier is at the ceiling.
   bool pressed(const Direction& direction) const {
-    const bool smoothing_to_blame = plan_.kinked() && direction.broken < 10 * newton_.smoothing().kink;
-    return direction.broken > 1e-13 && !smoothing_to_blame && direction.gain < 0.03 * newton_.ceiling * direction.broken;
+    const bool smoothing_to_blame =
+        plan_.kinked() && direction.broken < 10 * newton_.smoothing().kink;
+    return direction.broken > 1e-13 && !smoothing_to_blame &&
+           direction.gain < 0.03 * newton_.ceiling * direction.broken;
   }
 
   bool infeasible() {
@@ -113,7 +132,8 @@ class ConvexSolver {
   Solution finish_diverged() {
     out_.diverged = true;
     out_.dual_bound.reset();
-    return finish(best_.objective < 0 ? "the objective is unbounded below" : "the classes are separable");
+    return finish(best_.objective < 0 ? "the objective is unbounded below"
+                                      : "the classes are separable");
   }
 
   const Context& context_;

@@ -17,17 +17,22 @@ void Curvature::reset(const Buffer<double>& sums, const Vector& added) {
     return;
   }
   factor_.resize(n * n);
-  // Rounding can leave a singular Hessian slightly indefinite, and a custom loss can make it truly so.
+  // Rounding can leave a singular Hessian slightly indefinite, and a custom loss can make it truly
+  // so.
   for (double swell = 2e-15; swell < 1e12; swell *= 30) {
     for (std::size_t first = 0; first < n; first += simd::kPad) {
       for (std::size_t j = first; j < n; ++j) {
-        for (std::size_t i = first; i < first + simd::kPad; ++i) factor_[i * n + j] = sums[j * n + i];
+        for (std::size_t i = first; i < first + simd::kPad; ++i)
+          factor_[i * n + j] = sums[j * n + i];
       }
     }
-    for (std::size_t i = 0; i < n; ++i) factor_[i * n + i] = (std::abs(sums[i * n + i]) + added[i]) * (1 + swell);
+    for (std::size_t i = 0; i < n; ++i)
+      factor_[i * n + i] = (std::abs(sums[i * n + i]) + added[i]) * (1 + swell);
     if (cholesky(team_, static_cast<int>(n), factor_.data())) return;
   }
-  fail("The loss's curvature is not finite. Scale the columns and the target, and check any custom loss.");
+  fail(
+      "The loss's curvature is not finite. Scale the columns and the target, and check any custom "
+      "loss.");
 }
 
 // In white coordinates the BFGS update is H = WW', with W = I + (y - as)s' / (a s.s) and
@@ -51,7 +56,8 @@ Matrix Curvature::whiten(const Matrix& gradients) const {
   } else {
     Matrix columns = Matrix::Zero(gradients.cols(), round_up(gradients.rows(), simd::kPad));
     columns.leftCols(gradients.rows()) = gradients.transpose();
-    solve_transposed(team_, static_cast<int>(columns.rows()), factor_.data(), static_cast<int>(columns.cols()), columns.data());
+    solve_transposed(team_, static_cast<int>(columns.rows()), factor_.data(),
+                     static_cast<int>(columns.cols()), columns.data());
     white = columns.leftCols(gradients.rows()).transpose();
   }
   team_.run(updates_.empty() ? 0 : white.rows(), [&](std::size_t i, int) {

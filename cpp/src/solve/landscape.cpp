@@ -12,7 +12,9 @@ constexpr double kRounding = 4e-15;
 }  // namespace
 
 Landscape::Landscape(const Context& given, Aim wanted)
-    : context(given), aim(std::move(wanted)), unit_(aim.objective == &given.plan.goal ? given.plan.unit : 1) {
+    : context(given),
+      aim(std::move(wanted)),
+      unit_(aim.objective == &given.plan.goal ? given.plan.unit : 1) {
   const Plan& plan = context.plan;
   const Geometry& geometry = context.geometry;
   const Shape shape = context.rows.shape();
@@ -36,26 +38,33 @@ Vector Landscape::rows(const std::vector<double>& sums, const Vector& x) const {
   const Plan& plan = context.plan;
   Vector c(counts.size());
   for (int i = 0; i < c.size(); ++i) {
-    c[i] = counts[i] ? plan.value(plan.rows[i].form, context.values(sums, x.data())) / plan.rows[i].unit : 0;
+    c[i] = counts[i]
+               ? plan.value(plan.rows[i].form, context.values(sums, x.data())) / plan.rows[i].unit
+               : 0;
   }
   return c;
 }
 
-void Landscape::add_gradient(const Form& form, double factor, const Sums& sums, double* gradient) const {
+void Landscape::add_gradient(const Form& form, double factor, const Sums& sums,
+                             double* gradient) const {
   const Eigen::Index size = metric.size();
   for (const Term& term : form.means) {
-    Eigen::Map<Vector>(gradient, size) += factor * term.weight / context.plan.means[term.index].weight *
-                                          Eigen::Map<const Vector>(&sums.gradients[term.index * size], size);
+    Eigen::Map<Vector>(gradient, size) +=
+        factor * term.weight / context.plan.means[term.index].weight *
+        Eigen::Map<const Vector>(&sums.gradients[term.index * size], size);
   }
-  for (const Term& term : form.levels) gradient[context.rows.shape().weights() + term.index] += factor * term.weight;
+  for (const Term& term : form.levels)
+    gradient[context.rows.shape().weights() + term.index] += factor * term.weight;
 }
 
-Tangent Landscape::at(const Vector& x, const Vector* step, Request request, const Vector& multipliers) const {
+Tangent Landscape::at(const Vector& x, const Vector* step, Request request,
+                      const Vector& multipliers) const {
   const Plan& plan = context.plan;
   std::vector<double> weights(plan.means.size(), 0.0);
   if (aim.objective) plan.add_weights(*aim.objective, 1 / unit_, weights.data());
   for (int i = 0; i < counts.size(); ++i) {
-    plan.add_weights(plan.rows[i].form, counts[i] * multipliers[i] / plan.rows[i].unit, weights.data());
+    plan.add_weights(plan.rows[i].form, counts[i] * multipliers[i] / plan.rows[i].unit,
+                     weights.data());
   }
   Tangent t;
   t.x = step ? x + *step : x;
@@ -67,13 +76,15 @@ Tangent Landscape::at(const Vector& x, const Vector* step, Request request, cons
 
   t.gradient = ridge.cwiseProduct(t.x);
   if (aim.objective) {
-    t.f = plan.value(*aim.objective, context.values(t.sums.smooth, t.x.data())) / unit_ + t.gradient.dot(t.x) / 2;
+    t.f = plan.value(*aim.objective, context.values(t.sums.smooth, t.x.data())) / unit_ +
+          t.gradient.dot(t.x) / 2;
     add_gradient(*aim.objective, 1 / unit_, t.sums, t.gradient.data());
   }
   t.c = rows(t.sums.smooth, t.x);
   t.jacobian = Matrix::Zero(counts.size(), x.size());
   for (int i = 0; i < counts.size(); ++i) {
-    if (counts[i]) add_gradient(plan.rows[i].form, 1 / plan.rows[i].unit, t.sums, &t.jacobian(i, 0));
+    if (counts[i])
+      add_gradient(plan.rows[i].form, 1 / plan.rows[i].unit, t.sums, &t.jacobian(i, 0));
   }
   return t;
 }
@@ -90,7 +101,8 @@ std::optional<double> Landscape::lower_bound(const Tangent& t, const Vector& mul
     const double slope = std::abs(residual[i]), scale = std::sqrt(metric[i]);
     if (slope == 0) continue;
     const double by_ridge = ridge[i] > 0 ? slope * slope / (2 * ridge[i]) : kInfinity;
-    const double by_rounding = slope <= noise * scale ? slope * (std::abs(t.x[i]) + 1 / scale) : kInfinity;
+    const double by_rounding =
+        slope <= noise * scale ? slope * (std::abs(t.x[i]) + 1 / scale) : kInfinity;
     bound -= std::min(by_ridge, by_rounding);
   }
   return std::isfinite(bound) ? std::optional(bound) : std::nullopt;

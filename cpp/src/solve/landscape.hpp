@@ -24,7 +24,9 @@ struct Tangent {
   Vector lagrangian_gradient(const Vector& multipliers) const {
     return gradient + jacobian.transpose() * multipliers;
   }
-  bool finite() const { return std::isfinite(f) && c.allFinite() && gradient.allFinite() && jacobian.allFinite(); }
+  bool finite() const {
+    return std::isfinite(f) && c.allFinite() && gradient.allFinite() && jacobian.allFinite();
+  }
 };
 
 class Landscape {

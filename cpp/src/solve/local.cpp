@@ -25,11 +25,14 @@ class Steering {
       const Row& row = plan.rows[i];
       const bool limits = row.entry >= 0 && !row.equality;
       const double inside = std::min(1e-3, 100 * tol) * std::abs(row.form.constant) / row.unit;
-      rows_[i].least_margin = rows_[i].margin = !limits ? 0 : row.grain > 0 ? 0.2 * std::min(row.grain, 2e-3) : inside;
+      rows_[i].least_margin = rows_[i].margin = !limits         ? 0
+                                                : row.grain > 0 ? 0.2 * std::min(row.grain, 2e-3)
+                                                                : inside;
     }
   }
 
-  void update(const Vector& truth, const Vector& smooth, const Vector& multipliers, bool met, Vector& shift) {
+  void update(const Vector& truth, const Vector& smooth, const Vector& multipliers, bool met,
+              Vector& shift) {
     for (int i = 0; i < shift.size(); ++i) {
       State& row = rows_[i];
       const double grain = plan_.rows[i].grain;
@@ -70,7 +73,10 @@ class Steering {
 class LocalSolver {
  public:
   LocalSolver(const Context& context, const LocalOptions& options)
-      : context_(context), plan_(context.plan), options_(options), rates_(plan_.has(LossType::rate)) {}
+      : context_(context),
+        plan_(context.plan),
+        options_(options),
+        rates_(plan_.has(LossType::rate)) {}
 
   Solution run(Iterate start) {
     if (!options_.warm) start = unconstrained(start);
@@ -81,19 +87,26 @@ class LocalSolver {
       if (best_.met) last = out_;
     }
     if (!best_.met && !done()) rescue(start);
-    if (out_.stopped) out_.stop_reason = kStoppedByUser;
-    else if (done()) out_.stop_reason = "reached the limit on steps";
-    else out_.stop_reason = best_.met ? "converged to a local solution" : "found no way to meet the limits";
+    if (out_.stopped)
+      out_.stop_reason = kStoppedByUser;
+    else if (done())
+      out_.stop_reason = "reached the limit on steps";
+    else
+      out_.stop_reason =
+          best_.met ? "converged to a local solution" : "found no way to meet the limits";
     return std::move(out_);
   }
 
  private:
-  bool done() const { return out_.stopped || (options_.most_steps && steps_ >= *options_.most_steps); }
+  bool done() const {
+    return out_.stopped || (options_.most_steps && steps_ >= *options_.most_steps);
+  }
 
   /// Roughly: it only has to rank the rows sensibly.
   Iterate unconstrained(const Iterate& start) {
     const Form* objective = plan_.guide ? &*plan_.guide : &plan_.goal;
-    Newton newton(context_, {objective, std::vector<bool>(plan_.entries.size(), false)}, start, {kFirstKink, kFirstKink});
+    Newton newton(context_, {objective, std::vector<bool>(plan_.entries.size(), false)}, start,
+                  {kFirstKink, kFirstKink});
     for (; steps_ < 30 && !done() && newton.look().gain > 1e-3 && newton.advance();) ++steps_;
     Iterate end = newton.iterate();
     context_.settle_tails(end.point);
@@ -110,13 +123,15 @@ class LocalSolver {
   /// What the objective pays for slack that is more than a row's decision wide.
   double waste(const Vector& truth, const Vector& multipliers) const {
     double total = 0;
-    for (int i = 0; i < truth.size(); ++i) total += multipliers[i] * std::max(-truth[i] - plan_.rows[i].grain, 0.0);
+    for (int i = 0; i < truth.size(); ++i)
+      total += multipliers[i] * std::max(-truth[i] - plan_.rows[i].grain, 0.0);
     return total;
   }
 
   Iterate descend(const Iterate& start, double width) {
     const double kink = options_.warm ? 1e-2 : kFirstKink;
-    Newton newton(context_, {&plan_.goal, std::vector<bool>(plan_.entries.size(), true)}, start, {kink, kink, width});
+    Newton newton(context_, {&plan_.goal, std::vector<bool>(plan_.entries.size(), true)}, start,
+                  {kink, kink, width});
     newton.reach = rates_ ? 2 * std::sqrt(width) : 3;
     const double tol = rates_ ? std::max(options_.tol, 0.1 * kWaste) : options_.tol;
     Steering steering(plan_, tol);
@@ -132,17 +147,25 @@ class LocalSolver {
       const double before = best_.objective;
       const bool was_met = best_.met, improved = consider(now, newton.iterate());
       if (improved) waste_ = waste(truth, multipliers) + direction.decrement;
-      if (getenv("DUALFIT_TRACE")) fprintf(stderr, "%3d w=%g f=%.8g dec=%.2e gain=%.2e broken=%.2e viol=%.2e waste=%.2e lam=%.3g %s\n", step, width, now.objective, direction.decrement, direction.gain, direction.broken, now.violation, waste(truth, multipliers), multipliers.lpNorm<1>(), improved && now.met ? "*" : "");
+      if (getenv("DUALFIT_TRACE"))
+        fprintf(stderr,
+                "%3d w=%g f=%.8g dec=%.2e gain=%.2e broken=%.2e viol=%.2e waste=%.2e lam=%.3g %s\n",
+                step, width, now.objective, direction.decrement, direction.gain, direction.broken,
+                now.violation, waste(truth, multipliers), multipliers.lpNorm<1>(),
+                improved && now.met ? "*" : "");
       out_.stopped = !context_.report(here.sums.exact, here.x.data(), to_list(multipliers));
       const bool gained = improved && (!was_met || before - now.objective > tol * plan_.unit);
       idle = best_.met && !gained && direction.decrement < 100 * kWaste ? idle + 1 : 0;
       const bool sharp = !plan_.kinked() || newton.smoothing().kink <= std::max(10 * tol, 1e-8);
-      const bool converged = rates_ ? waste(truth, multipliers) <= kWaste && direction.decrement <= (plan_.rows.empty() ? tol : kWaste)
+      const bool converged = rates_ ? waste(truth, multipliers) <= kWaste &&
+                                          direction.decrement <= (plan_.rows.empty() ? tol : kWaste)
                                     : direction.gain <= tol;
       if (done() || (now.met && converged && sharp) || (rates_ && idle > 12)) break;
       if (direction.broken > 0 && direction.gain < 0.03 * newton.ceiling * direction.broken) {
-        if (newton.ceiling >= (rates_ ? 1e3 : 1e6)) ++stalls;
-        else newton.ceiling *= 10;
+        if (newton.ceiling >= (rates_ ? 1e3 : 1e6))
+          ++stalls;
+        else
+          newton.ceiling *= 10;
         newton.look();
       }
       if (!sharp && settled(newton, direction) && sharpen(newton)) newton.look();
@@ -167,7 +190,8 @@ class LocalSolver {
         const bool down = shape.outputs == 1 && choice == 0;
         for (double move = 1e-3; move < 100 && context_.geometry.energy[intercept] > 0; move *= 2) {
           Iterate moved = from;
-          moved.point[(shape.outputs == 1 ? 0 : choice) * shape.width + intercept] += down ? -move : move;
+          moved.point[(shape.outputs == 1 ? 0 : choice) * shape.width + intercept] +=
+              down ? -move : move;
           if (attempt(std::move(moved))) break;
         }
       }

@@ -14,10 +14,18 @@ constexpr double kMarginCost = 1e-4, kMarginShare = 0.04;
 
 }  // namespace
 
-Multipliers::Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> levels, double spread)
-    : plan_(plan), spread_(spread), sums_(std::move(sums)), smooth_(sums_), slopes_(sums_.size(), 0.0),
-      levels_(std::move(levels)), integral_(plan.rows.size(), 0.0), applied_(integral_),
-      controls_(plan.rows.size()), tails_(plan.levels.size()) {
+Multipliers::Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> levels,
+                         double spread)
+    : plan_(plan),
+      spread_(spread),
+      sums_(std::move(sums)),
+      smooth_(sums_),
+      slopes_(sums_.size(), 0.0),
+      levels_(std::move(levels)),
+      integral_(plan.rows.size(), 0.0),
+      applied_(integral_),
+      controls_(plan.rows.size()),
+      tails_(plan.levels.size()) {
   for (const Mean& mean : plan.means) total_weight_ = std::max(total_weight_, mean.weight);
 }
 
@@ -36,7 +44,8 @@ double Multipliers::squared_slope(const Form& form, double unit) const {
   for (const Term& term : form.means) {
     const Mean& mean = plan_.means[term.index];
     const double views = plan_.losses[mean.loss].is(LossType::two_views) ? 2 : 1;
-    total += views * std::pow(term.weight * spread_ / unit, 2) * slopes_[term.index] * total_weight_ / mean.weight;
+    total += views * std::pow(term.weight * spread_ / unit, 2) * slopes_[term.index] *
+             total_weight_ / mean.weight;
   }
   return total;
 }
@@ -44,7 +53,8 @@ double Multipliers::squared_slope(const Form& form, double unit) const {
 double Multipliers::error(std::size_t i) const {
   const Row& row = plan_.rows[i];
   const double most = row.equality ? 0 : kMarginShare * std::abs(row.form.constant) / row.unit;
-  return plan_.value(row.form, estimates()) / row.unit + std::min(most, kMarginCost / (std::abs(integral_[i]) + 1e-9));
+  return plan_.value(row.form, estimates()) / row.unit +
+         std::min(most, kMarginCost / (std::abs(integral_[i]) + 1e-9));
 }
 
 /// The multipliers after `factor` steps, with each cap where their pulls on it cancel.
@@ -58,7 +68,8 @@ std::vector<double> Multipliers::stepped(double factor) {
     if (plan_.levels[l].tail >= 0) continue;
     double own = 0;
     std::vector<Term> pulls;
-    for (const Term& term : plan_.goal.levels) own += term.index == l ? term.weight / plan_.unit : 0;
+    for (const Term& term : plan_.goal.levels)
+      own += term.index == l ? term.weight / plan_.unit : 0;
     for (int i = 0; i < count_of(plan_.rows); ++i) {
       for (const Term& term : plan_.rows[i].form.levels) {
         if (term.index == l) pulls.push_back({i, term.weight / plan_.rows[i].unit});
@@ -96,7 +107,8 @@ void Multipliers::update(const std::vector<Seen>& seen) {
   const double curvature = std::clamp(squared_slope(plan_.goal, plan_.unit), 0.02, 2.0);
   for (std::size_t i = 0; i < controls_.size(); ++i) {
     const Row& row = plan_.rows[i];
-    controls_[i].gain = controls_[i].boost * curvature / (squared_slope(row.form, row.unit) + 1e-12);
+    controls_[i].gain =
+        controls_[i].boost * curvature / (squared_slope(row.form, row.unit) + 1e-12);
   }
   std::vector<double> next = stepped(1);
   for (std::size_t i = 0; i < controls_.size(); ++i) {
@@ -104,7 +116,10 @@ void Multipliers::update(const std::vector<Seen>& seen) {
     const double now = error(i);
     const bool idle = next[i] == 0, reversed = now * control.error < 0;
     control.streak = idle || reversed ? 0 : control.streak + 1;
-    control.boost = std::clamp(control.boost * (reversed ? 0.5 : control.streak > 1 ? 1.5 : 1), 0.1, 1e3);
+    control.boost = std::clamp(control.boost * (reversed             ? 0.5
+                                                : control.streak > 1 ? 1.5
+                                                                     : 1),
+                               0.1, 1e3);
     control.error = now;
   }
   integral_ = std::move(next);
@@ -124,7 +139,8 @@ std::vector<double> Multipliers::weights() const {
 bool Multipliers::climbing() const {
   for (std::size_t i = 0; i < controls_.size(); ++i) {
     const Control& control = controls_[i];
-    const double size = std::abs(integral_[i]), change = control.gain * control.error * (integral_[i] < 0 ? -1 : 1);
+    const double size = std::abs(integral_[i]),
+                 change = control.gain * control.error * (integral_[i] < 0 ? -1 : 1);
     if (control.streak > 0 && size < kCeiling && change > 0.1 * size) return true;
   }
   return false;

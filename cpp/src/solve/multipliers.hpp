@@ -14,7 +14,8 @@ namespace dualfit::detail {
 class Multipliers {
  public:
   /// `sums` and `levels` are those of the starting model. `spread` is the natural scale of a score.
-  Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> levels, double spread);
+  Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> levels,
+              double spread);
 
   /// Takes the latest estimates of the means. A mean that no batch saw keeps its old one.
   void observe(const std::vector<Seen>& seen);

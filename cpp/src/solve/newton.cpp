@@ -18,9 +18,14 @@ constexpr int kMostTrials = 25;
 }  // namespace
 
 Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing smoothing)
-    : context_(context), landscape_(context, std::move(aim)), curvature_(context.team), damping_(1e-7),
-      convex_(context.plan.convex()), kinked_(context.plan.kinked()) {
-  const auto size = static_cast<double>(start.point.size()), rows = static_cast<double>(context.rows.count());
+    : context_(context),
+      landscape_(context, std::move(aim)),
+      curvature_(context.team),
+      damping_(1e-7),
+      convex_(context.plan.convex()),
+      kinked_(context.plan.kinked()) {
+  const auto size = static_cast<double>(start.point.size()),
+             rows = static_cast<double>(context.rows.count());
   const Costs costs = context.rows.costs();
   request_.smoothing = smoothing;
   request_.diagonal = size > (kinked_ ? kMostFactoredWithKinks : kMostFactored);
@@ -36,7 +41,10 @@ Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing 
   direction_.multipliers = to_vector(start.multipliers).cwiseProduct(landscape_.counts);
   here_.x = to_vector(start.point);
   measure_curvature(nullptr);
-  if (!here_.finite()) fail("The objective or a constraint is not finite at the starting point. Check any custom loss.");
+  if (!here_.finite())
+    fail(
+        "The objective or a constraint is not finite at the starting point. Check any custom "
+        "loss.");
 }
 
 bool Newton::nimble() const { return !request_.diagonal && request_.share == 1; }
@@ -58,7 +66,8 @@ void Newton::factor() {
   const double weight = std::max(1.0, direction_.multipliers.lpNorm<1>());
   // A cap has no curvature of its own. It is given a nominal one here, and a slight one in use.
   curvature_.reset(here_.sums.curvature, landscape_.ridge + unused +
-                                             landscape_.metric.cwiseProduct(damping_ * weight * curved + landscape_.caps));
+                                             landscape_.metric.cwiseProduct(
+                                                 damping_ * weight * curved + landscape_.caps));
   here_.sums.curvature = {};
   age_ = 0;
 }
@@ -80,12 +89,14 @@ Direction Newton::solve_model(const Tangent& at, const Vector& c) {
   Matrix white = curvature_.whiten(stacked);
   // Caps move far more freely than anything else, yet not so freely that the rest is rounded away.
   Vector scale = Vector::Ones(at.x.size()) - landscape_.caps;
-  const double longest = rows > 0 ? (white.topRows(rows) * scale.asDiagonal()).rowwise().norm().maxCoeff() : 0;
+  const double longest =
+      rows > 0 ? (white.topRows(rows) * scale.asDiagonal()).rowwise().norm().maxCoeff() : 0;
   scale += 1e3 * std::max(longest, 1e-5) * landscape_.caps;
   white *= scale.asDiagonal();
 
   const Matrix b = white.topRows(rows);
-  const Vector g = white.row(rows), upper = ceiling * landscape_.counts, lower = -upper.cwiseProduct(free_sign_);
+  const Vector g = white.row(rows), upper = ceiling * landscape_.counts,
+               lower = -upper.cwiseProduct(free_sign_);
   QuadraticSolution solution = solve(context_.team, {b, g, c, lower, upper});
   Direction direction;
   direction.step = curvature_.unwhiten(solution.step.cwiseProduct(scale));
@@ -105,7 +116,9 @@ const Direction& Newton::look() {
   const Vector at_ceiling = (direction_.multipliers.array().abs() >= ceiling).cast<double>();
   const Vector left = violations(c + here_.jacobian * direction_.step).cwiseProduct(at_ceiling);
   direction_.broken = left.sum();
-  direction_.gain = std::max(prices_.dot(violations(c) - left) - here_.gradient.dot(direction_.step), direction_.decrement);
+  direction_.gain =
+      std::max(prices_.dot(violations(c) - left) - here_.gradient.dot(direction_.step),
+               direction_.decrement);
   return direction_;
 }
 
@@ -140,7 +153,8 @@ bool Newton::advance() {
   double length = std::min(1.0, farthest / distance);
   for (int attempt = 0; attempt < kMostTrials; ++attempt) {
     Tangent next = trial(length * step, order(attempt));
-    if (helps(next, length)) return accept(std::move(next), length * direction_.white_step, length, refresh), true;
+    if (helps(next, length))
+      return accept(std::move(next), length * direction_.white_step, length, refresh), true;
     const double rise = merit(next) - start;
     if (length == 1 && next.finite() && prices_.dot(violations(next.c + shift)) > rise) {
       // The step failed only because the rows curve. Aim again, allowing for that.
@@ -167,8 +181,9 @@ void Newton::accept(Tangent next, const Vector& white_step, double length, bool 
   last_length_ = length;
   if (!refresh) {
     const Vector& multipliers = direction_.multipliers;
-    curvature_.update(white_step, next.lagrangian_gradient(multipliers) - here_.lagrangian_gradient(multipliers),
-                      convex_ ? 1e-3 : 0.2);
+    curvature_.update(
+        white_step, next.lagrangian_gradient(multipliers) - here_.lagrangian_gradient(multipliers),
+        convex_ ? 1e-3 : 0.2);
     here_ = std::move(next);
   } else if (next.sums.curvature.empty()) {
     const Vector step = next.x - here_.x;

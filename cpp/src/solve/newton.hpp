@@ -25,7 +25,9 @@ class Newton {
   const Tangent& here() const { return here_; }
   const Smoothing& smoothing() const { return request_.smoothing; }
   Iterate iterate() const { return {to_list(here_.x), to_list(direction_.multipliers)}; }
-  Standing standing() const { return context_.standing(here_.sums.exact, here_.x.data(), &landscape_.aim.entries); }
+  Standing standing() const {
+    return context_.standing(here_.sums.exact, here_.x.data(), &landscape_.aim.entries);
+  }
   /// Whether curvature is cheap enough to polish with.
   bool nimble() const;
 

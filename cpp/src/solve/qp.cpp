@@ -55,7 +55,8 @@ class ActiveSet {
 
   void remove(Eigen::Index place) {
     members.erase(members.begin() + place);
-    for (Eigen::Index j = place; j < count(); ++j) r_.col(j).head(j + 2) = r_.col(j + 1).head(j + 2);
+    for (Eigen::Index j = place; j < count(); ++j)
+      r_.col(j).head(j + 2) = r_.col(j + 1).head(j + 2);
     for (Eigen::Index j = place; j < count(); ++j) {
       const double length = std::hypot(r_(j, j), r_(j + 1, j));
       const double cosine = r_(j, j) / length, sine = r_(j + 1, j) / length;
@@ -79,8 +80,11 @@ class ActiveSet {
 class Solver {
  public:
   explicit Solver(const QuadraticProgram& program)
-      : qp_(program), active_(std::min(qp_.b.rows(), qp_.b.cols()), qp_.b.cols()), lengths_(qp_.b.rowwise().norm()),
-        step_(-qp_.g), multipliers_(Vector::Zero(qp_.b.rows())) {}
+      : qp_(program),
+        active_(std::min(qp_.b.rows(), qp_.b.cols()), qp_.b.cols()),
+        lengths_(qp_.b.rowwise().norm()),
+        step_(-qp_.g),
+        multipliers_(Vector::Zero(qp_.b.rows())) {}
 
   QuadraticSolution run(Team& team) {
     for (Eigen::Index turn = 0; turn < 100 + 20 * qp_.b.rows(); ++turn) {
@@ -108,7 +112,8 @@ class Solver {
     Eigen::Index found = -1;
     double farthest = 0;
     for (Eigen::Index i = 0; i < residuals.size(); ++i) {
-      const bool movable = residuals[i] > 0 ? multipliers_[i] < qp_.upper[i] : multipliers_[i] > qp_.lower[i];
+      const bool movable =
+          residuals[i] > 0 ? multipliers_[i] < qp_.upper[i] : multipliers_[i] > qp_.lower[i];
       if (!movable || std::abs(residuals[i]) <= 1e-13 + 1e-14 * lengths_[i] * reach) continue;
       const double distance = std::abs(residuals[i]) / (lengths_[i] + 1e-100);
       if (distance > farthest) farthest = distance, found = i;
@@ -118,10 +123,12 @@ class Solver {
 
   /// How far a multiplier can go at this speed before it meets a bound.
   double room(Eigen::Index row, double speed) const {
-    return speed == 0 ? kInfinity : ((speed > 0 ? qp_.upper : qp_.lower)[row] - multipliers_[row]) / speed;
+    return speed == 0 ? kInfinity
+                      : ((speed > 0 ? qp_.upper : qp_.lower)[row] - multipliers_[row]) / speed;
   }
 
-  /// Moves a row's multiplier, with the active rows held, until the row holds or it meets its bound.
+  /// Moves a row's multiplier, with the active rows held, until the row holds or it meets its
+  /// bound.
   void enforce(Eigen::Index row, double violation) {
     const double sign = violation > 0 ? 1 : -1;
     for (Vector along, rest;;) {
@@ -133,19 +140,24 @@ class Solver {
       double length = std::min(to_hold, room(row, sign));
       Eigen::Index blocking = -1;
       for (Eigen::Index i = 0; i < speeds.size(); ++i) {
-        if (const double free = room(active_.members[i], speeds[i]); free < length) length = free, blocking = i;
+        if (const double free = room(active_.members[i], speeds[i]); free < length)
+          length = free, blocking = i;
       }
       step_ -= sign * length * rest;
       violation -= sign * length * gain;
       multipliers_[row] += sign * length;
-      for (Eigen::Index i = 0; i < speeds.size(); ++i) multipliers_[active_.members[i]] += length * speeds[i];
-      if (blocking < 0) return length == to_hold ? active_.add(row, along, rest) : put_at_bound(row, sign);
+      for (Eigen::Index i = 0; i < speeds.size(); ++i)
+        multipliers_[active_.members[i]] += length * speeds[i];
+      if (blocking < 0)
+        return length == to_hold ? active_.add(row, along, rest) : put_at_bound(row, sign);
       put_at_bound(active_.members[blocking], speeds[blocking]);
       active_.remove(blocking);
     }
   }
 
-  void put_at_bound(Eigen::Index row, double speed) { multipliers_[row] = (speed > 0 ? qp_.upper : qp_.lower)[row]; }
+  void put_at_bound(Eigen::Index row, double speed) {
+    multipliers_[row] = (speed > 0 ? qp_.upper : qp_.lower)[row];
+  }
 
   const QuadraticProgram& qp_;
   ActiveSet active_;
@@ -154,6 +166,8 @@ class Solver {
 
 }  // namespace
 
-QuadraticSolution solve(Team& team, const QuadraticProgram& program) { return Solver(program).run(team); }
+QuadraticSolution solve(Team& team, const QuadraticProgram& program) {
+  return Solver(program).run(team);
+}
 
 }  // namespace dualfit::detail

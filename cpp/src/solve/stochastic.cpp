@@ -26,7 +26,8 @@ std::size_t batch_size(std::size_t rows) {
 /// With a fixed number of epochs it falls from the start.
 class Schedule {
  public:
-  Schedule(const Stochastic& options) : rate_(options.learning_rate.value_or(kRate)), end_(options.epochs.value_or(0)) {}
+  Schedule(const Stochastic& options)
+      : rate_(options.learning_rate.value_or(kRate)), end_(options.epochs.value_or(0)) {}
 
   /// The number of epochs in all, or 0 while that is open.
   int planned() const { return end_; }
@@ -40,7 +41,8 @@ class Schedule {
   void record(double fall, double size, bool climbing, double epoch) {
     falls_.push_back(fall);
     if (end_ > 0 || falls_.size() < kFewestUpdates || epoch < 1) return;
-    const double recent = std::accumulate(falls_.end() - std::max(count_of(falls_) / 3, 3), falls_.end(), 0.0);
+    const double recent =
+        std::accumulate(falls_.end() - std::max(count_of(falls_) / 3, 3), falls_.end(), 0.0);
     if ((recent > 0.01 * size + 1e-4 || climbing) && falls_.size() < kMostUpdates) return;
     hold_ = epoch;
     end_ = static_cast<int>(std::ceil(epoch * (2 + 4.0 / static_cast<double>(falls_.size()))));
@@ -54,15 +56,23 @@ class Schedule {
 
 class Loop {
  public:
-  Loop(const Context& context, Learner& learner, std::vector<double> levels, const Stochastic& options)
-      : context_(context), plan_(context.plan), learner_(learner), schedule_(options),
-        dual_(plan_, std::vector<double>(plan_.means.size(), 0.0), std::move(levels), context.geometry.spread),
-        batches_(divide_up(context.rows.count(), options.batch_size.value_or(batch_size(context.rows.count())))),
-        rounds_(std::min(divide_up(batches_, kLongestRound), kMostRounds)), pending_(plan_.means.size()) {}
+  Loop(const Context& context, Learner& learner, std::vector<double> levels,
+       const Stochastic& options)
+      : context_(context),
+        plan_(context.plan),
+        learner_(learner),
+        schedule_(options),
+        dual_(plan_, std::vector<double>(plan_.means.size(), 0.0), std::move(levels),
+              context.geometry.spread),
+        batches_(divide_up(context.rows.count(),
+                           options.batch_size.value_or(batch_size(context.rows.count())))),
+        rounds_(std::min(divide_up(batches_, kLongestRound), kMostRounds)),
+        pending_(plan_.means.size()) {}
 
   Trained run() {
     Trained out;
-    out.stop_reason = schedule_.planned() > 0 ? "ran the epochs that were asked for" : "the Lagrangian stopped falling";
+    out.stop_reason = schedule_.planned() > 0 ? "ran the epochs that were asked for"
+                                              : "the Lagrangian stopped falling";
     for (int epoch = 0; schedule_.planned() == 0 || epoch < schedule_.planned(); ++epoch) {
       std::vector<Seen> seen(plan_.means.size());
       for (std::size_t round = 0; round < rounds_; ++round) {
@@ -85,19 +95,28 @@ class Loop {
     for (std::size_t m = 0; m < total.size(); ++m) total[m].add(part[m]);
   }
 
-  double time(int epoch, std::size_t round) const { return epoch + static_cast<double>(round) / static_cast<double>(rounds_); }
+  double time(int epoch, std::size_t round) const {
+    return epoch + static_cast<double>(round) / static_cast<double>(rounds_);
+  }
 
   std::vector<Seen> take_steps(int epoch, std::size_t round) {
     std::vector<double> weights = dual_.weights();
-    const Round steps{weights.data(), dual_.levels().data(), kSmoothing,
-                      mix(stream(context_.seed, Stream::batches), epoch), batches_,
-                      round * batches_ / rounds_, (round + 1) * batches_ / rounds_,
-                      schedule_.rate(time(epoch, round)), schedule_.rate(time(epoch, round + 1))};
+    const Round steps{weights.data(),
+                      dual_.levels().data(),
+                      kSmoothing,
+                      mix(stream(context_.seed, Stream::batches), epoch),
+                      batches_,
+                      round * batches_ / rounds_,
+                      (round + 1) * batches_ / rounds_,
+                      schedule_.rate(time(epoch, round)),
+                      schedule_.rate(time(epoch, round + 1))};
     const std::vector<Seen> seen = context_.rows.train(learner_, steps);
     for (const Seen& mean : seen) {
       if (std::isfinite(mean.smooth + mean.squared_slope)) continue;
-      fail("Training reached a loss that is not finite. Scale the columns (standardize=True), lower any ",
-           "learning_rate that you set, and check any custom loss.");
+      fail(
+          "Training reached a loss that is not finite. Scale the columns (standardize=True), lower "
+          "any ",
+          "learning_rate that you set, and check any custom loss.");
     }
     add(pending_, seen);
     pending_steps_ += steps.end - steps.first;
@@ -109,11 +128,15 @@ class Loop {
     dual_.update(pending_);
     const double penalty = learner_.penalty() / plan_.unit;
     double fall = last_penalty_ - penalty;
-    for (std::size_t m = 0; m < last_sums_.size(); ++m) fall += weights[m] * (last_sums_[m] - dual_.smooth_sums()[m]);
+    for (std::size_t m = 0; m < last_sums_.size(); ++m)
+      fall += weights[m] * (last_sums_[m] - dual_.smooth_sums()[m]);
     const double objective = plan_.value(plan_.objective, dual_.estimates()) / plan_.unit;
-    schedule_.record(last_sums_.empty() ? kInfinity : fall, std::min(std::abs(objective), 1.0), dual_.climbing(), now);
+    schedule_.record(last_sums_.empty() ? kInfinity : fall, std::min(std::abs(objective), 1.0),
+                     dual_.climbing(), now);
     last_sums_ = dual_.smooth_sums(), last_penalty_ = penalty;
-    const auto met = [this](const Entry& entry) { return plan_.line(entry, dual_.estimates()).met; };
+    const auto met = [this](const Entry& entry) {
+      return plan_.line(entry, dual_.estimates()).met;
+    };
     if (!plan_.entries.empty() && std::all_of(plan_.entries.begin(), plan_.entries.end(), met)) {
       checkpoint_ = learner_.snapshot();
     }
@@ -142,7 +165,8 @@ class Loop {
 
 }  // namespace
 
-Trained train(const Context& context, Learner& learner, std::vector<double> levels, const Stochastic& options) {
+Trained train(const Context& context, Learner& learner, std::vector<double> levels,
+              const Stochastic& options) {
   return Loop(context, learner, std::move(levels), options).run();
 }
 

@@ -1,5 +1,6 @@
 // The stochastic primal-dual loop: rounds of Adam's steps against fixed multipliers, which are then
-// updated from the means that the round saw. So a step costs the same for any number of constraints.
+// updated from the means that the round saw. So a step costs the same for any number of
+// constraints.
 #pragma once
 
 #include "solve/context.hpp"
@@ -15,6 +16,7 @@ struct Trained {
 };
 
 /// `levels` are where the plan's levels start.
-Trained train(const Context& context, Learner& learner, std::vector<double> levels, const Stochastic& options);
+Trained train(const Context& context, Learner& learner, std::vector<double> levels,
+              const Stochastic& options);
 
 }  // namespace dualfit::detail

@@ -1,0 +1,12 @@
+find_package(doctest QUIET)
+if(NOT doctest_FOUND)
+  message(STATUS "doctest was not found, so the C++ tests are left out")
+  return()
+endif()
+
+file(GLOB tests CONFIGURE_DEPENDS *.cpp)
+add_executable(dualfit_tests ${tests})
+target_compile_options(dualfit_tests PRIVATE -O1)
+target_include_directories(dualfit_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_link_libraries(dualfit_tests PRIVATE dualfit doctest::doctest)
+add_test(NAME core COMMAND dualfit_tests)
