@@ -2,7 +2,7 @@
 
 ``where={"column": value}`` keeps the rows with that value, with any of a list of values, or in
 ``between(lo, hi)``. ``label`` keeps the rows of that true class. ``by`` names a column or a list of
-columns, and gives one copy of the measure for each group. ``of`` names the class that a rate counts.
+columns, and gives one copy of the measure for each group. ``of`` names the class a rate counts.
 """
 
 from ._arguments import as_number

@@ -84,7 +84,7 @@ def as_reals(array: NDArray[Any]) -> NDArray[np.floating[Any]]:
 
 
 def as_column(values: Any, name: str, *, feature: bool = True) -> Column:
-    """A series, array or list. What is no `feature` may be of any type, since it is only compared."""
+    """A series, array or list. What is no `feature` is only compared, so may be of any type."""
     if isinstance(values, TextColumn):
         return values
     if not is_from("pandas", values, "Series") and not is_from("polars", values, "Series"):

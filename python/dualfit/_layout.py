@@ -15,12 +15,12 @@ def text_table(columns: Mapping[str, Sequence[str]]) -> str:
 
 def html_table(columns: Mapping[str, Sequence[str]]) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
-        return "<tr>{}</tr>".format(
-            "".join(
-                f'<{tag} style="text-align:{"right" if place else "left"}">{html.escape(cell)}</{tag}>'
-                for place, cell in enumerate(cells)
-            )
+        sides = ["left", *["right"] * (len(cells) - 1)]
+        tagged = (
+            f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+            for side, cell in zip(sides, cells, strict=True)
         )
+        return f"<tr>{''.join(tagged)}</tr>"
 
     body = "".join(row(cells, "td") for cells in zip(*columns.values(), strict=True))
     return f"<table><thead>{row(list(columns), 'th')}</thead><tbody>{body}</tbody></table>"

@@ -188,7 +188,8 @@ def warn_if_unmet(result: Result, stacklevel: int) -> None:
     if not len(missed):
         return
     details = [
-        f"{result.names[i]} is {result.values[i]:.6g}, not {result.relations[i]} {result.limits[i]:.6g}"
+        f"{result.names[i]} is {result.values[i]:.6g}, "
+        f"not {result.relations[i]} {result.limits[i]:.6g}"
         for i in missed[:_LISTED]
     ]
     if len(missed) > _LISTED:

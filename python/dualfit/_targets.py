@@ -53,7 +53,7 @@ def regression_targets(y: Any) -> Floats:
 def class_targets(
     y: Any, weights: Floats | None, classes: NDArray[Any] | None = None
 ) -> tuple[Floats, NDArray[Any]]:
-    """Each row's index among the classes, which rows of positive weight give unless they are known."""
+    """Each row's index among the classes. Unless known, they are those of positive weight."""
     codes, labels = factorize(_one_column(y))
     counted = (
         np.ones(len(codes), bool) if weights is None or len(weights) != len(codes) else weights > 0
