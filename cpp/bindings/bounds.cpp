@@ -1,7 +1,5 @@
 // The held-out bounds, for dualfit.bounds.
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
+#include "bindings.hpp"
 
 #include <optional>
 #include <string>
@@ -19,17 +17,15 @@
 namespace dualfit::bindings {
 namespace {
 
-namespace py = pybind11;
 using namespace py::literals;
 using namespace detail;
-using Column = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 // Binds bound(sample, extra...), taking the sample as arrays. `names` names the extra arguments.
 template <class... Extra, class... Names>
 void def_on_sample(py::module_& module, const char* name,
                    double (*bound)(const BoundedSample&, Extra...), Names... names) {
-  const auto call = [bound](const Column& values, double low, double high,
-                            const std::optional<Column>& weights, double max_weight,
+  const auto call = [bound](const Doubles& values, double low, double high,
+                            const std::optional<Doubles>& weights, double max_weight,
                             Extra... extra) {
     require_argument(!weights || weights->size() == values.size(), "the length of weights",
                      "that of values", weights ? weights->size() : 0);

@@ -1,0 +1,488 @@
+from __future__ import annotations
+
+import collections.abc
+import typing
+
+import numpy
+import numpy.typing
+
+__all__: list[str] = [
+    "MLP",
+    "Condition",
+    "Constraint",
+    "CustomLoss",
+    "Data",
+    "Evaluation",
+    "Exact",
+    "History",
+    "Interval",
+    "Kernel",
+    "Line",
+    "Linear",
+    "Measure",
+    "Model",
+    "Problem",
+    "Progress",
+    "Relation",
+    "Result",
+    "Specification",
+    "Stochastic",
+    "Task",
+    "betting_lower",
+    "betting_upper",
+    "clopper_pearson_lower",
+    "clopper_pearson_power",
+    "clopper_pearson_upper",
+    "cvar_lower",
+    "cvar_upper",
+    "deviation_lower",
+    "deviation_upper",
+    "difference_upper",
+    "gap_lower",
+    "gap_upper",
+    "instruction_set",
+    "instruction_sets",
+    "kl_range",
+    "logistic_range",
+    "logit_shift_bound",
+    "min_ratio_lower",
+    "min_ratio_upper",
+    "most_events_allowed",
+    "normal_upper_quantile",
+    "ratio_lower",
+    "sample_size_normal",
+    "sample_size_rate",
+    "sample_size_zero_events",
+    "training_margin",
+]
+
+class Interval:
+    def __init__(
+        self,
+        lower: typing.SupportsFloat | typing.SupportsIndex,
+        upper: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class Data:
+    @staticmethod
+    def dense(matrix: numpy.ndarray) -> Data: ...
+    @staticmethod
+    def sparse(
+        width: typing.SupportsInt | typing.SupportsIndex,
+        starts: numpy.ndarray,
+        columns: numpy.ndarray,
+        values: numpy.ndarray,
+    ) -> Data: ...
+    def __init__(self, rows: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def add_numbers(self, name: str, values: numpy.ndarray, sensitive: bool) -> None: ...
+    def add_text(
+        self,
+        name: str,
+        codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        levels: collections.abc.Sequence[str],
+        categorical: bool,
+        sensitive: bool,
+    ) -> None: ...
+    def rename(self, names: collections.abc.Sequence[str]) -> None: ...
+    def set_targets(
+        self,
+        targets: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+        unlabeled: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+    @property
+    def names(self) -> list[str]: ...
+    @property
+    def rows(self) -> int: ...
+
+class CustomLoss:
+    def __init__(
+        self,
+        function: collections.abc.Callable,
+        name: str,
+        convex: bool,
+        range: tuple[
+            typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex
+        ]
+        | None,
+    ) -> None: ...
+
+class Condition:
+    def __init__(
+        self,
+        column: str,
+        values: collections.abc.Sequence[bool | float | str],
+        between: tuple[
+            typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex
+        ]
+        | None,
+    ) -> None: ...
+
+class Measure:
+    def __init__(
+        self,
+        name: str,
+        operands: collections.abc.Sequence[Measure],
+        weights: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+        number: typing.SupportsFloat | typing.SupportsIndex,
+        column: str,
+        views: collections.abc.Sequence[bool | float | str],
+        custom: CustomLoss,
+        conditions: collections.abc.Sequence[Condition],
+        label: bool | float | str | None,
+        of: bool | float | str | None,
+        by: collections.abc.Sequence[str],
+    ) -> None: ...
+    def check(self) -> None: ...
+    def needs(self) -> tuple[bool, bool]: ...
+    def text(self) -> str: ...
+
+class Relation:
+    """
+    Members:
+
+      at_most
+
+      at_least
+
+      equal
+    """
+
+    __members__: typing.ClassVar[dict[str, Relation]]
+    at_least: typing.ClassVar[Relation]
+    at_most: typing.ClassVar[Relation]
+    equal: typing.ClassVar[Relation]
+    @typing.overload
+    def __eq__(self, other: Relation) -> bool: ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> bool: ...
+    def __getstate__(self) -> int: ...
+    def __hash__(self) -> int: ...
+    def __index__(self) -> int: ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def __int__(self) -> int: ...
+    @typing.overload
+    def __ne__(self, other: Relation) -> bool: ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> bool: ...
+    def __repr__(self) -> str: ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+    def __str__(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def value(self) -> int: ...
+
+class Constraint:
+    def __init__(
+        self,
+        measure: Measure,
+        relation: Relation,
+        limit: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+    def check(self) -> None: ...
+    def text(self) -> str: ...
+
+class Linear:
+    def __init__(
+        self, l2: typing.SupportsFloat | typing.SupportsIndex, fit_intercept: bool
+    ) -> None: ...
+    @property
+    def l2(self) -> float: ...
+
+class Kernel:
+    def __init__(
+        self,
+        kernel: str,
+        gamma: typing.SupportsFloat | typing.SupportsIndex | None,
+        rank: typing.SupportsInt | typing.SupportsIndex,
+        degree: typing.SupportsInt | typing.SupportsIndex,
+        coef0: typing.SupportsFloat | typing.SupportsIndex,
+        l2: typing.SupportsFloat | typing.SupportsIndex | None,
+        fit_intercept: bool,
+    ) -> None: ...
+    @property
+    def gamma(self) -> float | None: ...
+    @property
+    def l2(self) -> float | None: ...
+
+class MLP:
+    def __init__(
+        self,
+        hidden: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex],
+        activation: str,
+        l2: typing.SupportsFloat | typing.SupportsIndex | None,
+        fit_intercept: bool,
+    ) -> None: ...
+    @property
+    def l2(self) -> float | None: ...
+
+class Exact:
+    def __init__(
+        self,
+        tol: typing.SupportsFloat | typing.SupportsIndex,
+        max_iter: typing.SupportsInt | typing.SupportsIndex | None,
+    ) -> None: ...
+
+class Stochastic:
+    def __init__(
+        self,
+        epochs: typing.SupportsInt | typing.SupportsIndex | None,
+        batch_size: typing.SupportsInt | typing.SupportsIndex | None,
+        learning_rate: typing.SupportsFloat | typing.SupportsIndex | None,
+        repair: bool,
+    ) -> None: ...
+
+class Task:
+    def __init__(
+        self,
+        classes: collections.abc.Sequence[bool | float | str],
+        positive: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+
+class Specification:
+    def __init__(
+        self,
+        task: Task,
+        model: Linear | Kernel | MLP,
+        objective: Measure | None,
+        constraints: collections.abc.Sequence[Constraint],
+        ignore: collections.abc.Sequence[str],
+        impute: bool,
+        standardize: bool,
+        seed: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+
+class Line:
+    @property
+    def constraint(self) -> int: ...
+    @property
+    def limit(self) -> float: ...
+    @property
+    def met(self) -> bool: ...
+    @property
+    def multiplier(self) -> float: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def relation(self) -> Relation: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def slack(self) -> float: ...
+    @property
+    def value(self) -> float: ...
+
+class Evaluation:
+    @property
+    def lines(self) -> list[Line]: ...
+    @property
+    def notes(self) -> list[str]: ...
+    @property
+    def objective(self) -> float: ...
+    @property
+    def warnings(self) -> list[str]: ...
+
+class History:
+    @property
+    def multipliers(self) -> list[list[float]]: ...
+    @property
+    def objective(self) -> list[float]: ...
+    @property
+    def seconds(self) -> list[float]: ...
+    @property
+    def slacks(self) -> list[list[float]]: ...
+    @property
+    def values(self) -> list[list[float]]: ...
+
+class Result(Evaluation):
+    @property
+    def conflict(self) -> list[int]: ...
+    @property
+    def conflict_weights(self) -> list[float]: ...
+    @property
+    def dual_bound(self) -> float | None: ...
+    @property
+    def history(self) -> History: ...
+    @property
+    def least_violation(self) -> float: ...
+    @property
+    def status(self) -> str: ...
+    @property
+    def stop_reason(self) -> str: ...
+
+class Model:
+    def coefficients(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    def decisions(
+        self, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
+    ) -> tuple[numpy.typing.NDArray[numpy.int32], list[str]]: ...
+    def evaluate(
+        self,
+        data: Data,
+        objective: Measure | None,
+        constraints: collections.abc.Sequence[Constraint],
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> Evaluation: ...
+    def probabilities(
+        self, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
+    ) -> tuple[numpy.typing.NDArray[numpy.float64], list[str]]: ...
+    def scores(
+        self, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
+    ) -> tuple[numpy.typing.NDArray[numpy.float64], list[str]]: ...
+    @property
+    def architecture(self) -> Linear | Kernel | MLP: ...
+    @property
+    def columns(self) -> list[str]: ...
+    @property
+    def encoded_names(self) -> list[str]: ...
+
+class Progress:
+    def model(self) -> Model: ...
+    @property
+    def iteration(self) -> int: ...
+    @property
+    def multipliers(self) -> list[float]: ...
+    @property
+    def objective(self) -> float: ...
+    @property
+    def planned(self) -> int: ...
+    @property
+    def slacks(self) -> list[float]: ...
+    @property
+    def values(self) -> list[float]: ...
+
+class Problem:
+    def __init__(
+        self,
+        specification: Specification,
+        data: Data,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+    def dual_function(
+        self,
+        multipliers: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> float: ...
+    def initial_theta(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    def lagrangian(
+        self,
+        theta: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        multipliers: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> tuple[float, numpy.typing.NDArray[numpy.float64]]: ...
+    def set_limit(
+        self,
+        constraint: typing.SupportsInt | typing.SupportsIndex,
+        limit: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+    def solve(
+        self,
+        solver: Exact | Stochastic | None,
+        callback: collections.abc.Callable[[Progress], bool] | None,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> tuple[Model, Result]: ...
+    def theta(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    @property
+    def convex(self) -> bool: ...
+    @property
+    def names(self) -> list[str]: ...
+
+def betting_lower(
+    values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    low: typing.SupportsFloat | typing.SupportsIndex,
+    high: typing.SupportsFloat | typing.SupportsIndex,
+    weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+    max_weight: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def betting_upper(
+    values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    low: typing.SupportsFloat | typing.SupportsIndex,
+    high: typing.SupportsFloat | typing.SupportsIndex,
+    weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+    max_weight: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def clopper_pearson_lower(
+    k: typing.SupportsInt | typing.SupportsIndex,
+    n: typing.SupportsInt | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def clopper_pearson_power(
+    n: typing.SupportsInt | typing.SupportsIndex,
+    rate: typing.SupportsFloat | typing.SupportsIndex,
+    limit: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def clopper_pearson_upper(
+    k: typing.SupportsInt | typing.SupportsIndex,
+    n: typing.SupportsInt | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def cvar_lower(
+    values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    low: typing.SupportsFloat | typing.SupportsIndex,
+    high: typing.SupportsFloat | typing.SupportsIndex,
+    weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+    max_weight: typing.SupportsFloat | typing.SupportsIndex,
+    alpha: typing.SupportsFloat | typing.SupportsIndex,
+    cells: typing.SupportsInt | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def cvar_upper(
+    values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    low: typing.SupportsFloat | typing.SupportsIndex,
+    high: typing.SupportsFloat | typing.SupportsIndex,
+    weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+    max_weight: typing.SupportsFloat | typing.SupportsIndex,
+    alpha: typing.SupportsFloat | typing.SupportsIndex,
+    threshold: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def deviation_lower(groups: collections.abc.Sequence[Interval], reference: Interval) -> float: ...
+def deviation_upper(groups: collections.abc.Sequence[Interval], reference: Interval) -> float: ...
+def difference_upper(a: Interval, b: Interval) -> float: ...
+def gap_lower(groups: collections.abc.Sequence[Interval]) -> float: ...
+def gap_upper(groups: collections.abc.Sequence[Interval]) -> float: ...
+def instruction_set() -> str: ...
+def instruction_sets() -> list[str]: ...
+def kl_range(shift: typing.SupportsFloat | typing.SupportsIndex) -> float: ...
+def logistic_range(max_score: typing.SupportsFloat | typing.SupportsIndex) -> float: ...
+def logit_shift_bound(
+    output_weights: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+    changes: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+    activation: str,
+) -> float: ...
+def min_ratio_lower(groups: collections.abc.Sequence[Interval]) -> float: ...
+def min_ratio_upper(groups: collections.abc.Sequence[Interval]) -> float: ...
+def most_events_allowed(
+    n: typing.SupportsInt | typing.SupportsIndex,
+    limit: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> int: ...
+def normal_upper_quantile(tail: typing.SupportsFloat | typing.SupportsIndex) -> float: ...
+def ratio_lower(a: Interval, b: Interval) -> float: ...
+def sample_size_normal(
+    sigma: typing.SupportsFloat | typing.SupportsIndex,
+    slack: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+    beta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def sample_size_rate(
+    rate: typing.SupportsFloat | typing.SupportsIndex,
+    limit: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+    beta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def sample_size_zero_events(
+    limit: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
+def training_margin(
+    width: typing.SupportsFloat | typing.SupportsIndex,
+    sigma: typing.SupportsFloat | typing.SupportsIndex,
+    n_holdout: typing.SupportsFloat | typing.SupportsIndex,
+    n_train: typing.SupportsFloat | typing.SupportsIndex,
+    n_active: typing.SupportsInt | typing.SupportsIndex,
+    beta: typing.SupportsFloat | typing.SupportsIndex,
+) -> float: ...
