@@ -134,7 +134,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
     def _remember_columns(self, table: Table) -> None:
         self._schema = replace(table, rows=0, matrix=None, columns=[])
         self.n_features_in_ = len(table.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if table.has_names:
             self.feature_names_in_ = np.array(table.names, dtype=object)
 
@@ -145,7 +145,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: _core.Model) -> Self:
         self._fitted = model
-        vars(self).pop("result_", None)
+        self.__dict__.pop("result_", None)
         return self
 
     def _threads(self) -> int:

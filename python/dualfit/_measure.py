@@ -126,7 +126,7 @@ class Measure:
             self._number,
             self._column,
             self._views,
-            losses.get(id(custom)),
+            losses.get(id(custom)),  # type: ignore[arg-type]  # the stub omits that None is taken
             conditions,
             self._label,
             self._of,

@@ -142,9 +142,10 @@ def _call(
             raise RuntimeError("Progress.estimator() works only during the callback.")
         return as_estimator(live[0].model())
 
-    arrays = map(np.array, (state.values, state.slacks, state.multipliers))
+    values, slacks, multipliers = map(np.array, (state.values, state.slacks, state.multipliers))
+    progress = Progress(state.iteration, state.objective, values, slacks, multipliers, estimator)
     try:
-        answer = callback(Progress(state.iteration, state.objective, *arrays, estimator=estimator))  # type: ignore[misc]
+        answer = callback(progress)
     finally:
         live.clear()
     return answer is None or bool(answer)

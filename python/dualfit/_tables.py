@@ -58,7 +58,7 @@ def as_table(X: Any, argument: str = "X") -> Table:
 
 def _as_matrix(X: Any, argument: str) -> Any:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     plain = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.dtype.kind == "f" and X.size
     if not plain:
         try:
