@@ -1,6 +1,7 @@
 // dualfit: learning under requirements.
 #pragma once
 
+#include "dualfit/certificate.hpp"
 #include "dualfit/error.hpp"
 #include "dualfit/measure.hpp"
 #include "dualfit/model.hpp"

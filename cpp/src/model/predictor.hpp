@@ -5,6 +5,7 @@
 
 #include "dualfit/model.hpp"
 #include "model/features.hpp"
+#include "model/training.hpp"
 
 namespace dualfit::detail {
 
@@ -17,7 +18,8 @@ struct Predictor {
   Architecture architecture;  ///< with its defaults filled in
   std::shared_ptr<const Encoding> encoding;
   std::shared_ptr<const Features> features;
-  std::vector<double> heads;  ///< for each output, a weight for each position of the features
+  std::vector<double> heads;    ///< for each output, a weight for each position of the features
+  TrainingFacts training = {};  ///< empty in a model that a callback takes from a running solve
 
   int outputs() const { return outputs_of(task); }
 

@@ -170,6 +170,7 @@ class Compiler {
     for (const Group& group : split(m.groups.empty() ? cells_.sensitive : m.groups, rows)) {
       if (Maybe value = build(inner, {group.cells, group.cells}, entry)) {
         values.push_back(std::move(*value));
+        entry.compared.push_back(group.name);
       } else {
         note_once(entry.left_out, group.name);
       }

@@ -62,6 +62,7 @@ struct Entry {
   std::vector<Form> parts;
   bool rate = false;
   double unit = 1;
+  std::vector<std::string> compared;  ///< groups that it compares, perhaps more than once
   std::vector<std::string> left_out;  ///< groups that have no rows for its measure
 
   /// How far past the limit still counts as met.

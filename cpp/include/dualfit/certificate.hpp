@@ -1,0 +1,90 @@
+// What holds on unseen data, from rows that the model never saw.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "dualfit/measure.hpp"
+
+namespace dualfit {
+
+enum class Verdict {
+  certified,  ///< the limit holds in the population
+  violated,   ///< it does not
+  undecided,  ///< these rows show neither
+};
+
+enum class BoundKind {
+  finite_sample,  ///< valid for any number of rows; no other kind is ever certified
+  approximate,    ///< by the normal approximation, since the loss or the weights have no range
+  unavailable,    ///< there is nothing to compute it from
+};
+
+/// "certified", "violated" or "undecided".
+const char* to_string(Verdict verdict);
+/// "finite-sample", "approximate" or "unavailable".
+const char* to_string(BoundKind kind);
+
+/// Ranges are claims about every possible row, so do not read them off the rows at hand.
+struct CertifyOptions {
+  double confidence = 0.95;
+  /// A regressor's least and greatest target. The certificate is then for predictions clipped to
+  /// it.
+  std::optional<std::pair<double, double>> y_range;
+  /// The least and greatest value of numeric columns, by name.
+  std::map<std::string, std::pair<double, double>> x_bounds;
+  /// The greatest weight. Weights are importance weights, never counts.
+  std::optional<double> max_weight;
+  /// How far from its limit the value of an `==` constraint may lie.
+  std::optional<double> equality_tol;
+  std::uint64_t seed = 0;  ///< of the order in which rows are read
+};
+
+/// One constraint, or one group's copy of a constraint with `by`.
+struct CertificateLine {
+  std::string name;
+  std::size_t constraint = 0;  ///< its place in the list of constraints
+  Relation relation = Relation::at_most;
+  double limit = 0;
+  double estimate = 0;
+  /// The one-sided confidence bound that faces the limit; for `==`, the one that is farther from
+  /// it.
+  double bound = 0;
+  Verdict verdict = Verdict::undecided;
+  BoundKind kind = BoundKind::unavailable;
+  std::size_t rows = 0;  ///< in the smallest set of rows behind the estimate
+  /// If undecided: about how many rows in all would decide it, or 0 if that cannot be told.
+  double rows_needed = 0;
+  std::string advice;  ///< if undecided: why, and what would help
+};
+
+/// The lines hold together: the chance that any finite-sample bound is wrong is at most
+/// 1 - confidence, and so is the chance that any verdict is.
+struct Certificate {
+  double confidence = 0.95;
+  std::size_t rows = 0;  ///< all that were read
+  std::vector<CertificateLine> lines;
+  std::vector<std::string> warnings;  ///< what the caller should pass on
+  std::vector<std::string> notes;     ///< what the bounds assume
+
+  /// Whether every line is certified.
+  bool passed() const {
+    for (const CertificateLine& line : lines) {
+      if (line.verdict != Verdict::certified) return false;
+    }
+    return true;
+  }
+};
+
+/// Asks a Problem to hold rows out, to train with margins, and to certify on those rows.
+struct Holdout {
+  std::optional<double> share;  ///< of the labelled rows; by default half, and less of many
+  CertifyOptions options;
+};
+
+}  // namespace dualfit
