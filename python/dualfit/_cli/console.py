@@ -1,0 +1,66 @@
+"""What a command tells people, and the one object that it gives to programs."""
+
+import json
+import math
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+DONE, BAD_INPUT, NOT_MET = 0, 2, 3
+
+# A level or a column's name must not be able to move the cursor or recolour a verdict.
+_CONTROLS = {c: f"\\x{c:02x}" for c in [*range(32), *range(127, 160)] if c != ord("\n")}
+
+
+def _write(stream: TextIO, text: str) -> None:
+    encoding = stream.encoding or "utf-8"
+    printable = text.translate(_CONTROLS).encode(encoding, "backslashreplace").decode(encoding)
+    print(printable, file=stream, flush=True)
+
+
+def _plain(value: Any) -> Any:
+    """In JSON's own types, which have no NaN or infinity."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class Console:
+    """With `json`, standard output holds `facts` alone, and the text goes to standard error."""
+
+    def __init__(self, json: bool) -> None:
+        self.json = json
+        self.facts: dict[str, Any] = {}
+        self.notes: list[str] = []
+
+    def say(self, text: object = "") -> None:
+        _write(sys.stderr if self.json else sys.stdout, str(text))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            _write(sys.stderr, f"Note: {text}")
+
+    @property
+    def shows_progress(self) -> bool:
+        return sys.stderr.isatty()
+
+    @contextmanager
+    def noting_warnings(self) -> Iterator[None]:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: self.note(str(message))
+            yield
+
+    def refuse(self, message: str) -> None:
+        _write(sys.stderr, f"dualfit: {message}")
+        if self.json:
+            print(json.dumps({"error": message}))
+
+    def finish(self) -> None:
+        if self.json:
+            print(json.dumps(_plain(self.facts | {"notes": self.notes}), allow_nan=False))
