@@ -12,14 +12,14 @@ std::vector<double> to_list(const Doubles& array) {
   return {array.data(), array.data() + array.size()};
 }
 
-std::pair<Model, Result> solve(Problem& problem, decltype(Options::solver) solver,
+std::pair<Model, Result> solve(Problem& problem, Solver solver,
                                const std::optional<std::function<bool(const Progress*)>>& callback,
                                int threads) {
   Options options{std::move(solver), nullptr, interruptible(threads)};
   if (callback)
     options.callback = [&callback](const Progress& progress) { return (*callback)(&progress); };
-  Fit fit = problem.solve(options);
-  return {std::move(fit.model), std::move(fit.result)};
+  const Model model = problem.solve(options);
+  return {model, model.result()};
 }
 
 std::pair<double, Doubles> lagrangian(const Problem& problem, const Doubles& theta,

@@ -1,6 +1,7 @@
 // dualfit: learning under requirements.
 #pragma once
 
+#include "dualfit/catalogue.hpp"
 #include "dualfit/certificate.hpp"
 #include "dualfit/error.hpp"
 #include "dualfit/measure.hpp"
@@ -8,4 +9,5 @@
 #include "dualfit/options.hpp"
 #include "dualfit/problem.hpp"
 #include "dualfit/result.hpp"
+#include "dualfit/scorer.hpp"
 #include "dualfit/table.hpp"

@@ -11,4 +11,10 @@ class Error : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
+/// The caller raised the flag in Resources::cancel.
+class Cancelled : public std::runtime_error {
+ public:
+  Cancelled() : std::runtime_error("The call was cancelled.") {}
+};
+
 }  // namespace dualfit

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,8 +38,42 @@ struct Condition {
   std::optional<std::pair<double, double>> between = std::nullopt;
 };
 
+struct Between {
+  double low, high;
+};
+
+/// For `where`: the rows with low <= x < high.
+inline Between between(double low, double high) { return {low, high}; }
+
+/// One column's name, or several.
+struct Names {
+  Names() = default;
+  Names(const char* name) : list{name} {}
+  Names(std::string name) : list{std::move(name)} {}
+  Names(std::initializer_list<std::string> names) : list(names) {}
+  Names(std::vector<std::string> names) : list(std::move(names)) {}
+
+  std::vector<std::string> list;
+};
+
 /// A named measure, or (with the name "sum") a weighted sum of measures and a constant.
+/// catalogue.hpp has the functions and operators that make them.
 struct Measure {
+  /// One copy of the measure for each group.
+  [[nodiscard]] Measure by(Names columns) const;
+  /// Only the rows with this value, with one of these values, or in this range.
+  [[nodiscard]] Measure where(std::string name_of_column, Value value) const;
+  [[nodiscard]] Measure where(std::string name_of_column, std::vector<Value> values) const;
+  [[nodiscard]] Measure where(std::string name_of_column,
+                              std::initializer_list<Value> values) const {
+    return where(std::move(name_of_column), std::vector<Value>(values));
+  }
+  [[nodiscard]] Measure where(std::string name_of_column, Between range) const;
+  /// Only the rows of this true class.
+  [[nodiscard]] Measure label(Value value) const;
+  /// The class that a rate counts.
+  [[nodiscard]] Measure of(Value value) const;
+
   std::string name = "sum";
   std::vector<Measure> operands;  ///< the terms of a sum; what gap, ratio, deviation or cvar is of
   std::vector<double> weights;    ///< of the terms of a sum

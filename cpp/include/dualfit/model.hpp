@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dualfit/options.hpp"
@@ -11,8 +14,11 @@
 
 namespace dualfit {
 namespace detail {
+struct Account;
 struct Predictor;
-}
+}  // namespace detail
+
+struct Certificate;
 
 /// Where to write predictions, row by row. Any of these may be null.
 struct Outputs {
@@ -21,34 +27,67 @@ struct Outputs {
   std::int32_t* decisions = nullptr;  ///< the index of each row's most probable class
 };
 
+/// The caller's own text, which travels with a model. Keys that begin with "dualfit." are taken.
+using Metadata = std::map<std::string, std::string>;
+
 class Model {
  public:
-  explicit Model(std::shared_ptr<const detail::Predictor> predictor);
+  /// Throws Error if the file is damaged, foreign or newer, and std::system_error if unreadable.
+  static Model load(const std::string& path);
+  /// The same, from the contents of a file.
+  static Model from_bytes(std::string_view bytes);
+  /// Replaces the file completely, or throws std::system_error and leaves it as it was.
+  void save(const std::string& path) const;
+  std::string to_bytes() const;
 
+  /// What was asked for, with the defaults that the data settled filled in. In a loaded model a
+  /// custom loss has its name but no code, and throws if it is called.
+  const Specification& specification() const;
   const Task& task() const;
+  const Architecture& architecture() const;
+  const Solver& solver() const;
+  /// False only for a model that a callback took in the middle of a solve.
+  bool has_result() const;
+  /// What is true of the model on its training rows.
+  const Result& result() const;
+  /// Null unless the model was certified as it was trained, or given one by with_certificate.
+  const Certificate* certificate() const;
+  const Metadata& metadata() const;
+  Model with_certificate(std::shared_ptr<const Certificate> certificate) const;
+  Model with_metadata(Metadata metadata) const;
+
   /// The number of scores for a row: one for each of three or more classes, otherwise one.
   std::size_t outputs() const;
-  /// The architecture, with the defaults that the data settled filled in.
-  const Architecture& architecture() const;
   /// The columns that the model reads, and the features that it makes of them.
   std::vector<std::string> columns() const;
   std::vector<std::string> encoded_names() const;
+  /// Whether a column held text in training, and the levels that it had.
+  bool is_text(const std::string& column) const;
+  std::vector<std::string> levels(const std::string& column) const;
   /// Linear models: for each output, a coefficient for each encoded name and then the intercept,
   /// in the units of the input.
   std::vector<double> coefficients() const;
 
   /// Columns are found by name. Returns warnings about levels that training never saw.
+  /// For one row at a time, a Scorer is much faster.
   std::vector<std::string> predict(const Table& table, const Outputs& outputs,
                                    const Resources& resources = {}) const;
   /// The objective (without l2) and the constraints on these rows, with these rows' own groups.
+  Evaluation evaluate(const Dataset& data, const Resources& resources = {}) const;
+  /// The same, for any objective and constraints.
   Evaluation evaluate(const Dataset& data, const std::optional<Measure>& objective,
                       const std::vector<Constraint>& constraints,
                       const Resources& resources = {}) const;
 
+  // For the library's own use.
+  Model(std::shared_ptr<const detail::Predictor> predictor, detail::Account account);
   const detail::Predictor& predictor() const { return *predictor_; }
+  const detail::Account& account() const { return *account_; }
+  Model with_account(detail::Account account) const;
 
  private:
   std::shared_ptr<const detail::Predictor> predictor_;
+  std::shared_ptr<const detail::Account> account_;
 };
 
 }  // namespace dualfit

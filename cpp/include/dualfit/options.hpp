@@ -1,6 +1,7 @@
 // What to learn, and how to solve it.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -20,19 +21,20 @@ struct Linear {
 };
 
 struct Kernel {
-  std::string kernel = "rbf";   ///< "rbf", "laplacian" or "polynomial"
-  std::optional<double> gamma;  ///< by default, from the spread of the landmarks
-  int rank = 1000;              ///< the most landmarks
+  std::string kernel = "rbf";                  ///< "rbf", "laplacian" or "polynomial"
+  std::optional<double> gamma = std::nullopt;  ///< by default, from the spread of the landmarks
+  int rank = 1000;                             ///< the most landmarks
   int degree = 3;
   double coef0 = 1;
-  std::optional<double> l2;  ///< on the RKHS norm; by default, inverse to the number of rows
+  std::optional<double> l2 =
+      std::nullopt;  ///< on the RKHS norm; by default, inverse to the number of rows
   bool fit_intercept = true;
 };
 
 struct MLP {
   std::vector<int> hidden = {64};
-  std::string activation = "relu";  ///< "relu", "sigmoid" or "tanh"
-  std::optional<double> l2;         ///< by default, inverse to the number of rows
+  std::string activation = "relu";          ///< "relu", "sigmoid" or "tanh"
+  std::optional<double> l2 = std::nullopt;  ///< by default, inverse to the number of rows
   bool fit_intercept = true;
 };
 
@@ -47,7 +49,7 @@ struct Task {
 struct Specification {
   Task task;
   Architecture model;
-  std::optional<Measure> objective;  ///< by default log-loss, or squared error
+  std::optional<Measure> objective = std::nullopt;  ///< by default log-loss, or squared error
   std::vector<Constraint> constraints;
   std::vector<std::string> ignore;  ///< columns that the model never sees
   bool impute = false;              ///< fill a missing number with the median, or else refuse it
@@ -59,7 +61,9 @@ struct Specification {
 struct Resources {
   int threads = 0;  ///< 0: every usable core. Results do not depend on it.
   /// Called from the calling thread about every 50 ms. Throw from it to abandon the call.
-  std::function<void()> poll;
+  std::function<void()> poll = nullptr;
+  /// Set it to true from any thread, and the call soon throws Cancelled.
+  const std::atomic<bool>* cancel = nullptr;
 };
 
 class Model;
@@ -80,22 +84,24 @@ using Callback = std::function<bool(const Progress&)>;
 /// Second-order steps on all rows, for linear and kernel models.
 struct Exact {
   double tol = 1e-9;  ///< on (objective - dual bound) / max(1, |objective|)
-  std::optional<int> max_iter;
+  std::optional<int> max_iter = std::nullopt;
 };
 
 /// Adam on mini-batches, against damped multipliers.
 struct Stochastic {
-  std::optional<int> epochs;  ///< exactly this many; by default it stops by itself
-  std::optional<int> batch_size;
-  std::optional<double> learning_rate;
+  std::optional<int> epochs = std::nullopt;  ///< exactly this many; by default it stops by itself
+  std::optional<int> batch_size = std::nullopt;
+  std::optional<double> learning_rate = std::nullopt;
   bool repair = true;  ///< finish by solving the last layer, if a limit is missed or left unused
 };
 
+/// By default Stochastic for networks and Exact for the rest.
+using Solver = std::variant<std::monostate, Exact, Stochastic>;
+
 struct Options {
-  /// By default Stochastic for networks and Exact for the rest.
-  std::variant<std::monostate, Exact, Stochastic> solver;
-  Callback callback;
-  Resources resources;
+  Solver solver = {};
+  Callback callback = nullptr;
+  Resources resources = {};
 };
 
 }  // namespace dualfit

@@ -9,11 +9,6 @@
 
 namespace dualfit {
 
-struct Fit {
-  Model model;
-  Result result;
-};
-
 struct Lagrangian {
   double value = 0;
   std::vector<double> gradient;
@@ -32,8 +27,9 @@ class Problem {
   std::vector<std::string> names() const;
   bool convex() const;
 
-  /// After a first solve, the exact solver starts from the previous solution.
-  Fit solve(const Options& options = {});
+  /// The model's result() says whether it meets the constraints. After a first solve, the exact
+  /// solver starts from the previous solution.
+  Model solve(const Options& options = {});
   void set_limit(std::size_t constraint, double limit);
 
   /// For each output, the weights of the scaled features and then the intercept. A network lists

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -72,6 +73,8 @@ struct Column {
   /// Constraints may name it, but the model never sees it. A measure over groups with no `by`
   /// uses the intersections of all such columns.
   bool sensitive = false;
+  /// Keeps alive whatever the column views, if the caller does not.
+  std::shared_ptr<const void> owner;
 };
 
 /// Compressed sparse rows. Within a row the column indices increase.
@@ -90,10 +93,21 @@ struct Table {
   static Table dense(Reals values, std::size_t rows, std::size_t columns);
   static Table dense(Reals values, std::size_t rows, std::size_t columns, std::ptrdiff_t row_stride,
                      std::ptrdiff_t column_stride);
+  /// Views an Eigen matrix, map or block, in either storage order.
+  template <class Matrix>
+  static Table dense(const Matrix& values) {
+    return dense(values.data(), static_cast<std::size_t>(values.rows()),
+                 static_cast<std::size_t>(values.cols()), values.rowStride(), values.colStride());
+  }
   static Table sparse(std::size_t rows, const SparseRows& matrix);
 
   Column& add_numbers(std::string name, Reals values, std::ptrdiff_t stride = 1);
   Column& add_text(std::string name, const std::int32_t* codes, std::vector<std::string> levels);
+  /// Codes one string for each row, and keeps the codes. A string equal to `missing` is missing.
+  Column& add_text(std::string name, const std::vector<std::string>& values,
+                   const std::optional<std::string>& missing = std::nullopt);
+  /// Gives every column a name, in order.
+  Table& rename(const std::vector<std::string>& names);
 
   std::size_t rows = 0;
   std::vector<Column> columns;

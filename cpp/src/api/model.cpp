@@ -1,5 +1,6 @@
 #include "dualfit/model.hpp"
 
+#include "api/account.hpp"
 #include "api/verdict.hpp"
 #include "base/text.hpp"
 #include "problem/local_rows.hpp"
@@ -17,9 +18,43 @@ double work(const Predictor& predictor, const Design& design) {
          (predictor.features->cost(design) + 4 * design.row_length());
 }
 
+const EncodedColumn& find_column(const Model& model, const std::string& name) {
+  for (const EncodedColumn& column : model.predictor().encoding->columns) {
+    if (column.name == name) return column;
+  }
+  fail("The model reads no column ", quote(name), ". ", suggest(name, model.columns()));
+}
+
 }  // namespace
 
-Model::Model(std::shared_ptr<const Predictor> predictor) : predictor_(std::move(predictor)) {}
+Model::Model(std::shared_ptr<const Predictor> predictor, Account account)
+    : predictor_(std::move(predictor)),
+      account_(std::make_shared<const Account>(std::move(account))) {}
+
+Model Model::with_account(Account account) const { return Model(predictor_, std::move(account)); }
+
+Model Model::with_certificate(std::shared_ptr<const Certificate> certificate) const {
+  Account account = *account_;
+  account.certificate = std::move(certificate);
+  return with_account(std::move(account));
+}
+
+Model Model::with_metadata(Metadata metadata) const {
+  Account account = *account_;
+  account.metadata = std::move(metadata);
+  return with_account(std::move(account));
+}
+
+const Specification& Model::specification() const { return account_->specification; }
+const Solver& Model::solver() const { return account_->solver; }
+const Certificate* Model::certificate() const { return account_->certificate.get(); }
+const Metadata& Model::metadata() const { return account_->metadata; }
+bool Model::has_result() const { return account_->result.has_value(); }
+
+const Result& Model::result() const {
+  if (!has_result()) fail("This model was taken in the middle of a solve, so it has no result.");
+  return *account_->result;
+}
 
 const Task& Model::task() const { return predictor_->task; }
 std::size_t Model::outputs() const { return predictor_->outputs(); }
@@ -30,6 +65,12 @@ std::vector<std::string> Model::columns() const {
   std::vector<std::string> names;
   for (const EncodedColumn& column : predictor_->encoding->columns) names.push_back(column.name);
   return names;
+}
+
+bool Model::is_text(const std::string& column) const { return find_column(*this, column).text; }
+
+std::vector<std::string> Model::levels(const std::string& column) const {
+  return find_column(*this, column).levels;
 }
 
 std::vector<double> Model::coefficients() const {
@@ -67,6 +108,10 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
     });
   });
   return design.unseen_levels();
+}
+
+Evaluation Model::evaluate(const Dataset& data, const Resources& resources) const {
+  return evaluate(data, specification().objective, specification().constraints, resources);
 }
 
 Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& objective,

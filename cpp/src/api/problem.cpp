@@ -1,5 +1,6 @@
 #include "dualfit/problem.hpp"
 
+#include "api/account.hpp"
 #include "api/fit.hpp"
 #include "api/lagrangian.hpp"
 #include "base/text.hpp"
@@ -29,7 +30,7 @@ std::vector<std::string> Problem::names() const {
 
 bool Problem::convex() const { return !state_->network && state_->planned->plan.convex(); }
 
-Fit Problem::solve(const Options& options) {
+Model Problem::solve(const Options& options) {
   Outcome outcome =
       fit(*state_, state_->planned->plan, options, state_->warm ? &*state_->warm : nullptr);
   // A model that missed its limits was pushed to extremes, and is a poor place to start from.
@@ -37,7 +38,8 @@ Fit Problem::solve(const Options& options) {
   if ((status == Status::optimal || status == Status::feasible) && !outcome.diverged)
     state_->warm = outcome.iterate;
   state_->solved = outcome.model;
-  return {state_->model(outcome.model), std::move(outcome.result)};
+  return state_->model(outcome.model)
+      .with_account({state_->specification, options.solver, std::move(outcome.result)});
 }
 
 void Problem::set_limit(std::size_t place, double limit) {

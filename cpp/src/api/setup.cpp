@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "api/account.hpp"
 #include "base/text.hpp"
 #include "problem/compile.hpp"
 #include "problem/grammar.hpp"
@@ -184,7 +185,7 @@ Model Setup::model(const Snapshot& snapshot) const {
       Predictor{specification.task, specification.model, encoding,
                 fixed ? fixed->features() : snapshot.features,
                 fixed ? fixed->heads(snapshot.theta.data(), outputs()) : snapshot.theta});
-  return Model(std::move(predictor));
+  return Model(std::move(predictor), {specification});
 }
 
 }  // namespace dualfit::detail

@@ -58,7 +58,7 @@ int usable_threads(int) { return 1; }
 }  // namespace
 
 Team::Team(int threads, const Resources& resources)
-    : shares_(threads), poll_(resources.poll), next_poll_(Clock::now() + kPollInterval) {}
+    : shares_(threads), resources_(resources), next_poll_(Clock::now() + kPollInterval) {}
 
 void Team::open(const Resources& resources, double work, const std::function<void(Team&)>& body) {
   if (resources.threads < 0) {
@@ -88,11 +88,15 @@ void Team::open(const Resources& resources, double work, const std::function<voi
 }
 
 void Team::poll(int worker) {
+  if (worker == 0 && resources_.cancel && resources_.cancel->load(std::memory_order_relaxed)) {
+    interrupted_ = true;
+    throw Cancelled();
+  }
   if (worker > 0) {
     if (interrupted_.load(std::memory_order_relaxed)) throw Abandoned{};
-  } else if (poll_ && Clock::now() >= next_poll_) {
+  } else if (resources_.poll && Clock::now() >= next_poll_) {
     try {
-      poll_();
+      resources_.poll();
     } catch (...) {
       interrupted_ = true;
       throw;

@@ -77,7 +77,7 @@ class Team {
   void add_partials(std::size_t count, std::size_t stride, std::size_t length, double* total);
 
   std::vector<Share> shares_;
-  const std::function<void()>& poll_;
+  const Resources& resources_;
   std::chrono::steady_clock::time_point next_poll_;
   Buffer<double> partials_;
   const void* context_ = nullptr;

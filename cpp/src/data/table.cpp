@@ -1,5 +1,10 @@
 #include "dualfit/table.hpp"
 
+#include <string_view>
+#include <unordered_map>
+
+#include "base/text.hpp"
+
 namespace dualfit {
 
 Table Table::dense(Reals values, std::size_t rows, std::size_t columns) {
@@ -44,6 +49,35 @@ Column& Table::add_text(std::string name, const std::int32_t* codes,
   column.codes = codes;
   column.levels = std::move(levels);
   return column;
+}
+
+Column& Table::add_text(std::string name, const std::vector<std::string>& values,
+                        const std::optional<std::string>& missing) {
+  if (values.size() != rows) {
+    detail::fail("Column ", detail::quote(name), " has ", values.size(),
+                 " values, but the table has ", rows, " rows.");
+  }
+  const auto codes = std::make_shared<std::vector<std::int32_t>>(rows, -1);
+  std::vector<std::string> levels;
+  std::unordered_map<std::string_view, std::int32_t> known;
+  for (std::size_t r = 0; r < rows; ++r) {
+    if (values[r] == missing) continue;
+    const auto [place, fresh] =
+        known.try_emplace(values[r], static_cast<std::int32_t>(levels.size()));
+    if (fresh) levels.push_back(values[r]);
+    (*codes)[r] = place->second;
+  }
+  Column& column = add_text(std::move(name), codes->data(), std::move(levels));
+  column.owner = codes;
+  return column;
+}
+
+Table& Table::rename(const std::vector<std::string>& names) {
+  if (names.size() != columns.size())
+    detail::fail("The table has ", columns.size(), " columns, but ", names.size(),
+                 " names were given.");
+  for (std::size_t j = 0; j < names.size(); ++j) columns[j].name = names[j];
+  return *this;
 }
 
 }  // namespace dualfit

@@ -1,0 +1,150 @@
+#include "dualfit/catalogue.hpp"
+
+namespace dualfit {
+namespace {
+
+Measure named(const char* name, double number = 0) {
+  Measure measure;
+  measure.name = name;
+  measure.number = number;
+  return measure;
+}
+
+Measure reading(const char* name, std::string column, std::vector<Value> views = {}) {
+  Measure measure = named(name);
+  measure.column = std::move(column);
+  measure.views = std::move(views);
+  return measure;
+}
+
+Measure wrapping(const char* name, Measure inner, double number = 0) {
+  Measure measure = named(name, number);
+  measure.operands.push_back(std::move(inner));
+  return measure;
+}
+
+/// One flat sum, term for term as Python builds it, so that both train to the same bits.
+Measure combine(double a_factor, const Measure& a, double b_factor, const Measure& b) {
+  Measure sum;
+  for (const auto& [factor, part] : {std::pair(a_factor, &a), std::pair(b_factor, &b)}) {
+    if (part->name != "sum") {
+      sum.operands.push_back(*part);
+      sum.weights.push_back(factor);
+      continue;
+    }
+    sum.operands.insert(sum.operands.end(), part->operands.begin(), part->operands.end());
+    for (double weight : part->weights) sum.weights.push_back(factor * weight);
+    sum.number += factor * part->number;
+    // Kept, so that they are refused with advice and not lost.
+    sum.conditions.insert(sum.conditions.end(), part->conditions.begin(), part->conditions.end());
+    sum.groups.insert(sum.groups.end(), part->groups.begin(), part->groups.end());
+    if (part->true_label) sum.true_label = part->true_label;
+    if (part->of_class) sum.of_class = part->of_class;
+  }
+  const bool bare =
+      sum.conditions.empty() && sum.groups.empty() && !sum.true_label && !sum.of_class;
+  const bool single = sum.operands.size() == 1 && sum.weights == std::vector<double>{1.0};
+  return bare && single && sum.number == 0 ? sum.operands[0] : sum;
+}
+
+}  // namespace
+
+Measure Measure::by(Names columns) const {
+  Measure measure = *this;
+  measure.groups = std::move(columns.list);
+  return measure;
+}
+
+Measure Measure::where(std::string name_of_column, Value value) const {
+  return where(std::move(name_of_column), std::vector<Value>{std::move(value)});
+}
+
+Measure Measure::where(std::string name_of_column, std::vector<Value> values) const {
+  Measure measure = *this;
+  measure.conditions.push_back({std::move(name_of_column), std::move(values)});
+  return measure;
+}
+
+Measure Measure::where(std::string name_of_column, Between range) const {
+  Measure measure = *this;
+  measure.conditions.push_back({std::move(name_of_column), {}, std::pair(range.low, range.high)});
+  return measure;
+}
+
+Measure Measure::label(Value value) const {
+  Measure measure = *this;
+  measure.true_label = std::move(value);
+  return measure;
+}
+
+Measure Measure::of(Value value) const {
+  Measure measure = *this;
+  measure.of_class = std::move(value);
+  return measure;
+}
+
+Measure log_loss() { return named("log_loss"); }
+Measure hinge() { return named("hinge"); }
+Measure brier() { return named("brier"); }
+Measure squared_error() { return named("squared_error"); }
+Measure absolute_error() { return named("absolute_error"); }
+Measure huber(double delta) { return named("huber", delta); }
+Measure pinball(double quantile) { return named("pinball", quantile); }
+Measure mean_prediction() { return named("mean_prediction"); }
+
+Measure custom_loss(std::shared_ptr<const CustomLoss> loss) {
+  Measure measure = named("custom_loss");
+  measure.custom = std::move(loss);
+  return measure;
+}
+
+Measure accuracy() { return named("accuracy"); }
+Measure error_rate() { return named("error_rate"); }
+Measure positive_rate() { return named("positive_rate"); }
+Measure recall() { return named("recall"); }
+Measure false_positive_rate() { return named("false_positive_rate"); }
+Measure false_negative_rate() { return named("false_negative_rate"); }
+Measure precision() { return named("precision"); }
+Measure churn(std::string column) { return reading("churn", std::move(column)); }
+
+Measure counterfactual_kl(std::string column, Value a, Value b) {
+  return reading("counterfactual_kl", std::move(column), {std::move(a), std::move(b)});
+}
+
+Measure counterfactual_flip_rate(std::string column, Value a, Value b) {
+  return reading("counterfactual_flip_rate", std::move(column), {std::move(a), std::move(b)});
+}
+
+Measure gap(Measure measure, Names by) {
+  return wrapping("gap", std::move(measure)).by(std::move(by));
+}
+Measure ratio(Measure measure, Names by) {
+  return wrapping("ratio", std::move(measure)).by(std::move(by));
+}
+Measure deviation(Measure measure, Names by) {
+  return wrapping("deviation", std::move(measure)).by(std::move(by));
+}
+Measure demographic_parity(Names by) { return named("demographic_parity").by(std::move(by)); }
+Measure equal_opportunity(Names by) { return named("equal_opportunity").by(std::move(by)); }
+Measure equalized_odds(Names by) { return named("equalized_odds").by(std::move(by)); }
+Measure cvar(Measure measure, double alpha) { return wrapping("cvar", std::move(measure), alpha); }
+
+Measure operator+(const Measure& a, const Measure& b) { return combine(1, a, 1, b); }
+Measure operator+(const Measure& m, double constant) { return m + named("sum", constant); }
+Measure operator+(double constant, const Measure& m) { return m + constant; }
+Measure operator-(const Measure& a, const Measure& b) { return combine(1, a, -1, b); }
+Measure operator-(const Measure& m, double constant) { return m - named("sum", constant); }
+Measure operator-(double constant, const Measure& m) { return named("sum", constant) - m; }
+Measure operator-(const Measure& m) { return -1 * m; }
+Measure operator*(double factor, const Measure& m) { return combine(factor, m, 0, {}); }
+Measure operator*(const Measure& m, double factor) { return factor * m; }
+Measure operator/(const Measure& m, double divisor) { return (1 / divisor) * m; }
+
+Constraint operator<=(Measure m, double limit) { return {std::move(m), Relation::at_most, limit}; }
+Constraint operator>=(Measure m, double limit) { return {std::move(m), Relation::at_least, limit}; }
+Constraint operator==(Measure m, double limit) { return {std::move(m), Relation::equal, limit}; }
+Constraint operator<=(const Measure& a, const Measure& b) { return a - b <= 0; }
+Constraint operator>=(const Measure& a, const Measure& b) { return a - b >= 0; }
+Constraint operator==(const Measure& a, const Measure& b) { return a - b == 0; }
+
+}  // namespace dualfit
