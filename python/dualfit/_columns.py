@@ -60,7 +60,11 @@ def factorize(values: Any) -> tuple[NDArray[np.int32], NDArray[Any]]:
 
 def level_text(value: object) -> str:
     """Spelled as the core spells a number, so that ``where={"grade": 2}`` finds the level 2.0."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
+    if (
+        isinstance(value, float | np.floating)
+        and float(value).is_integer()
+        and abs(float(value)) < 1e16
+    ):
         return str(int(value))
     return str(value)
 
