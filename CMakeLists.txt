@@ -53,7 +53,9 @@ function(add_kernels name bytes)
   target_include_directories(dualfit_${name} PRIVATE cpp/src)
   target_compile_definitions(dualfit_${name} PRIVATE DUALFIT_VECTOR_BYTES=${bytes}
                              DUALFIT_TABLE=${name}_kernels DUALFIT_NAME="${name}")
-  target_compile_options(dualfit_${name} PRIVATE -ffp-contract=fast ${ARGN})
+  target_compile_options(dualfit_${name} PRIVATE -ffp-contract=fast ${ARGN}
+                         # GCC interleaves independent chains only when asked to.
+                         "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
   target_sources(dualfit PRIVATE $<TARGET_OBJECTS:dualfit_${name}>)
 endfunction()
 

@@ -117,7 +117,9 @@ def draw(seed):
     sensitive = {"group": rng.permutation(count) % GROUPS}
     tightened, constraints, twins = rng.random() < 0.3, [], []
     for i in range(int(np.exp(rng.uniform(0, np.log(51))))):
-        rows = np.argsort(np.argsort(noisy.reshape(count, -1)[:, 0] * rng.normal() + rng.normal(size=count)))
+        rows = np.argsort(
+            np.argsort(noisy.reshape(count, -1)[:, 0] * rng.normal() + rng.normal(size=count))
+        )
         rows = rows < rng.integers(5, count)
         sensitive[f"set{i}"] = rows.astype(int)
         measure, twin, affine = draw_measure(
@@ -136,4 +138,6 @@ def draw(seed):
     objective, values = losses[rng.integers(len(losses))]
     kind = dl.ConstrainedClassifier if classes else dl.ConstrainedRegressor
     goal = cp.Minimize(cp.mean(values) + l2 / 2 * cp.sum_squares(w))
-    return Twin(kind(dl.Linear(l2), objective(), constraints), X, y, sensitive, cp.Problem(goal, twins))
+    return Twin(
+        kind(dl.Linear(l2), objective(), constraints), X, y, sensitive, cp.Problem(goal, twins)
+    )

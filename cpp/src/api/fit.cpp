@@ -51,7 +51,7 @@ class Fitter {
     if (!warm) head.context.settle_tails(start.point);
     Solution solution =
         plan_.convex()
-            ? solve_convex(head.context, start, options)
+            ? solve_convex(head.context, start, options, warm != nullptr)
             : solve_local(head.context, start, {options.tol, options.max_iter, warm != nullptr});
     return conclude(head.assess(std::move(solution)), options.tol);
   }

@@ -12,11 +12,11 @@ namespace {
 
 /// Default penalties are fixed priors on the weights, so they fade as 1 / rows. A sigmoid's slope
 /// is a quarter of the others', so it needs larger weights to do as much.
-double default_l2(const Architecture& model, double rows) {
-  if (const auto* network = std::get_if<MLP>(&model)) {
-    return std::min((network->activation == "sigmoid" ? 1.0 : 15.0) / rows, 0.02);
-  }
-  return 0.3 / rows;
+double default_l2(const Specification& specification, double rows) {
+  const auto* network = std::get_if<MLP>(&specification.model);
+  const double prior = !network ? 0.15 : network->activation == "sigmoid" ? 1 : 10;
+  // The squared error of a standardised target is steeper than log-loss.
+  return (specification.task.classes.empty() ? 3 : 1) * std::min(prior / rows, 0.02);
 }
 
 std::optional<double> given_l2(const Architecture& model) {
@@ -90,10 +90,10 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
 
 void Setup::prepare_model(Team& team) {
   // Weights that count rows say how much data there is; weights that sum to 1 do not.
-  const double l2 = given_l2(specification.model)
-                        .value_or(default_l2(specification.model,
-                                             std::max(sample.total_weight(),
-                                                      static_cast<double>(sample.labeled()))));
+  const double l2 =
+      given_l2(specification.model)
+          .value_or(default_l2(specification, std::max(sample.total_weight(),
+                                                       static_cast<double>(sample.labeled()))));
   std::visit([l2](auto& kind) { kind.l2 = l2; }, specification.model);
   if (const auto* settings = std::get_if<MLP>(&specification.model)) {
     network.emplace(*settings, encoding->layout, outputs());

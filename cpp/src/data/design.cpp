@@ -1,6 +1,7 @@
 #include "data/design.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "base/text.hpp"
@@ -14,6 +15,14 @@ constexpr double kRememberedBytes = 256 << 20;
 /// Rows that need nothing but scaling are as quick to redo as to fetch, once they outgrow the
 /// cache.
 constexpr double kRememberedPlainBytes = 8 << 20;
+
+/// Copies whole groups of kPad, past `count` if need be, which spares a mispredicted branch a row.
+template <class From, class To>
+void copy_groups(const From* __restrict from, int count, To* __restrict to) {
+  for (int first = 0; first < count; first += simd::kPad) {
+    for (int i = 0; i < simd::kPad; ++i) to[first + i] = static_cast<To>(from[first + i]);
+  }
+}
 
 }  // namespace
 
@@ -159,6 +168,8 @@ class Design::Writer {
     if (reader_.entries.empty()) return;
     for (const auto& entry : reader_.entries) ++block.start[entry.row];
     for (int r = 0; r < block.count; ++r) block.start[r + 1] += block.start[r];
+    block.index.reserve(reader_.entries.size() + simd::kPad);
+    block.value.reserve(reader_.entries.size() + simd::kPad);
     block.index.resize(reader_.entries.size());
     block.value.resize(reader_.entries.size());
     for (auto entry = reader_.entries.rbegin(); entry != reader_.entries.rend(); ++entry) {
@@ -230,6 +241,7 @@ void Design::remember(Team& team) {
     team.poll(worker);
     encode(block_of(b, sample_.size()), readers[worker]);
     blocks[b] = std::exchange(readers[worker].plain, {});
+    for (int spare = 0; spare < simd::kPad; ++spare) blocks[b].push(0, 0);  // for copy_groups
   });
   remembered_ = std::move(blocks);
 }
@@ -241,20 +253,46 @@ simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
     if (!list.list && list.first % kBlockRows == 0 && list.count == whole.count)
       return whole.rows();
   }
+  Block<T>& block = reader.plain;
+  block.reset(list.count, encoding_.layout.stride);
   // Scattered rows would each wait for memory in turn, so ask for all of them first.
-  for (int r = 0; list.list && r < list.count; ++r) {
+  for (int r = 0; r < list.count; ++r) {
     const Block<double>& from = remembered_[list[r] / kBlockRows];
     const std::size_t place = list[r] % kBlockRows;
+    const std::int32_t first = from.start[place];
+    block.start[r + 1] = block.start[r] + from.start[place + 1] - first;
     __builtin_prefetch(&from.dense[place * from.stride]);
     __builtin_prefetch(&from.dense[(place + 1) * from.stride - 1]);
-    __builtin_prefetch(from.index.data() + from.start[place]);
-    __builtin_prefetch(from.value.data() + from.start[place]);
+    __builtin_prefetch(&from.index[first]);
+    __builtin_prefetch(&from.value[first]);
   }
-  reader.plain.reset(list.count, encoding_.layout.stride);
+  block.index.resize(block.start[list.count] + simd::kPad);
+  block.value.resize(block.index.size());
   for (int r = 0; r < list.count; ++r) {
-    reader.plain.copy(r, remembered_[list[r] / kBlockRows].rows(), list[r] % kBlockRows);
+    const Block<double>& from = remembered_[list[r] / kBlockRows];
+    const std::size_t place = list[r] % kBlockRows;
+    const std::int32_t first = from.start[place], at = block.start[r],
+                       length = block.start[r + 1] - at;
+    copy_groups(&from.dense[place * from.stride], block.stride, block.row(r));
+    copy_groups(&from.index[first], length, &block.index[at]);
+    copy_groups(&from.value[first], length, &block.value[at]);
   }
-  return reader.plain.rows();
+  return block.rows();
+}
+
+void Design::arrange(std::size_t* positions, int count) const {
+  if (remembered_.empty() || encoding_.layout.width == encoding_.layout.stride) return;
+  constexpr int kLongest = 31;
+  int lengths[kBlockRows], places[kLongest + 2] = {};
+  std::size_t given[kBlockRows];
+  for (int r = 0; r < count; ++r) {
+    given[r] = positions[r];
+    const std::int32_t* start = &remembered_[given[r] / kBlockRows].start[given[r] % kBlockRows];
+    lengths[r] = std::min(start[1] - start[0], kLongest);
+  }
+  for (int r = 0; r < count; ++r) ++places[lengths[r] + 1];
+  std::partial_sum(std::begin(places), std::end(places), places);
+  for (int r = 0; r < count; ++r) positions[places[lengths[r]]++] = given[r];
 }
 
 template <class T>

@@ -37,6 +37,10 @@ class Design {
   /// Keeps the encoded rows for later reads, if that pays and they are small.
   void remember(Team& team);
 
+  /// Orders up to a block of positions by their rows' lengths, if those are known, so that loops
+  /// over sparse entries are predictable.
+  void arrange(std::size_t* positions, int count) const;
+
   /// `view` may be null, for the rows as they are.
   template <class T>
   simd::Rows<T> read(RowList rows, const View* view, Reader<T>& reader) const;

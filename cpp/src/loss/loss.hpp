@@ -14,7 +14,7 @@ enum class Order { value, slope, curvature };
 
 /// How a loss that is not smooth is made so.
 struct Smoothing {
-  /// |u| becomes sqrt(u^2 + kink^2), with kink in units of u's natural scale.
+  /// |u| is rounded off over about this width, in units of u's natural scale.
   double kink = 1e-2;
   /// The kink in force at the start of the step.
   double previous_kink = 1e-2;

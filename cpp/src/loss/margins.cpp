@@ -11,21 +11,36 @@ struct Smooth {
   double value, slope, curvature;
 };
 
-/// |u| at u = start + change, smoothed to sqrt(u^2 + kink^2).
+/// The least t - mu log(t - u) - mu log(t + u): |u| as an interior-point method sees it.
+struct Barrier {
+  Barrier(double u, double mu)
+      : root(std::sqrt(u * u + mu * mu)), t(mu + root), curvature(mu / (root * t)) {
+    const double near = mu + mu * mu / (root + std::abs(u)), far = t + std::abs(u);
+    above = u > 0 ? near : far, below = u > 0 ? far : near;
+  }
+  double root, t, curvature;
+  double above, below;  // t - u and t + u, without cancellation
+};
+
+/// |u| at u = start + change, smoothed by the barrier.
 ///
 /// Newton's method on that alone takes tiny steps once the kink is sharp. So the slope is also
-/// predicted from the start of the step, as a dual variable z in [-1, 1], and the curvature comes
-/// from linearising sqrt(u^2 + kink^2) z = u, as in a primal-dual method. The line z u is below
-/// |u| everywhere, which is what a proof needs.
+/// predicted from the start of the step, as a dual variable z in [-1, 1], and the curvature is that
+/// of a primal-dual method at z, though no row keeps any state. The line z u is below |u|
+/// everywhere, which is what a proof needs.
 Smooth absolute(double start, double change, double scale, const Smoothing& smoothing) {
-  const double u = start + change;
-  const double before = std::pow(scale * smoothing.previous_kink, 2);
-  const double root = std::sqrt(start * start + before);
-  const double z = std::clamp((start + before * change / (root * root)) / root, -1.0, 1.0);
-  if (smoothing.minorant) return {z * u, z, 0};
-  const double kink = std::pow(scale * smoothing.kink, 2);
-  const double value = std::sqrt(u * u + kink), slope = u / value;
-  return {value, slope, std::max(1 - z * slope, kink / (value * value)) / value};
+  const double u = start + change, mu = scale * smoothing.kink;
+  const Barrier before(start, scale * smoothing.previous_kink);
+  const double moved = before.curvature * change;
+  if (smoothing.minorant) {
+    const double z = std::clamp(start / before.t + moved, -1.0, 1.0);
+    return {z * u, z, 0};
+  }
+  const auto dual = [](double old, double by) { return std::clamp(old + by, 0.1 * old, 2.0); };
+  const Barrier now(u, mu);
+  const double up = dual(before.below / before.t, moved) / now.above;
+  const double down = dual(before.above / before.t, -moved) / now.below;
+  return {now.root - mu * std::log(now.t / scale), u / now.t, 2 * up * down / (up + down)};
 }
 
 /// max(low u, high u), where u = offset + sign * score and `line(r)` gives (offset, sign).

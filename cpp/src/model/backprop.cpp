@@ -43,6 +43,7 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Ju
 template <class T>
 void Backprop<T>::load(Chunk& chunk, const Batch& batch, int c) const {
   chunk.rows = batch.chunk(c, chunk.list);
+  design_.arrange(chunk.list, chunk.rows.count);
   chunk.x = design_.read(chunk.rows, nullptr, chunk.reader);
   const int rows = chunk.rows.count;
   Block<T>& changes = chunk.branches.changes;

@@ -185,7 +185,7 @@ Sums LocalRows::sums(const Request& request) {
   const double cycles =
       kBlockRows *
       (costs().gradient + (curved && !request.diagonal ? request.share * costs().curvature : 0));
-  const std::size_t blocks = divide_up(count(), kBlockRows);
+  const std::size_t blocks = divide_up(divide_up(count(), kBlockRows), request.every);
   const auto worthwhile = static_cast<std::size_t>(
       (kCyclesPerPartial * static_cast<double>(pass.length) + 1e5) / cycles);
   const std::size_t tasks = std::clamp<std::size_t>(blocks / (worthwhile + 1),
@@ -197,11 +197,15 @@ Sums LocalRows::sums(const Request& request) {
                       partial + pass.curvature_at);
     for (std::size_t b = task * blocks / tasks; b < (task + 1) * blocks / tasks; ++b) {
       team_.poll(w);
-      worker.add_block(block_of(b, count()), pass, partial);
+      worker.add_block(block_of(b * request.every, count()), pass, partial);
     }
     worker.gram.flush();
   });
 
+  if (request.every > 1) {
+    for (double& sum : total)
+      sum *= static_cast<double>(count()) / static_cast<double>(blocks * kBlockRows);
+  }
   const double* all = total.data();
   Sums sums{{all, all + means},
             {all + means, all + 2 * means},

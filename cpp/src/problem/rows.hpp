@@ -26,6 +26,8 @@ struct Request {
   const double* step = nullptr;
   Smoothing smoothing;
   Order order = Order::value;
+  /// Above 1: estimate the sums from one in this many rows, evenly spread.
+  std::size_t every = 1;
 
   // For the curvature, which is that of one weighted sum of the means' sums.
   const double* weights = nullptr;

@@ -67,10 +67,11 @@ template <class T>
 void activate(Activation kind, Panel<T> z, const T* head, int outputs, T* scores) {
   with_activation(kind, [z](auto tag) {
     for (int r = 0; r < z.count; ++r) {
+      // All of a row is loaded before any is stored, so that its long chains can be interleaved.
       T* row = z.data + r * z.stride;
-      DUALFIT_ACROSS(j) {
-        store(row + j * kLanes<T>, activation<tag.value, T>(load(row + j * kLanes<T>)));
-      }
+      Vec<T> a[kAcross<T>];
+      DUALFIT_ACROSS(j) a[j] = activation<tag.value, T>(load(row + j * kLanes<T>));
+      DUALFIT_ACROSS(j) store(row + j * kLanes<T>, a[j]);
     }
   });
   for (int k = 0; k < outputs; ++k, head += kPanel, scores += z.count) {

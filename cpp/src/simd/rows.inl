@@ -3,6 +3,13 @@
 constexpr int kDoubles = kLanes<double>;
 constexpr int kPerPad = kPad / kDoubles;
 
+constexpr int kAheadBytes = 4096;
+
+/// The address may be past the end of any array, so it is not formed as a pointer into one.
+DUALFIT_INLINE void prefetch(const void* from, std::uintptr_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + bytes));
+}
+
 template <class S, class T>
 bool gather_from(const Run& run, const std::size_t* rows, int count, T* __restrict out,
                  std::ptrdiff_t stride) {
@@ -46,6 +53,7 @@ void score(const Rows<double>& rows, const double* weights, double* out) {
   for (int r = 0; r < x.count; ++r, dense += x.stride) {
     Vec<double> sum[kPerPad] = {};
     for (int f = 0; f < x.stride; f += kPad) {
+      prefetch(dense + f, kAheadBytes);
       DUALFIT_UNROLL for (int j = 0; j < kPerPad; ++j) {
         sum[j] += load(dense + f + j * kDoubles) * load(weights + f + j * kDoubles);
       }

@@ -56,6 +56,16 @@ DUALFIT_INLINE V smaller(V a, V b) {
   return a < b ? a : b;
 }
 
+#if defined(__AVX__) && DUALFIT_VECTOR_BYTES == 32
+// GCC turns the general form into a comparison and a blend.
+DUALFIT_INLINE Vec<float> larger(Vec<float> a, Vec<float> b) {
+  return __builtin_ia32_maxps256(a, b);
+}
+DUALFIT_INLINE Vec<float> smaller(Vec<float> a, Vec<float> b) {
+  return __builtin_ia32_minps256(a, b);
+}
+#endif
+
 template <class T>
 DUALFIT_INLINE Vec<T> magnitude(Vec<T> x) {
   return (Vec<T>)(((Bits<T>)x << 1) >> 1);
@@ -79,19 +89,6 @@ DUALFIT_INLINE T total(V v) {
     return total<T, Bytes / 2>(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) +
                                __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
   }
-}
-
-/// 2^x, for |x| <= 126, to a relative 2e-7.
-DUALFIT_INLINE Vec<float> power_of_two(Vec<float> x) {
-  // Adding 1.5 * 2^23 rounds x to an integer and leaves that integer in the low bits.
-  const Vec<float> shifted = x + 12582912.0f;
-  const Vec<float> f = x - (shifted - 12582912.0f);
-  Vec<float> p = f * 1.3264727e-3f + 9.6715126e-3f;
-  p = p * f + 5.5507337e-2f;
-  p = p * f + 2.4022242e-1f;
-  p = p * f + 6.9314698e-1f;
-  p = p * f + 1.0f;
-  return (Vec<float>)((Bits<float>)p + ((Bits<float>)shifted << 23));
 }
 
 /// exp(x) for x <= 0, to rounding; zero below -700.
@@ -128,10 +125,16 @@ DUALFIT_INLINE Vec<double> log_one_plus(Vec<double> x) {
   return series + (halve ? splat(0.6931471805599453) : Vec<double>{});
 }
 
+/// To 2e-7. With exp(-x) = 2^(n + f) and 2^f as a ratio of quadratics, one division does for both.
 DUALFIT_INLINE Vec<float> sigmoid(Vec<float> x) {
-  // Past 2^-60 the later products of slopes would be subnormal, which some processors crawl on.
-  const Vec<float> t = smaller(larger(x * -1.442695041f, splat(-60.0f)), splat(60.0f));
-  return 1.0f / (1.0f + power_of_two(t));
+  // Beyond this the later products of slopes would be subnormal, which some processors crawl on.
+  x = smaller(larger(x, splat(-40.0f)), splat(40.0f));
+  // Adding 1.5 * 2^23 rounds to an integer, and leaves that integer in the low bits.
+  const Vec<float> shifted = x * -1.442695041f + 12582912.0f;
+  const Vec<float> f = x * -1.442695041f + (12582912.0f - shifted);
+  const Vec<float> even = f * f + 25.03910668f;
+  const Vec<float> above = even + f * 8.67783884f, below = even - f * 8.67783884f;
+  return below / (below + (Vec<float>)((Bits<float>)above + ((Bits<float>)shifted << 23)));
 }
 
 DUALFIT_INLINE Vec<double> sigmoid(Vec<double> x) {

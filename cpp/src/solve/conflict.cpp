@@ -47,8 +47,7 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
     }
     // A proof needs a gradient that vanishes everywhere, which can take longer than settling.
     if (kinked && ready &&
-        (found.conflict || direction.gain < 1e-14 ||
-         direction.broken < newton.smoothing().kink * 10)) {
+        (found.conflict || direction.gain < 1e-14 || direction.blur >= 0.1 * direction.broken)) {
       if (!sharpen(newton)) ++stalls;
       newton.look();
     }
@@ -60,8 +59,10 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
 }  // namespace
 
 bool settled(const Newton& newton, const Direction& direction) {
-  return direction.gain <=
-         1e-2 * newton.smoothing().kink * std::max(1.0, direction.multipliers.lpNorm<1>());
+  // A feature that one row alone has must be near its place too, or a sharper kink traps it.
+  const auto rows = static_cast<double>(newton.landscape().context.rows.count());
+  const double near = newton.smoothing().kink * std::min(1e-2, 3 / rows);
+  return direction.gain <= std::max(near, 1e-16) * std::max(1.0, direction.multipliers.lpNorm<1>());
 }
 
 bool sharpen(Newton& newton) {

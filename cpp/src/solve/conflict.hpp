@@ -6,7 +6,7 @@
 namespace dualfit::detail {
 
 /// Kinks start this wide, in natural units, and are sharpened as the solve closes in.
-constexpr double kFirstKink = 0.1, kLastKink = 1e-11;
+constexpr double kFirstKink = 0.01, kLastKink = 1e-13;
 
 /// Whether the smoothed problem is solved well enough for its kinks to be sharpened.
 bool settled(const Newton& newton, const Direction& direction);

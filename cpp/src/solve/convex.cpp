@@ -1,7 +1,6 @@
 #include "solve/convex.hpp"
 
 #include <cmath>
-#include <cstdio>
 
 #include "solve/conflict.hpp"
 
@@ -11,8 +10,6 @@ namespace {
 /// Multipliers are in natural units. One that wants to pass the first of these raises the question
 /// of feasibility; the second is as far as rounding lets a just-touching constraint be pressed.
 constexpr double kSuspectCeiling = 1e3, kLastCeiling = 1e9;
-/// Kinks this sharp may be near enough to the true ones for a proof to close the gap.
-constexpr double kProvableKink = 1.1e-5;
 
 class ConvexSolver {
  public:
@@ -27,14 +24,6 @@ class ConvexSolver {
     const int most = options_.max_iter.value_or(newton_.nimble() ? 500 : 3000);
     for (int step = 0, stalls = 0;; ++step) {
       const Direction& direction = newton_.look();
-      if (getenv("DUALFIT_TRACE"))
-        fprintf(stderr,
-                "%3d f=%.12g dec=%.2e gain=%.2e broken=%.2e kink=%.1e ceil=%.0e viol=%.2e gap=%.2e "
-                "lam=%.3g\n",
-                step, newton_.here().f, direction.decrement, direction.gain, direction.broken,
-                newton_.smoothing().kink, newton_.ceiling, newton_.standing().violation,
-                newton_.standing().objective - out_.dual_bound.value_or(-kInfinity),
-                direction.multipliers.lpNorm<1>());
       const Standing now = keep_if_best();
       if (!context_.report(newton_.here().sums.exact, newton_.here().x.data(),
                            to_list(direction.multipliers))) {
@@ -44,13 +33,16 @@ class ConvexSolver {
       if (diverging(now)) return finish_diverged();
       if (proved(now, direction)) return finish_here("the duality gap is closed");
       if (step >= most) return finish("reached the limit on steps");
-      if (pressed(direction)) {
+      // Whether a row stays broken only because its multiplier is at the ceiling.
+      const bool pressed =
+          direction.broken > 1e-13 && direction.gain < 0.03 * newton_.ceiling * direction.broken;
+      if (pressed && direction.blur < 0.1 * direction.broken) {
         if (infeasible()) return finish("the constraints conflict");
         if (newton_.ceiling >= kLastCeiling)
           return finish("the limits are at the very edge of what can be met");
         newton_.ceiling *= 10;
         newton_.look();
-      } else if (plan_.kinked() && settled(newton_, direction)) {
+      } else if (plan_.kinked() && (pressed || settled(newton_, direction))) {
         stalls += !sharpen(newton_);
         newton_.look();
       } else {
@@ -84,8 +76,8 @@ class ConvexSolver {
   }
 
   bool proved(const Standing& now, const Direction& direction) {
-    const bool ready = !plan_.kinked() ||
-                       (newton_.smoothing().kink < kProvableKink && settled(newton_, direction));
+    const bool ready = !plan_.kinked() || (newton_.smoothing().kink <= 2 * options_.tol &&
+                                           settled(newton_, direction));
     if (const auto proof = ready ? newton_.prove() : std::nullopt) {
       const double bound = proof->first * plan_.unit + context_.geometry.penalty;
       out_.dual_bound = std::max(bound, out_.dual_bound.value_or(bound));
@@ -100,14 +92,6 @@ class ConvexSolver {
                           direction.decrement <= 1e-6 * options_.tol || ++polishes_ > 3;
     return gap <= 0.5 * tolerance &&
            (gap >= -tolerance || direction.broken > 0 || ++overshoots_ > 10) && polished;
-  }
-
-  /// Whether a row stays broken only because its multiplier is at the ceiling.
-  bool pressed(const Direction& direction) const {
-    const bool smoothing_to_blame =
-        plan_.kinked() && direction.broken < 10 * newton_.smoothing().kink;
-    return direction.broken > 1e-13 && !smoothing_to_blame &&
-           direction.gain < 0.03 * newton_.ceiling * direction.broken;
   }
 
   bool infeasible() {
@@ -147,10 +131,30 @@ class ConvexSolver {
   int polishes_ = 0, overshoots_ = 0;
 };
 
+/// With many rows, a small share of them leads most of the way for the price of less than a pass.
+Iterate rough_start(const Context& context, const Iterate& start) {
+  const Plan& plan = context.plan;
+  std::size_t every = context.rows.count() / std::max<std::size_t>(60 * start.point.size(), 2000);
+  for (const Mean& mean : plan.means) every = std::min(every, mean.rows / 200);
+  if (every < 5 || plan.kinked()) return start;
+  Newton newton(
+      context,
+      {&plan.goal, std::vector<bool>(plan.entries.size(), true), std::min<std::size_t>(every, 25)},
+      start, {});
+  for (int step = 0; step < 10; ++step) {
+    const Direction& direction = newton.look();
+    if (direction.broken > 0 || direction.gain < 1e-3)
+      return direction.broken > 0 ? start : newton.iterate();
+    if (!newton.advance()) break;
+  }
+  return start;
+}
+
 }  // namespace
 
-Solution solve_convex(const Context& context, const Iterate& start, const Exact& options) {
-  return ConvexSolver(context, start, options).run();
+Solution solve_convex(const Context& context, const Iterate& start, const Exact& options,
+                      bool warm) {
+  return ConvexSolver(context, warm ? start : rough_start(context, start), options).run();
 }
 
 }  // namespace dualfit::detail

@@ -5,6 +5,8 @@
 
 namespace dualfit::detail {
 
-Solution solve_convex(const Context& context, const Iterate& start, const Exact& options);
+/// `warm` says that the start is near an answer already.
+Solution solve_convex(const Context& context, const Iterate& start, const Exact& options,
+                      bool warm);
 
 }  // namespace dualfit::detail

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "solve/qp.hpp"
+
 namespace dualfit::detail {
 namespace {
 
@@ -72,6 +74,7 @@ Tangent Landscape::at(const Vector& x, const Vector* step, Request request,
   request.point = sees_step ? x.data() : t.x.data();
   request.step = sees_step ? step->data() : nullptr;
   request.weights = weights.data();
+  request.every = aim.every;
   t.sums = context.rows.sums(request);
 
   t.gradient = ridge.cwiseProduct(t.x);
@@ -87,6 +90,38 @@ Tangent Landscape::at(const Vector& x, const Vector* step, Request request,
       add_gradient(plan.rows[i].form, 1 / plan.rows[i].unit, t.sums, &t.jacobian(i, 0));
   }
   return t;
+}
+
+Tangent Landscape::balance(const Tangent& latest, const std::deque<Tangent>& earlier,
+                           const Vector& multipliers) const {
+  const auto count = static_cast<Eigen::Index>(earlier.size());
+  const Vector free = (ridge.array() == 0 && metric.array() > 0).select(metric.array().rsqrt(), 0);
+  const Vector residual = latest.lagrangian_gradient(multipliers).cwiseProduct(free);
+  Tangent mixed{latest.x, {}, latest.f, latest.c, latest.gradient, latest.jacobian};
+  const double size = residual.norm();
+  if (size == 0 || (free.array() > 0).count() > count) return mixed;
+  // The slight cost of each share prefers the later tangents, which lie closer.
+  Matrix changes(count, free.size());
+  Vector costs(count);
+  for (Eigen::Index j = 0; j < count; ++j) {
+    changes.row(j) =
+        (earlier[j].lagrangian_gradient(multipliers).cwiseProduct(free) - residual) / size;
+    costs[j] = -1e-11 * changes.row(j).norm() * static_cast<double>(count - j);
+  }
+  const Vector shares =
+      solve(context.team, {changes, residual / size, costs, Vector::Zero(count),
+                           Vector::Constant(count, 1.0 / static_cast<double>(count))})
+          .multipliers;
+  for (Eigen::Index j = 0; j < count; ++j) {
+    if (shares[j] == 0) continue;
+    const Tangent& old = earlier[j];
+    const Vector moved = latest.x - old.x, pull = ridge.cwiseProduct(moved);
+    mixed.f += shares[j] * (old.f + (old.gradient + pull / 2).dot(moved) - latest.f);
+    mixed.c += shares[j] * (old.c + old.jacobian * moved - latest.c);
+    mixed.gradient += shares[j] * (old.gradient + pull - latest.gradient);
+    mixed.jacobian += shares[j] * (old.jacobian - latest.jacobian);
+  }
+  return mixed;
 }
 
 // The Lagrangian is at least its tangent plus the l2 term's curvature, whose minimum is known.

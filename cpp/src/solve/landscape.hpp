@@ -1,6 +1,8 @@
 // A plan as a smooth problem in natural units: minimise f(x) subject to c(x) <= 0.
 #pragma once
 
+#include <deque>
+
 #include "solve/algebra.hpp"
 #include "solve/context.hpp"
 
@@ -10,6 +12,7 @@ namespace dualfit::detail {
 struct Aim {
   const Form* objective = nullptr;  ///< null: only meet the constraints, and drop the l2 term too
   std::vector<bool> entries;        ///< those that count
+  std::size_t every = 1;  ///< above 1: a rough copy of the problem, on one in this many rows
 };
 
 /// The problem to first order at a point.
@@ -42,6 +45,12 @@ class Landscape {
   /// A lower bound on the Lagrangian's minimum, from a tangent that lies below a convex problem.
   /// There is none unless the gradient vanishes, to rounding, in each direction that l2 spares.
   std::optional<double> lower_bound(const Tangent& tangent, const Vector& multipliers) const;
+
+  /// Any mixture of a convex problem's tangents lies below it too. This is the mixture of `latest`
+  /// with a little of `earlier` ones whose gradient comes nearest to vanishing where it must, which
+  /// spares the steps that would bring it down to rounding.
+  Tangent balance(const Tangent& latest, const std::deque<Tangent>& earlier,
+                  const Vector& multipliers) const;
 
   const Context& context;
   const Aim aim;

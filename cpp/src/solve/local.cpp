@@ -1,7 +1,6 @@
 #include "solve/local.hpp"
 
 #include <cmath>
-#include <cstdio>
 
 #include "solve/conflict.hpp"
 
@@ -37,7 +36,7 @@ class Steering {
       State& row = rows_[i];
       const double grain = plan_.rows[i].grain;
       if (grain == 0) {
-        shift[i] = row.margin;
+        shift[i] = truth[i] - smooth[i] + row.margin;
         continue;
       }
       if (met) row.margin = std::max(row.least_margin, 0.6 * row.margin);
@@ -82,7 +81,7 @@ class LocalSolver {
     if (!options_.warm) start = unconstrained(start);
     Iterate last = start;
     for (double width : kWidths) {
-      last = descend(last, width * (getenv("W") ? atof(getenv("W")) : 1));
+      last = descend(last, width);
       if (!rates_ || done() || (best_.met && waste_ < 30 * kWaste)) break;
       if (best_.met) last = out_;
     }
@@ -147,12 +146,6 @@ class LocalSolver {
       const double before = best_.objective;
       const bool was_met = best_.met, improved = consider(now, newton.iterate());
       if (improved) waste_ = waste(truth, multipliers) + direction.decrement;
-      if (getenv("DUALFIT_TRACE"))
-        fprintf(stderr,
-                "%3d w=%g f=%.8g dec=%.2e gain=%.2e broken=%.2e viol=%.2e waste=%.2e lam=%.3g %s\n",
-                step, width, now.objective, direction.decrement, direction.gain, direction.broken,
-                now.violation, waste(truth, multipliers), multipliers.lpNorm<1>(),
-                improved && now.met ? "*" : "");
       out_.stopped = !context_.report(here.sums.exact, here.x.data(), to_list(multipliers));
       const bool gained = improved && (!was_met || before - now.objective > tol * plan_.unit);
       idle = best_.met && !gained && direction.decrement < 100 * kWaste ? idle + 1 : 0;

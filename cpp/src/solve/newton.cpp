@@ -14,6 +14,7 @@ constexpr double kUpdateBytes = 200e6;
 constexpr double kLeastDamping = 1e-13;
 constexpr double kSufficient = 1e-4;  // Armijo's share of the foreseen gain
 constexpr int kMostTrials = 25;
+constexpr std::size_t kMostRemembered = 16;
 
 }  // namespace
 
@@ -25,7 +26,7 @@ Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing 
       convex_(context.plan.convex()),
       kinked_(context.plan.kinked()) {
   const auto size = static_cast<double>(start.point.size()),
-             rows = static_cast<double>(context.rows.count());
+             rows = static_cast<double>(context.rows.count() / landscape_.aim.every);
   const Costs costs = context.rows.costs();
   request_.smoothing = smoothing;
   request_.diagonal = size > (kinked_ ? kMostFactoredWithKinks : kMostFactored);
@@ -36,7 +37,7 @@ Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing 
   }
   expense_ = (request_.share * costs.curvature + std::pow(size, 3) / 30 / rows) / costs.gradient;
 
-  shift = prices_ = free_sign_ = Vector::Zero(landscape_.counts.size());
+  shift = prices_ = floors_ = free_sign_ = Vector::Zero(landscape_.counts.size());
   for (int i = 0; i < shift.size(); ++i) free_sign_[i] = context.plan.rows[i].equality;
   direction_.multipliers = to_vector(start.multipliers).cwiseProduct(landscape_.counts);
   here_.x = to_vector(start.point);
@@ -49,10 +50,17 @@ Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing 
 
 bool Newton::nimble() const { return !request_.diagonal && request_.share == 1; }
 
+/// With a multiplier near 0 a row's curvature is unseen, so it seems free to mend, and its
+/// multiplier stays near 0. A row that is broken therefore counts for at least a little.
+Vector Newton::credited() const {
+  return (direction_.multipliers.array().abs() < floors_.array())
+      .select(floors_, direction_.multipliers);
+}
+
 Tangent Newton::trial(const Vector& step, Order order) {
   request_.order = order;
   request_.seed = mix(0, steps_);  // the answer does not depend on it, so neither need it on a seed
-  return landscape_.at(here_.x, &step, request_, direction_.multipliers);
+  return landscape_.at(here_.x, &step, request_, credited());
 }
 
 void Newton::measure_curvature(const Vector* step) {
@@ -89,9 +97,12 @@ Direction Newton::solve_model(const Tangent& at, const Vector& c) {
   Matrix white = curvature_.whiten(stacked);
   // Caps move far more freely than anything else, yet not so freely that the rest is rounded away.
   Vector scale = Vector::Ones(at.x.size()) - landscape_.caps;
-  const double longest =
-      rows > 0 ? (white.topRows(rows) * scale.asDiagonal()).rowwise().norm().maxCoeff() : 0;
-  scale += 1e3 * std::max(longest, 1e-5) * landscape_.caps;
+  const Vector lengths = (white.topRows(rows) * scale.asDiagonal()).rowwise().norm();
+  for (Eigen::Index j = 0; j < scale.size(); ++j) {
+    if (!landscape_.caps[j]) continue;
+    scale[j] =
+        1e3 * std::max(lengths.cwiseProduct(white.col(j).head(rows).cwiseAbs()).maxCoeff(), 1e-5);
+  }
   white *= scale.asDiagonal();
 
   const Matrix b = white.topRows(rows);
@@ -109,13 +120,18 @@ Direction Newton::solve_model(const Tangent& at, const Vector& c) {
 const Direction& Newton::look() {
   const Vector c = here_.c + shift.cwiseProduct(landscape_.counts);
   direction_ = solve_model(here_, c);
+  floors_ = (0.2 * floors_).cwiseMax(0.05 * violations(c).cwiseMin(1));
   // Prices must exceed the multipliers. They fall ever more slowly, which rules out cycles.
-  const Vector needed = 1.5 * direction_.multipliers.cwiseAbs();
+  const Vector needed = 1.5 * credited().cwiseAbs();
   const double memory = 1 - 0.5 / (1 + steps_ / 30.0);
   prices_ = needed.cwiseMax(memory * prices_ + (1 - memory) * needed).cwiseMin(ceiling);
   const Vector at_ceiling = (direction_.multipliers.array().abs() >= ceiling).cast<double>();
   const Vector left = violations(c + here_.jacobian * direction_.step).cwiseProduct(at_ceiling);
   direction_.broken = left.sum();
+  if (kinked_) {
+    const Vector excess = here_.c - landscape_.rows(here_.sums.exact, here_.x);
+    direction_.blur = direction_.multipliers.cwiseAbs().dot(excess.cwiseAbs()) / ceiling;
+  }
   direction_.gain =
       std::max(prices_.dot(violations(c) - left) - here_.gradient.dot(direction_.step),
                direction_.decrement);
@@ -173,7 +189,13 @@ bool Newton::advance() {
 
 void Newton::accept(Tangent next, const Vector& white_step, double length, bool refresh) {
   ++steps_, ++age_;
-  if (length < 0.1) damping_ = std::min(std::max(damping_ * 30, 1e-10), 1e3);
+  if (convex_ && !kinked_) {
+    earlier_.push_back({here_.x, {}, here_.f, here_.c, here_.gradient, here_.jacobian});
+    const double bytes =
+        8.0 * static_cast<double>(earlier_.size() * (here_.jacobian.size() + 2 * here_.x.size()));
+    if (earlier_.size() > kMostRemembered || bytes > kUpdateBytes / 4) earlier_.pop_front();
+  }
+  if (length < (kinked_ ? 1e-4 : 0.1)) damping_ = std::min(std::max(damping_ * 30, 1e-10), 1e3);
   if (length == 1) damping_ = std::max(damping_ / 30, kLeastDamping);
   const bool slow = direction_.decrement > 0.3 * last_decrement_ && direction_.decrement < 1e-4;
   if (refresh && slow && convex_) request_.share = std::min(1.0, 3 * request_.share);
@@ -199,7 +221,8 @@ void Newton::accept(Tangent next, const Vector& white_step, double length, bool 
 // balance to rounding.
 std::optional<std::pair<double, Vector>> Newton::prove() {
   if (!kinked_) {
-    const std::optional<double> bound = landscape_.lower_bound(here_, direction_.multipliers);
+    const std::optional<double> bound = landscape_.lower_bound(
+        landscape_.balance(here_, earlier_, direction_.multipliers), direction_.multipliers);
     return bound ? std::optional(std::pair(*bound, direction_.multipliers)) : std::nullopt;
   }
   measure_curvature(nullptr);

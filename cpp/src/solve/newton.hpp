@@ -15,6 +15,7 @@ struct Direction {
   double decrement = 0;  ///< step' H step
   double gain = 0;       ///< the fall in f + priced violation that the model foresees
   double broken = 0;     ///< the violation that the model leaves, because it costs too much to mend
+  double blur = 0;       ///< how much of that may be owed to the smoothing of kinks
 };
 
 class Newton {
@@ -51,6 +52,7 @@ class Newton {
   bool wants_curvature() const;
   Vector violations(const Vector& c) const;
   double merit(const Tangent& at) const { return at.f + prices_.dot(violations(at.c + shift)); }
+  Vector credited() const;
   Tangent trial(const Vector& step, Order order);
   void accept(Tangent next, const Vector& white_step, double length, bool refresh);
 
@@ -59,8 +61,10 @@ class Newton {
   Curvature curvature_;
   Request request_;
   Tangent here_;
+  std::deque<Tangent> earlier_;  // for proofs
   Direction direction_;
   Vector prices_, free_sign_;
+  Vector floors_;  // the least multiplier that each row is credited with
   double damping_, expense_ = 0;
   double last_decrement_ = kInfinity, last_length_ = 1;
   int steps_ = 0, age_ = 0;

@@ -15,7 +15,7 @@ constexpr std::size_t kLeastRound = 24;
 /// A longer epoch is cut into rounds, up to kMostRounds.
 constexpr std::size_t kLongestRound = 192, kMostRounds = 16;
 constexpr std::size_t kFewestUpdates = 6, kMostUpdates = 200;
-constexpr Smoothing kSmoothing{0.02, 0.02, 1};
+constexpr Smoothing kSmoothing{0.005, 0.005, 1};
 
 std::size_t batch_size(std::size_t rows) {
   if (rows > 500'000) return rows > 4'000'000 ? 1024 : 512;
