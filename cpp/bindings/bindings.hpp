@@ -59,5 +59,6 @@ void bind_options(py::module_& module);
 void bind_results(py::module_& module);
 void bind_model(py::module_& module);
 void bind_problem(py::module_& module);
+void bind_saving(py::module_& module);
 
 }  // namespace dualfit::bindings

@@ -59,11 +59,17 @@ void bind_measures(py::module_& module) {
              loss->name = std::move(name), loss->convex = convex, loss->range = range;
              return loss;
            }),
-           "function"_a, "name"_a, "convex"_a, "range"_a);
+           "function"_a, "name"_a, "convex"_a, "range"_a)
+      .def_readonly("name", &CustomLoss::name)
+      .def_readonly("convex", &CustomLoss::convex)
+      .def_readonly("range", &CustomLoss::range);
 
   py::class_<Condition>(module, "Condition")
       .def(py::init<std::string, std::vector<Value>, std::optional<std::pair<double, double>>>(),
-           "column"_a, "values"_a, "between"_a);
+           "column"_a, "values"_a, "between"_a)
+      .def_readonly("column", &Condition::column)
+      .def_readonly("values", &Condition::values)
+      .def_readonly("between", &Condition::between);
 
   py::class_<Measure> measure(module, "Measure");
   measure
@@ -72,6 +78,22 @@ void bind_measures(py::module_& module) {
                     std::optional<Value>, std::optional<Value>, std::vector<std::string>>(),
            "name"_a, "operands"_a, "weights"_a, "number"_a, "column"_a, "views"_a,
            "custom"_a.none(true), "conditions"_a, "label"_a, "of"_a, "by"_a)
+      .def_readonly("name", &Measure::name)
+      .def_readonly("operands", &Measure::operands)
+      .def_readonly("weights", &Measure::weights)
+      .def_readonly("number", &Measure::number)
+      .def_readonly("column", &Measure::column)
+      .def_readonly("views", &Measure::views)
+      .def_readonly("conditions", &Measure::conditions)
+      .def_readonly("label", &Measure::true_label)
+      .def_readonly("of", &Measure::of_class)
+      .def_readonly("by", &Measure::groups)
+      .def_property_readonly(
+          "custom",
+          [](const Measure& m) {
+            return m.custom ? std::optional(std::const_pointer_cast<CustomLoss>(m.custom))
+                            : std::nullopt;
+          })
       .def("check", [](const Measure& m) { detail::check(m); })
       .def("needs", &needs)
       .def("text", [](const Measure& m) { return to_string(m); });
@@ -83,6 +105,9 @@ void bind_measures(py::module_& module) {
 
   py::class_<Constraint>(module, "Constraint")
       .def(py::init<Measure, Relation, double>(), "measure"_a, "relation"_a, "limit"_a)
+      .def_readonly("measure", &Constraint::measure)
+      .def_readonly("relation", &Constraint::relation)
+      .def_readonly("limit", &Constraint::limit)
       .def("check", [](const Constraint& c) { detail::check(c); })
       .def("text", [](const Constraint& c) { return to_string(c); });
 }

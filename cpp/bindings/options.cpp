@@ -9,29 +9,54 @@ void bind_options(py::module_& module) {
 
   py::class_<Linear>(module, "Linear")
       .def(py::init<double, bool>(), "l2"_a, "fit_intercept"_a)
-      .def_readonly("l2", &Linear::l2);
+      .def_readonly("l2", &Linear::l2)
+      .def_readonly("fit_intercept", &Linear::fit_intercept);
   py::class_<Kernel>(module, "Kernel")
       .def(py::init<std::string, Number, int, int, double, Number, bool>(), "kernel"_a, "gamma"_a,
            "rank"_a, "degree"_a, "coef0"_a, "l2"_a, "fit_intercept"_a)
       .def_readonly("gamma", &Kernel::gamma)
-      .def_readonly("l2", &Kernel::l2);
+      .def_readonly("l2", &Kernel::l2)
+      .def_readonly("kernel", &Kernel::kernel)
+      .def_readonly("rank", &Kernel::rank)
+      .def_readonly("degree", &Kernel::degree)
+      .def_readonly("coef0", &Kernel::coef0)
+      .def_readonly("fit_intercept", &Kernel::fit_intercept);
   py::class_<MLP>(module, "MLP")
       .def(py::init<std::vector<int>, std::string, Number, bool>(), "hidden"_a, "activation"_a,
            "l2"_a, "fit_intercept"_a)
-      .def_readonly("l2", &MLP::l2);
+      .def_readonly("l2", &MLP::l2)
+      .def_readonly("hidden", &MLP::hidden)
+      .def_readonly("activation", &MLP::activation)
+      .def_readonly("fit_intercept", &MLP::fit_intercept);
 
-  py::class_<Exact>(module, "Exact").def(py::init<double, Count>(), "tol"_a, "max_iter"_a);
+  py::class_<Exact>(module, "Exact")
+      .def(py::init<double, Count>(), "tol"_a, "max_iter"_a)
+      .def_readonly("tol", &Exact::tol)
+      .def_readonly("max_iter", &Exact::max_iter);
   py::class_<Stochastic>(module, "Stochastic")
       .def(py::init<Count, Count, Number, bool>(), "epochs"_a, "batch_size"_a, "learning_rate"_a,
-           "repair"_a);
+           "repair"_a)
+      .def_readonly("epochs", &Stochastic::epochs)
+      .def_readonly("batch_size", &Stochastic::batch_size)
+      .def_readonly("learning_rate", &Stochastic::learning_rate)
+      .def_readonly("repair", &Stochastic::repair);
 
   py::class_<Task>(module, "Task")
-      .def(py::init<std::vector<Value>, int>(), "classes"_a, "positive"_a);
+      .def(py::init<std::vector<Value>, int>(), "classes"_a, "positive"_a)
+      .def_readonly("classes", &Task::classes)
+      .def_readonly("positive", &Task::positive);
   py::class_<Specification>(module, "Specification")
       .def(py::init<Task, Architecture, std::optional<Measure>, std::vector<Constraint>,
                     std::vector<std::string>, bool, bool, std::uint64_t>(),
            "task"_a, "model"_a, "objective"_a, "constraints"_a, "ignore"_a, "impute"_a,
-           "standardize"_a, "seed"_a);
+           "standardize"_a, "seed"_a)
+      .def_readonly("task", &Specification::task)
+      .def_readonly("objective", &Specification::objective)
+      .def_readonly("constraints", &Specification::constraints)
+      .def_readonly("ignore", &Specification::ignore)
+      .def_readonly("impute", &Specification::impute)
+      .def_readonly("standardize", &Specification::standardize)
+      .def_readonly("seed", &Specification::seed);
 }
 
 }  // namespace dualfit::bindings

@@ -1,5 +1,6 @@
 """What the classifier and the regressor share."""
 
+import os
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from . import _core, _solvers
+from . import _core, _saving, _solvers
 from ._arguments import as_flag, as_seed, as_threads
 from ._measure import Measure, Names, as_names
 from ._models import Linear, Model, as_model
@@ -184,6 +185,22 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         found = self._fitted.evaluate(data, *self._requirements.to_core(), self._threads())
         pass_on(found.warnings, stacklevel=2)
         return to_evaluation(found)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a model file, with no code in it, for ``dl.load``, the command line and C++."""
+        check_is_fitted(self)
+        _saving.save(self, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _saving.pickled_state(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _saving.restore_pickled(self, state)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))  # with no trip through the model file
+        twin.__dict__.update(self.__dict__)
+        return twin
 
     @property
     def encoded_names_(self) -> NDArray[Any]:

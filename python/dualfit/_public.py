@@ -35,6 +35,7 @@ from ._models import MLP, Kernel, Linear
 from ._parse import parse
 from ._problem import Problem
 from ._result import Evaluation, Result, UnmetConstraintsWarning
+from ._saving import load
 from ._solvers import Exact, Progress, Stochastic
 from ._tradeoff import Tradeoff, tradeoff
 
@@ -73,6 +74,7 @@ __all__ = [
     "gap",
     "hinge",
     "huber",
+    "load",
     "log_loss",
     "mean_prediction",
     "parse",

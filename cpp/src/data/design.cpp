@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "data/level.hpp"
 #include "data/moments.hpp"
 #include "simd/dispatch.hpp"
 
@@ -62,7 +63,7 @@ void Design::bind_text(int c) {
   for (int level = 0; level < count_of(column.levels); ++level) {
     const std::string& text = column.levels[level];
     features[text] = column.indicator(level);
-    const auto number = text == "True" ? 1.0 : text == "False" ? 0.0 : parse_number(text);
+    const auto number = level_number(text);
     if (number && source.kind != Column::Kind::text) single.by_number[*number] = features[text];
   }
   for (const std::string& level : source.levels) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "data/layout.hpp"
 #include "data/moments.hpp"
 
 namespace dualfit::detail {
@@ -27,16 +28,7 @@ class Builder {
   void add_indicator(double share) { add(0, 1, share, share >= kDenseShare); }
 
   Encoding finish() {
-    Layout& layout = encoding.layout;
-    layout.constant = static_cast<int>(std::count(dense_.begin(), dense_.end(), true));
-    layout.stride = round_up(layout.constant + 1, simd::kPad);
-    int next_dense = 0, next_sparse = layout.stride;
-    for (bool dense : dense_) layout.positions.push_back(dense ? next_dense++ : next_sparse++);
-    layout.width = round_up(next_sparse, simd::kPad);
-    layout.energy.assign(layout.width, 0.0);
-    for (std::size_t f = 0; f < energy_.size(); ++f)
-      layout.energy[layout.positions[f]] = energy_[f];
-    layout.energy[layout.constant] = 1;
+    encoding.layout = lay_out(dense_, energy_);
     return std::move(encoding);
   }
 
@@ -117,6 +109,19 @@ std::vector<std::size_t> visible_columns(const Table& table, const EncodingRules
 }
 
 }  // namespace
+
+Layout lay_out(const std::vector<bool>& dense, const std::vector<double>& energy) {
+  Layout layout;
+  layout.constant = static_cast<int>(std::count(dense.begin(), dense.end(), true));
+  layout.stride = round_up(layout.constant + 1, simd::kPad);
+  int next_dense = 0, next_sparse = layout.stride;
+  for (bool is_dense : dense) layout.positions.push_back(is_dense ? next_dense++ : next_sparse++);
+  layout.width = round_up(next_sparse, simd::kPad);
+  layout.energy.assign(layout.width, 0.0);
+  for (std::size_t f = 0; f < energy.size(); ++f) layout.energy[layout.positions[f]] = energy[f];
+  layout.energy[layout.constant] = 1;
+  return layout;
+}
 
 Layout Layout::dense(int features, int stride) {
   Layout layout{features, stride, stride, std::vector<int>(features), std::vector<double>(stride)};

@@ -1,0 +1,92 @@
+#include "io/disk.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <system_error>
+
+#include "base/text.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+constexpr std::uint64_t kChunk = 1 << 20;
+constexpr int kMostLinks = 40;
+
+/// A symbolic link keeps pointing at the result, even if that does not exist yet.
+std::filesystem::path followed(std::filesystem::path path) {
+  std::error_code unreadable;
+  for (int links = 0; links < kMostLinks && is_symlink(path, unreadable); ++links)
+    path = path.parent_path() / read_symlink(path);
+  return path;
+}
+
+}  // namespace
+
+File::File(const std::string& path) : File(path, path, O_RDONLY, 0) {}
+
+File::File(const std::string& path, const std::string& opened, int flags, unsigned mode)
+    : path_(path) {
+  if (path.find('\0') != std::string::npos) fail("The path ", quote(path), " has a NUL in it.");
+  descriptor_ = ::open(opened.c_str(), flags | O_CLOEXEC, mode);
+  check(descriptor_ >= 0);
+}
+
+File::~File() { ::close(descriptor_); }
+
+void File::check(bool succeeded) const {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), path_);
+}
+
+std::optional<std::uint64_t> File::size() const {
+  struct stat about = {};
+  check(::fstat(descriptor_, &about) == 0);
+  if (!S_ISREG(about.st_mode)) return std::nullopt;
+  return about.st_size;
+}
+
+void File::read(std::string& out, std::uint64_t size) {
+  for (std::size_t had = out.size(); had < size; had = out.size()) {
+    out.resize(had + std::min(kChunk, size - had));
+    const ssize_t count = ::read(descriptor_, &out[had], out.size() - had);
+    check(count >= 0 || errno == EINTR);
+    out.resize(had + std::max<ssize_t>(count, 0));
+    if (count == 0) return;
+  }
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    check(count >= 0 || errno == EINTR);
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+}
+
+void File::replace(const std::string& path, std::string_view bytes) {
+  struct stat old = {};
+  const bool exists = ::stat(path.c_str(), &old) == 0;
+  // A device or a pipe must be written to, never replaced; a directory fails here.
+  if (exists && !S_ISREG(old.st_mode)) return File(path, path, O_WRONLY, 0).write(bytes);
+
+  const std::filesystem::path target = followed(path);
+  std::random_device random;
+  const std::string draft = target.parent_path() / concat(".dualfit-", random(), random(), ".tmp");
+  File file(path, draft, O_WRONLY | O_CREAT | O_EXCL, exists ? 0600 : 0666);
+  try {
+    if (exists) ::fchmod(file.descriptor_, old.st_mode & 0777);  // some file systems have no modes
+    file.write(bytes);
+    file.check(::fsync(file.descriptor_) == 0);
+    file.check(::rename(draft.c_str(), target.c_str()) == 0);
+  } catch (...) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,124 @@
+"""Small models of every kind, and the model file read by its documentation alone."""
+
+import struct
+import zlib
+
+import cbor2
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+import dualfit as dl
+
+HEADER = struct.Struct("<8sIIQ")
+TYPED_ARRAYS = {64: "u1", 70: "<u4", 85: "<f4", 86: "<f8"}
+
+MODELS = {
+    "linear": dl.Linear(),
+    "linear-through-origin": dl.Linear(fit_intercept=False),
+    "rbf": dl.Kernel(rank=40),
+    "laplacian": dl.Kernel("laplacian", rank=33, fit_intercept=False),
+    "polynomial": dl.Kernel("polynomial", rank=20, degree=2),
+    "relu": dl.MLP((40,)),
+    "sigmoid": dl.MLP((5,), "sigmoid", fit_intercept=False),
+    "deep-tanh": dl.MLP((35, 7, 9), "tanh"),
+}
+TASKS = ["binary", "multiclass", "regression"]
+
+
+def records(rows=400, seed=0):
+    """A table with every kind of column, and a target for each task."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "age": rng.normal(40, 10, rows).round(),
+            "income": np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(10, 0.5, rows)),
+            "owner": (rng.random(rows) < 0.2).astype(float),
+            "sex": rng.choice(["F", "M"], rows),
+            "city": rng.choice(
+                np.array(["Oslo", "Köln", "東京", None]), rows, p=[0.6, 0.2, 0.1, 0.1]
+            ),
+            "region": rng.choice(["north", "south"], rows),
+        }
+    )
+    signal = (X.age - 40) / 10 + (X.sex == "M") - (X.city == "Köln") + rng.normal(0, 0.7, rows)
+    return X, {
+        "binary": np.where(signal > 0.5, "yes", "no"),
+        "multiclass": np.digitize(signal, [-0.3, 0.9]) * 10,
+        "regression": 50 + 7 * signal.to_numpy(),
+    }
+
+
+def fitted(model, task, **options):
+    X, targets = records()
+    if task == "regression":
+        kind, limit = dl.ConstrainedRegressor, dl.gap(dl.mean_prediction(), "region") <= 5
+    else:
+        kind, limit = dl.ConstrainedClassifier, dl.log_loss(by="region") <= 1.2
+    options = {"constraints": [limit], "ignore": "region", "missing": "impute"} | options
+    return kind(model, random_state=0, **options).fit(X, targets[task])
+
+
+def scores(estimator, X):
+    method = getattr(estimator, "decision_function", estimator.predict)
+    return method(X).reshape(X.shape[0], -1)
+
+
+def sealed(contents, version=1):
+    return HEADER.pack(b"\x89DUALFIT", version, zlib.crc32(contents), len(contents)) + contents
+
+
+def decode(data):
+    contents = data[HEADER.size :]
+    assert data == sealed(contents)
+
+    def plain(item):
+        if isinstance(item, cbor2.CBORTag):
+            return np.frombuffer(item.value, TYPED_ARRAYS[item.tag])
+        if isinstance(item, dict):
+            return {key: plain(value) for key, value in item.items()}
+        return [plain(value) for value in item] if isinstance(item, list) else item
+
+    return plain(cbor2.loads(contents))
+
+
+def encode(item, key=None):
+    """The inverse of `decode`, without the header."""
+    if isinstance(item, np.ndarray):
+        tag = next(tag for tag, dtype in TYPED_ARRAYS.items() if item.dtype == dtype)
+        return cbor2.dumps(cbor2.CBORTag(tag, item.tobytes()))
+    if isinstance(item, dict) and key != "metadata":
+        return b"\xbf" + b"".join(encode(k) + encode(v, k) for k, v in item.items()) + b"\xff"
+    if isinstance(item, list):
+        return b"\x9a" + struct.pack(">I", len(item)) + b"".join(map(encode, item))
+    return b"\xfb" + struct.pack(">d", item) if isinstance(item, float) else cbor2.dumps(item)
+
+
+def documented_scores(file, X):
+    encoding, features = file["encoding"], []
+    for name, levels, flagged, fill in zip(
+        *(encoding[key] for key in ("names", "levels", "missing_feature", "fill")), strict=True
+    ):
+        missing = [X[name].isna()] if flagged else []
+        if levels is None:
+            features += [X[name].fillna(fill), *missing]
+        else:
+            indicators = [X[name] == level for level in levels] + missing
+            features += indicators[1:] if len(indicators) == 2 else indicators
+    h = (np.array(features, dtype=float).T - encoding["center"]) * encoding["factor"]
+
+    model = file["specification"]["model"]
+    for layer in file["layers"]:
+        z = h @ layer["weights"].reshape(-1, h.shape[1]).T + layer["biases"]
+        h = {"relu": np.maximum(z, 0), "sigmoid": expit(z), "tanh": np.tanh(z)}[model["activation"]]
+    if rows := file["landmarks"]:
+        parts = (rows["values"], rows["features"].astype(int), rows["starts"].astype(int))
+        Z = scipy.sparse.csr_array(parts, (len(rows["starts"]) - 1, h.shape[1])).toarray()
+        if model["kernel"] == "polynomial":
+            h = (model["gamma"] * h @ Z.T + model["coef0"]) ** model["degree"]
+        else:
+            metric = "sqeuclidean" if model["kernel"] == "rbf" else "cityblock"
+            h = np.exp(-model["gamma"] * cdist(h, Z, metric))
+    return h @ file["head"].reshape(-1, h.shape[1]).T + file["intercepts"]
