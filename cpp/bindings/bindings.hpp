@@ -52,12 +52,17 @@ inline Doubles to_array(const std::vector<double>& values) {
   return Doubles(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
+inline std::vector<double> to_list(const Doubles& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
 void bind_bounds(py::module_& module);
 void bind_data(py::module_& module);
 void bind_measures(py::module_& module);
 void bind_options(py::module_& module);
 void bind_results(py::module_& module);
 void bind_model(py::module_& module);
+void bind_certificates(py::module_& module);
 void bind_problem(py::module_& module);
 void bind_saving(py::module_& module);
 

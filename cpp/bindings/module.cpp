@@ -20,6 +20,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_options(module);
   bindings::bind_results(module);
   bindings::bind_model(module);
+  bindings::bind_certificates(module);
   bindings::bind_problem(module);
   bindings::bind_saving(module);
   module.def("instruction_set", [] { return std::string(simd::kernels().name); });

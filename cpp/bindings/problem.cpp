@@ -8,10 +8,6 @@ namespace {
 using namespace py::literals;
 using Released = py::call_guard<py::gil_scoped_release>;
 
-std::vector<double> to_list(const Doubles& array) {
-  return {array.data(), array.data() + array.size()};
-}
-
 std::pair<Model, Result> solve(Problem& problem, Solver solver,
                                const std::optional<std::function<bool(const Progress*)>>& callback,
                                int threads) {
@@ -51,6 +47,15 @@ void bind_problem(py::module_& module) {
              return Problem(specification, data.dataset, interruptible(threads));
            }),
            "specification"_a, "data"_a, "threads"_a, py::keep_alive<1, 3>())
+      .def_static(
+          "certified",
+          [](const Specification& specification, const Data& data, const Holdout& holdout,
+             int threads) {
+            const py::gil_scoped_release released;
+            return Problem::certified(specification, data.dataset, holdout, interruptible(threads));
+          },
+          "specification"_a, "data"_a, "holdout"_a, "threads"_a, py::keep_alive<0, 2>())
+      .def("holdout_rows", &Problem::holdout_rows)
       .def_property_readonly("names", &Problem::names)
       .def_property_readonly("convex", &Problem::convex)
       .def("solve", &solve, "solver"_a, "callback"_a, "threads"_a, Released())

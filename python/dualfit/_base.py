@@ -13,6 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _saving, _solvers
 from ._arguments import as_flag, as_seed, as_threads
+from ._certificate import (
+    Certificate,
+    as_holdout,
+    certify_options,
+    to_certificate,
+    warn_if_not_certified,
+)
 from ._measure import Measure, Names, as_names
 from ._models import Linear, Model, as_model
 from ._requirements import Requirements
@@ -40,6 +47,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         ignore: Names = None,
         missing: str = "error",
         standardize: bool = True,
+        confidence: float | None = None,
+        holdout: float | str = "auto",
         solver: _solvers.Solver = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -51,6 +60,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         self.ignore = ignore
         self.missing = missing
         self.standardize = standardize
+        self.confidence = confidence
+        self.holdout = holdout
         self.solver = solver
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -95,6 +106,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__ = draft.__dict__
         pass_on(found.warnings, stacklevel=2)
         warn_if_unmet(self.result_, stacklevel=2)
+        if self.confidence is not None:
+            warn_if_not_certified(self.certificate_, stacklevel=2)
         return self
 
     def _pose(
@@ -130,7 +143,12 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
             as_seed(self.random_state),
         )
         self._remember_columns(table)
-        return _core.Problem(specification, data, self._threads())
+        self.__dict__.pop("holdout_rows_", None)
+        if (holdout := as_holdout(self.confidence, self.holdout)) is None:
+            return _core.Problem(specification, data, self._threads())
+        problem = _core.Problem.certified(specification, data, holdout, self._threads())
+        self.holdout_rows_ = np.array(problem.holdout_rows(), dtype=np.int64)
+        return problem
 
     def _remember_columns(self, table: Table) -> None:
         self._schema = replace(table, rows=0, matrix=None, columns=[])
@@ -201,6 +219,54 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         twin = object.__new__(type(self))  # with no trip through the model file
         twin.__dict__.update(self.__dict__)
         return twin
+
+    def certify(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sensitive_features: Any = None,
+        *,
+        confidence: float = 0.95,
+        y_range: tuple[float, float] | None = None,
+        x_bounds: Any = None,
+        max_weight: float | None = None,
+        equality_tol: float | None = None,
+        random_state: Any = 0,
+    ) -> Certificate:
+        """Which constraints hold in the population that these rows were drawn from.
+
+        The rows must be independent, and must have played no part in training or in choosing the
+        model. Ranges are claims about every possible row, so do not read them off these.
+
+        Parameters
+        ----------
+        X, y, sample_weight, sensitive_features : as for `fit`. Weights are importance weights.
+        confidence : that all the lines hold together.
+        y_range : a regressor's least and greatest target. The certificate is then for predictions
+            clipped to it.
+        x_bounds : (least, greatest) for all numeric columns, or a dict of such pairs by column.
+            The log-loss or hinge of a linear, polynomial or ReLU model has no range without it.
+        max_weight : the greatest `sample_weight`.
+        equality_tol : how far from its limit the value of an ``==`` constraint may lie.
+        random_state : seeds the order in which rows are read. Choose it beforehand.
+        """
+        data = self._labeled_data(X, y, sample_weight, sensitive_features)
+        options = certify_options(
+            self._fitted, confidence, y_range, x_bounds, max_weight, equality_tol, random_state
+        )
+        found = _core.certify(self._fitted, data, options, self._threads())
+        pass_on(found.warnings, stacklevel=2)
+        return to_certificate(found)
+
+    @property
+    def certificate_(self) -> Certificate:
+        """What the rows that ``confidence=`` held out show."""
+        check_is_fitted(self)
+        found = _core.certificate_of(self._fitted)
+        if found is None:
+            raise AttributeError("certificate_ comes with confidence=. For new rows, call certify.")
+        return to_certificate(found)
 
     @property
     def encoded_names_(self) -> NDArray[Any]:

@@ -8,28 +8,37 @@ import numpy.typing
 
 __all__: list[str] = [
     "MLP",
+    "Certificate",
+    "CertificateLine",
+    "CertifyOptions",
     "Condition",
     "Constraint",
     "CustomLoss",
     "Data",
     "Evaluation",
     "Exact",
+    "HeldOutRisk",
     "History",
+    "Holdout",
     "Interval",
     "Kernel",
     "Line",
     "Linear",
+    "Loss",
     "Measure",
     "Model",
     "Problem",
     "Progress",
     "Relation",
     "Result",
+    "Risk",
     "Specification",
     "Stochastic",
     "Task",
     "betting_lower",
     "betting_upper",
+    "certificate_of",
+    "certify",
     "clopper_pearson_lower",
     "clopper_pearson_power",
     "clopper_pearson_upper",
@@ -49,6 +58,7 @@ __all__: list[str] = [
     "min_ratio_upper",
     "most_events_allowed",
     "normal_upper_quantile",
+    "numeric_columns",
     "ratio_lower",
     "sample_size_normal",
     "sample_size_rate",
@@ -440,6 +450,125 @@ class Model:
     @property
     def specification(self) -> Specification: ...
 
+class CertifyOptions:
+    def __init__(
+        self,
+        confidence: typing.SupportsFloat | typing.SupportsIndex,
+        y_range: tuple[
+            typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex
+        ]
+        | None,
+        x_bounds: collections.abc.Mapping[
+            str,
+            tuple[
+                typing.SupportsFloat | typing.SupportsIndex,
+                typing.SupportsFloat | typing.SupportsIndex,
+            ],
+        ],
+        max_weight: typing.SupportsFloat | typing.SupportsIndex | None,
+        equality_tol: typing.SupportsFloat | typing.SupportsIndex | None,
+        seed: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+
+class Holdout:
+    def __init__(
+        self, share: typing.SupportsFloat | typing.SupportsIndex | None, options: CertifyOptions
+    ) -> None: ...
+
+class CertificateLine:
+    @property
+    def advice(self) -> str: ...
+    @property
+    def bound(self) -> float: ...
+    @property
+    def estimate(self) -> float: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def limit(self) -> float: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def relation(self) -> Relation: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def rows_needed(self) -> float: ...
+    @property
+    def verdict(self) -> str: ...
+
+class Certificate:
+    @property
+    def confidence(self) -> float: ...
+    @property
+    def lines(self) -> list[CertificateLine]: ...
+    @property
+    def notes(self) -> list[str]: ...
+    @property
+    def passed(self) -> bool: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def warnings(self) -> list[str]: ...
+
+class Loss:
+    @property
+    def convex(self) -> bool: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def parameter(self) -> float: ...
+    @property
+    def range(self) -> tuple[float, float] | None: ...
+    @property
+    def rate(self) -> bool: ...
+
+class Risk:
+    @property
+    def constant(self) -> float: ...
+    @property
+    def constraint(self) -> int: ...
+    @property
+    def gain(self) -> float: ...
+    @property
+    def losses(self) -> list[tuple[int, float]]: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def plain(self) -> bool: ...
+
+class HeldOutRisk:
+    def __init__(
+        self, model: Model, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
+    ) -> None: ...
+    def feature_norms(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    def gradient(
+        self, slopes: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
+    ) -> numpy.typing.NDArray[numpy.float64]: ...
+    def loss(
+        self,
+        index: typing.SupportsInt | typing.SupportsIndex,
+        scores: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        kink: typing.SupportsFloat | typing.SupportsIndex,
+        minorant: bool,
+    ) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]: ...
+    def members(self, risk: Risk) -> numpy.typing.NDArray[numpy.float64]: ...
+    def risks(self) -> list[Risk]: ...
+    def scores(
+        self, theta: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
+    ) -> numpy.typing.NDArray[numpy.float64]: ...
+    def theta(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    @property
+    def losses(self) -> list[Loss]: ...
+    @property
+    def means(self) -> int: ...
+    @property
+    def outputs(self) -> int: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def training_rows(self) -> int: ...
+
 class Progress:
     def model(self) -> Model: ...
     @property
@@ -456,6 +585,13 @@ class Progress:
     def values(self) -> list[float]: ...
 
 class Problem:
+    @staticmethod
+    def certified(
+        specification: Specification,
+        data: Data,
+        holdout: Holdout,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> Problem: ...
     def __init__(
         self,
         specification: Specification,
@@ -467,6 +603,7 @@ class Problem:
         multipliers: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
         threads: typing.SupportsInt | typing.SupportsIndex,
     ) -> float: ...
+    def holdout_rows(self) -> list[int]: ...
     def initial_theta(self) -> numpy.typing.NDArray[numpy.float64]: ...
     def lagrangian(
         self,
@@ -507,6 +644,13 @@ def betting_upper(
     max_weight: typing.SupportsFloat | typing.SupportsIndex,
     delta: typing.SupportsFloat | typing.SupportsIndex,
 ) -> float: ...
+def certificate_of(model: Model) -> Certificate | None: ...
+def certify(
+    model: Model,
+    data: Data,
+    options: CertifyOptions,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> Certificate: ...
 def clopper_pearson_lower(
     k: typing.SupportsInt | typing.SupportsIndex,
     n: typing.SupportsInt | typing.SupportsIndex,
@@ -565,6 +709,7 @@ def most_events_allowed(
     delta: typing.SupportsFloat | typing.SupportsIndex,
 ) -> int: ...
 def normal_upper_quantile(tail: typing.SupportsFloat | typing.SupportsIndex) -> float: ...
+def numeric_columns(model: Model) -> list[str]: ...
 def ratio_lower(a: Interval, b: Interval) -> float: ...
 def sample_size_normal(
     sigma: typing.SupportsFloat | typing.SupportsIndex,

@@ -25,15 +25,18 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
     ignore : columns of X that constraints may name, but the model never sees.
     missing : "error" refuses a missing number; "impute" takes the median and adds an indicator.
     standardize : whether to scale numeric columns other than 0/1 indicators.
+    confidence : such as 0.95: hold rows out, train with a margin, and certify on those rows.
+    holdout : the share that `confidence` holds out. "auto" is half, or less of over 200,000 rows.
     solver : "auto", ``dl.Exact()`` or ``dl.Stochastic()``.
     pos_label : the class that rates count. By default ``classes_[1]``.
     n_jobs : threads; by default every usable core. The result does not depend on it.
-    random_state : seeds a network's weights and batches, and a kernel's landmarks.
+    random_state : seeds a network's weights and batches, a kernel's landmarks and the hold-out.
     verbose : whether to show a progress bar.
 
     Attributes
     ----------
     result_ : the status, and each constraint's value, slack and multiplier.
+    certificate_, holdout_rows_ : with `confidence`, the `Certificate` and its rows' positions.
     classes_ : the labels, sorted.
     coef_, intercept_ : of a linear model, in the units of the input.
     """
@@ -47,6 +50,8 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         ignore: Names = None,
         missing: str = "error",
         standardize: bool = True,
+        confidence: float | None = None,
+        holdout: float | str = "auto",
         solver: Solver = "auto",
         pos_label: Any = None,
         n_jobs: int | None = None,
@@ -55,6 +60,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
     ) -> None:
         super().__init__(
             model, objective, constraints, ignore=ignore, missing=missing, standardize=standardize,
+            confidence=confidence, holdout=holdout,
             solver=solver, n_jobs=n_jobs, random_state=random_state, verbose=verbose,
         )  # fmt: skip
         self.pos_label = pos_label

@@ -29,6 +29,7 @@ from ._catalogue import (
     recall,
     squared_error,
 )
+from ._certificate import Certificate, NotCertifiedWarning
 from ._estimators import ConstrainedClassifier, ConstrainedRegressor
 from ._measure import Constraint, Measure
 from ._models import MLP, Kernel, Linear
@@ -41,6 +42,7 @@ from ._tradeoff import Tradeoff, tradeoff
 
 __all__ = [
     "MLP",
+    "Certificate",
     "ConstrainedClassifier",
     "ConstrainedRegressor",
     "Constraint",
@@ -49,6 +51,7 @@ __all__ = [
     "Kernel",
     "Linear",
     "Measure",
+    "NotCertifiedWarning",
     "Problem",
     "Progress",
     "Result",

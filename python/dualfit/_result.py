@@ -14,7 +14,7 @@ from ._measure import RELATIONS
 
 Floats = NDArray[np.float64]
 
-_SIGNS = {relation: sign for sign, relation in RELATIONS.items()}
+SIGNS = {relation: sign for sign, relation in RELATIONS.items()}
 _MEANINGS = {
     "optimal": "every constraint is met, and no model of this class does better",
     "feasible": "every constraint is met on the training rows",
@@ -141,7 +141,7 @@ def _shared_fields(found: _core.Evaluation, lines: list[_core.Line]) -> dict[str
     return {
         "objective": found.objective,
         "names": [line.name for line in lines],
-        "relations": [_SIGNS[line.relation] for line in lines],
+        "relations": [SIGNS[line.relation] for line in lines],
         "values": each("value", float),
         "limits": each("limit", float),
         "slacks": each("slack", float),

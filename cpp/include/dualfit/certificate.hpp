@@ -35,13 +35,13 @@ struct CertifyOptions {
   double confidence = 0.95;
   /// A regressor's least and greatest target. The certificate is then for predictions clipped to
   /// it.
-  std::optional<std::pair<double, double>> y_range;
+  std::optional<std::pair<double, double>> y_range = std::nullopt;
   /// The least and greatest value of numeric columns, by name.
-  std::map<std::string, std::pair<double, double>> x_bounds;
+  std::map<std::string, std::pair<double, double>> x_bounds = {};
   /// The greatest weight. Weights are importance weights, never counts.
-  std::optional<double> max_weight;
+  std::optional<double> max_weight = std::nullopt;
   /// How far from its limit the value of an `==` constraint may lie.
-  std::optional<double> equality_tol;
+  std::optional<double> equality_tol = std::nullopt;
   std::uint64_t seed = 0;  ///< of the order in which rows are read
 };
 
@@ -83,8 +83,9 @@ struct Certificate {
 
 /// Asks a Problem to hold rows out, to train with margins, and to certify on those rows.
 struct Holdout {
-  std::optional<double> share;  ///< of the labelled rows; by default half, and less of many
-  CertifyOptions options;
+  /// Of the labelled rows. By default half of up to 200,000, and a smaller share of more.
+  std::optional<double> share = std::nullopt;
+  CertifyOptions options = {};
 };
 
 }  // namespace dualfit

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "dualfit/certificate.hpp"
 #include "dualfit/options.hpp"
 #include "dualfit/result.hpp"
 
@@ -17,8 +18,6 @@ namespace detail {
 struct Account;
 struct Predictor;
 }  // namespace detail
-
-struct Certificate;
 
 /// Where to write predictions, row by row. Any of these may be null.
 struct Outputs {
@@ -77,6 +76,10 @@ class Model {
   /// The same, for any objective and constraints.
   Evaluation evaluate(const Dataset& data, const std::optional<Measure>& objective,
                       const std::vector<Constraint>& constraints,
+                      const Resources& resources = {}) const;
+  /// What holds in the population that these rows were drawn from, independently of each other.
+  /// The model must never have seen them: training rows are refused where they can be recognised.
+  Certificate certify(const Dataset& data, const CertifyOptions& options = {},
                       const Resources& resources = {}) const;
 
   // For the library's own use.

@@ -19,6 +19,11 @@ class Problem {
  public:
   /// Checks the input, learns the encoding and finds the groups.
   Problem(Specification specification, Dataset data, const Resources& resources = {});
+  /// Holds rows out at random first. Then `solve` trains on the rest, to limits tightened by what
+  /// a certificate needs, and its model has a certificate() from the held-out rows. Solving again
+  /// until one passes voids the confidence.
+  static Problem certified(Specification specification, const Dataset& data, Holdout holdout = {},
+                           const Resources& resources = {});
   Problem(Problem&&) noexcept;
   Problem& operator=(Problem&&) noexcept;
   ~Problem();
@@ -26,6 +31,8 @@ class Problem {
   /// One for each line of the result, and so for each multiplier.
   std::vector<std::string> names() const;
   bool convex() const;
+  /// The rows of the table that are held out, in order.
+  std::vector<std::size_t> holdout_rows() const;
 
   /// The model's result() says whether it meets the constraints. After a first solve, the exact
   /// solver starts from the previous solution.
@@ -46,6 +53,7 @@ class Problem {
 
  private:
   struct State;
+  explicit Problem(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;
 };
 

@@ -13,11 +13,6 @@ namespace {
 
 constexpr std::size_t kBlocksPerTask = 8;
 
-double work(const Predictor& predictor, const Design& design) {
-  return static_cast<double>(design.sample().size()) *
-         (predictor.features->cost(design) + 4 * design.row_length());
-}
-
 const EncodedColumn& find_column(const Model& model, const std::string& name) {
   for (const EncodedColumn& column : model.predictor().encoding->columns) {
     if (column.name == name) return column;
@@ -97,7 +92,7 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
   const Sample sample(table);
   const Design design(*predictor_->encoding, sample);
   const std::size_t blocks = divide_up(sample.size(), kBlockRows);
-  Team::open(resources, work(*predictor_, design), [&](Team& team) {
+  Team::open(resources, predictor_->work(design), [&](Team& team) {
     PerWorker<Predictor::Room> rooms(team);
     team.run(divide_up(blocks, kBlocksPerTask), [&](std::size_t task, int worker) {
       for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask);
@@ -123,7 +118,7 @@ Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& ob
                         Purpose::evaluation);
   const FeatureRows features(design, planned.views, predictor_->features);
   Evaluation out;
-  Team::open(resources, work(*predictor_, design), [&](Team& team) {
+  Team::open(resources, predictor_->work(design), [&](Team& team) {
     LocalRows rows(team, planned.plan, planned.partition, features, predictor_->outputs());
     const Context context{team, rows, planned.plan, {}, 0, nullptr};
     std::vector<double> point = predictor_->heads;

@@ -1,9 +1,11 @@
 #include "dualfit/problem.hpp"
 
 #include "api/account.hpp"
-#include "api/fit.hpp"
+#include "api/certify.hpp"
+#include "api/holdout.hpp"
 #include "api/lagrangian.hpp"
 #include "base/text.hpp"
+#include "certify/declared.hpp"
 #include "problem/grammar.hpp"
 
 namespace dualfit {
@@ -12,15 +14,31 @@ using namespace detail;
 
 struct Problem::State : Setup {
   using Setup::Setup;
+  std::unique_ptr<const Split> split;  // owns the weights that the sample reads
   std::optional<Snapshot> solved;
   std::optional<Iterate> warm;
 };
 
 Problem::Problem(Specification specification, Dataset data, const Resources& resources)
     : state_(std::make_unique<State>(std::move(specification), std::move(data), resources)) {}
+Problem::Problem(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Problem::Problem(Problem&&) noexcept = default;
 Problem& Problem::operator=(Problem&&) noexcept = default;
 Problem::~Problem() = default;
+
+Problem Problem::certified(Specification specification, const Dataset& data, Holdout holdout,
+                           const Resources& resources) {
+  auto split = std::make_unique<const Split>(data, specification, std::move(holdout));
+  auto state = std::make_unique<State>(std::move(specification), split->training(), resources);
+  check(split->options(), state->specification.task, *state->encoding);
+  check_declared(split->options(), state->sample);
+  state->split = std::move(split);
+  return Problem(std::move(state));
+}
+
+std::vector<std::size_t> Problem::holdout_rows() const {
+  return state_->split ? state_->split->rows() : std::vector<std::size_t>{};
+}
 
 std::vector<std::string> Problem::names() const {
   std::vector<std::string> names;
@@ -37,9 +55,15 @@ Model Problem::solve(const Options& options) {
   const Status status = outcome.result.status;
   if ((status == Status::optimal || status == Status::feasible) && !outcome.diverged)
     state_->warm = outcome.iterate;
+  const Split* split = state_->split.get();
+  if (split) outcome = fit_with_margins(*state_, *split, options, std::move(outcome));
   state_->solved = outcome.model;
-  return state_->model(outcome.model)
-      .with_account({state_->specification, options.solver, std::move(outcome.result)});
+  const Model model =
+      model_of(*state_, outcome)
+          .with_account({state_->specification, options.solver, std::move(outcome.result)});
+  if (!split) return model;
+  return model.with_certificate(std::make_shared<const Certificate>(
+      certify(model, split->held_out(), split->options(), options.resources, Origin::held_out)));
 }
 
 void Problem::set_limit(std::size_t place, double limit) {

@@ -6,16 +6,12 @@
 #include "certify/arguments.hpp"
 
 namespace dualfit::detail {
-namespace {
 
-// The extreme of activation(z + change) - activation(z) over z; the other extreme is 0.
 double largest_response(HiddenUnit unit, double change) {
   if (unit == HiddenUnit::kSigmoid) return std::tanh(change / 4);
   if (unit == HiddenUnit::kTanh) return 2 * std::tanh(change / 2);
   return change;
 }
-
-}  // namespace
 
 double logistic_range(double max_score) {
   require_non_negative("max_score", max_score);

@@ -13,6 +13,9 @@ double kl_range(double shift);
 
 enum class HiddenUnit { kRelu, kSigmoid, kTanh };
 
+// The extreme of activation(z + change) - activation(z) over z; the other extreme is 0.
+double largest_response(HiddenUnit unit, double change);
+
 // The most that the logit of a network with one hidden layer can move, on any input, when its
 // pre-activations move by `changes`.
 double logit_shift_bound(const std::vector<double>& output_weights,

@@ -31,6 +31,11 @@ void write_probabilities(Predictor::Room& room, int count, int outputs, double* 
 
 }  // namespace
 
+void refuse_overflow(std::size_t row) {
+  fail("The prediction for row ", row, " overflows: its values ",
+       "are far larger than any in training. Correct or rescale them.");
+}
+
 void Predictor::predict(const Design& design, RowList rows, Room& room, const Outputs& out) const {
   const int count = rows.count, runs = outputs();
   room.scores.resize(count * runs);
@@ -38,9 +43,7 @@ void Predictor::predict(const Design& design, RowList rows, Room& room, const Ou
   score_rows(features->compute(design, rows, nullptr, room.features), heads.data(),
              features->layout().width, runs, scores);
   for (int i = 0; i < count * runs; ++i) {
-    if (std::isfinite(scores[i])) continue;
-    fail("The prediction for row ", design.sample().row(rows[i % count]), " overflows: its values ",
-         "are far larger than any in training. Correct or rescale them.");
+    if (!std::isfinite(scores[i])) refuse_overflow(design.sample().row(rows[i % count]));
   }
   for (int k = 0; out.scores && k < runs; ++k) {
     for (int r = 0; r < count; ++r) out.scores[(rows.first + r) * runs + k] = scores[k * count + r];

@@ -22,6 +22,11 @@ struct Predictor {
   TrainingFacts training = {};  ///< empty in a model that a callback takes from a running solve
 
   int outputs() const { return outputs_of(task); }
+  /// Multiply-adds in a pass over these rows, roughly.
+  double work(const Design& design) const {
+    return static_cast<double>(design.sample().size()) *
+           (features->cost(design) + 4 * design.row_length());
+  }
 
   struct Room {
     FeatureRoom features;
@@ -30,5 +35,7 @@ struct Predictor {
   /// Writes these rows' predictions at their positions in `out`.
   void predict(const Design& design, RowList rows, Room& room, const Outputs& out) const;
 };
+
+[[noreturn]] void refuse_overflow(std::size_t row);
 
 }  // namespace dualfit::detail

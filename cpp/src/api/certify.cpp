@@ -1,0 +1,62 @@
+#include "api/certify.hpp"
+
+#include "api/account.hpp"
+#include "base/text.hpp"
+#include "certify/declared.hpp"
+#include "certify/evidence.hpp"
+#include "certify/overlap.hpp"
+
+namespace dualfit {
+
+using namespace detail;
+
+Model detail::model_of(const Setup& setup, const Outcome& outcome) {
+  const Model bare = setup.model(outcome.model);
+  auto predictor = std::make_shared<Predictor>(bare.predictor());
+  predictor->training = training_facts(*setup.design, setup.planned->plan,
+                                       outcome.iterate.point.data() + outcome.model.theta.size());
+  return Model(std::move(predictor), bare.account());
+}
+
+Certificate detail::certify(const Model& model, const Dataset& data, const CertifyOptions& options,
+                            const Resources& resources, Origin origin) {
+  const Predictor& predictor = model.predictor();
+  const std::vector<Constraint>& constraints = model.specification().constraints;
+  if (constraints.empty()) fail("This model has no constraints, so there is nothing to certify.");
+  if (!model.has_result())
+    fail("This model was taken in the middle of a solve. Certify the one that the solve returns.");
+  check(options, model.task(), *predictor.encoding);
+  const Sample sample(data, model.task());
+  const Design design(*predictor.encoding, sample);
+  check_declared(options, sample);
+  // The objective is not certified, so a constant takes its place.
+  const Planned planned(sample, model.task(), *predictor.encoding, Measure{}, constraints,
+                        Purpose::evaluation);
+  Certificate out;
+  Team::open(resources, predictor.work(design), [&](Team& team) {
+    Evidence evidence(team, predictor, design, planned.plan, planned.partition, planned.views,
+                      options);
+    if (origin == Origin::unknown)
+      refuse_training_rows(predictor.training, evidence.observed().hashes());
+    out = evidence.certificate();
+  });
+  for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
+  return out;
+}
+
+Certificate Model::certify(const Dataset& data, const CertifyOptions& options,
+                           const Resources& resources) const {
+  return detail::certify(*this, data, options, resources, Origin::unknown);
+}
+
+const char* to_string(Verdict verdict) {
+  constexpr const char* names[] = {"certified", "violated", "undecided"};
+  return names[static_cast<int>(verdict)];
+}
+
+const char* to_string(BoundKind kind) {
+  constexpr const char* names[] = {"finite-sample", "approximate", "unavailable"};
+  return names[static_cast<int>(kind)];
+}
+
+}  // namespace dualfit

@@ -1,0 +1,191 @@
+#include "api/holdout.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "api/certify.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "certify/declared.hpp"
+#include "certify/evidence.hpp"
+#include "certify/normal.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// Half of up to this many rows are held out. Beyond it the share falls as 1 / sqrt(rows).
+constexpr double kPlentyOfRows = 200'000;
+/// Margins aim to fail a certificate no more often than this.
+constexpr double kChanceOfFailing = 0.1;
+/// The most that a margin takes of the room between a limit and the best value that there can be.
+constexpr double kMostRoom = 0.9;
+/// A model that has this share of every margin that it needs is not solved again.
+constexpr double kEnough = 0.9;
+constexpr int kMostSolves = 3;
+
+struct Need {
+  double margin = 0, slack = 0;
+};
+
+bool needs_labels(const Plan& plan, const Entry& entry) {
+  const std::set<int> losses = losses_of(plan, entry);
+  return std::any_of(losses.begin(), losses.end(),
+                     [&plan](int loss) { return plan.losses[loss].is(LossType::labeled); });
+}
+
+/// To four digits.
+double rounded(double number) {
+  const double scale = std::pow(10, 3 - std::floor(std::log10(std::abs(number))));
+  return std::isfinite(scale) ? std::round(number * scale) / scale : number;
+}
+
+/// The width of each line's certificate, and the noise of both samples, by the training rows alone.
+std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outcome& outcome,
+                              const Resources& resources) {
+  const Planned& planned = *setup.planned;
+  const std::vector<Entry>& entries = planned.plan.entries;
+  const Model model = model_of(setup, outcome);
+  const double delta = (1 - split.options().confidence) / static_cast<double>(entries.size());
+  std::vector<Need> needs(entries.size());
+  std::vector<double> noise(entries.size(), 0.0), room = noise;
+  const auto labeled = static_cast<double>(setup.sample.labeled());
+  const auto held = static_cast<double>(split.rows().size());
+  Team::open(resources, setup.work(), [&](Team& team) {
+    Evidence evidence(team, model.predictor(), *setup.design, planned.plan, planned.partition,
+                      planned.views, split.options());
+    for (std::size_t e = 0; e < entries.size(); ++e) {
+      const Entry& entry = entries[e];
+      if (entry.line.relation == Relation::equal) continue;
+      const int side = facing_side(entry);
+      const Line line = evidence.estimate(entry);
+      const Bound bound = evidence.bound(entry, side, delta);
+      const double factor =
+          held /
+          (needs_labels(planned.plan, entry) ? labeled : static_cast<double>(setup.sample.size()));
+      if (!std::isfinite(bound.value - line.value)) continue;
+      needs[e] = {scaled_width(bound, line.value, factor), line.slack};
+      noise[e] = std::sqrt(bound.variance * (1 + 1 / factor));
+      room[e] = std::max(side * (line.limit - evidence.bound(entry, -side, 0).value), 0.0);
+    }
+  });
+  const auto quantile = [](std::size_t lines) {
+    return normal_upper_quantile(kChanceOfFailing / static_cast<double>(lines));
+  };
+  std::size_t active = 0;
+  for (std::size_t e = 0; e < needs.size(); ++e)
+    active += needs[e].slack < needs[e].margin + quantile(needs.size()) * noise[e];
+  for (std::size_t e = 0; e < needs.size(); ++e) {
+    needs[e].margin =
+        std::min(needs[e].margin + quantile(std::max<std::size_t>(active, 1)) * noise[e],
+                 kMostRoom * room[e]);
+  }
+  return needs;
+}
+
+Plan tightened(Plan plan, const std::vector<double>& margins) {
+  for (std::size_t e = 0; e < margins.size(); ++e)
+    plan.entries[e].line.limit -= plan.entries[e].sign() * margins[e];
+  lower(plan);
+  return plan;
+}
+
+/// Restates a result that met tighter limits against the user's own.
+void restate(Result& result, const Plan& plan, const std::vector<double>& margins) {
+  std::vector<std::string> tighter;
+  for (std::size_t e = 0; e < margins.size(); ++e) {
+    if (margins[e] == 0) continue;
+    Line& line = result.lines[e];
+    if (tighter.size() < 5) tighter.push_back(concat(line.name, " to ", rounded(line.limit)));
+    line.limit = plan.entries[e].line.limit;
+    line.slack = plan.entries[e].sign() * (line.limit - line.value);
+    for (std::vector<double>& slacks : result.history.slacks) slacks[e] += margins[e];
+  }
+  result.status = Status::feasible;
+  result.notes.push_back(concat("So that a certificate can pass, training held ",
+                                join(tighter, "; "), margins.size() > 5 ? "; and so on." : "."));
+}
+
+bool met(const Outcome& outcome) {
+  return outcome.result.status == Status::optimal || outcome.result.status == Status::feasible;
+}
+
+}  // namespace
+
+Split::Split(const Dataset& data, const Specification& specification, Holdout holdout)
+    : data_(data), holdout_(std::move(holdout)) {
+  if (specification.constraints.empty())
+    fail("confidence= certifies constraints, and there are none. Add one, or leave it out.");
+  const Sample sample(data, specification.task);
+  const auto labeled = static_cast<double>(sample.labeled());
+  const double share =
+      holdout_.share.value_or(std::min(1.0, std::sqrt(kPlentyOfRows / labeled)) / 2);
+  if (!(share > 0 && share < 1))
+    fail("holdout must be 'auto', or a share between 0 and 1, got ", share, ".");
+  const auto count = static_cast<std::size_t>(share * labeled + 1e-6);
+  if (count == 0 || count == sample.labeled()) {
+    fail("holdout=", share, " of ", sample.labeled(), " rows leaves none ",
+         count == 0 ? "to certify on" : "to train on", ". Give more rows.");
+  }
+  training_weights_.assign(data.table.rows - data.unlabeled, 0.0);
+  held_weights_ = training_weights_;
+  // Each row in turn is taken with the chance that makes every subset of this size as likely.
+  const std::uint64_t key = stream(specification.seed, Stream::holdout);
+  for (std::size_t i = 0; i < sample.labeled(); ++i) {
+    const bool held = uniform(key, i) * static_cast<double>(sample.labeled() - i) <
+                      static_cast<double>(count - rows_.size());
+    (held ? held_weights_ : training_weights_)[sample.row(i)] = sample.weight(i);
+    if (held) rows_.push_back(sample.row(i));
+  }
+}
+
+Dataset Split::training() const {
+  Dataset data = data_;
+  data.weights = training_weights_.data();
+  return data;
+}
+
+Dataset Split::held_out() const {
+  Dataset data = data_;
+  data.weights = held_weights_.data();
+  data.table.rows -= std::exchange(data.unlabeled, 0);
+  return data;
+}
+
+Outcome fit_with_margins(const Setup& setup, const Split& split, const Options& options,
+                         Outcome plain) {
+  if (!met(plain)) return plain;
+  const Plan& plan = setup.planned->plan;
+  const std::optional<double> dual_bound = plain.result.dual_bound;
+  Outcome best = std::move(plain);
+  std::vector<double> kept(plan.entries.size(), 0.0), tried = kept;
+  bool reachable = true, moved = false;
+  for (int solve = 0; solve < kMostSolves && best.result.stop_reason != kStoppedByUser; ++solve) {
+    // Spreads and ranges move with the model, and so may the pair of groups that is widest.
+    bool enough = reachable;
+    if (reachable) {
+      const std::vector<Need> needs = margins_for(setup, split, best, options.resources);
+      for (std::size_t e = 0; e < needs.size(); ++e) {
+        tried[e] = std::max(kept[e], needs[e].margin);
+        enough &= needs[e].margin == 0 || needs[e].slack >= kEnough * needs[e].margin;
+      }
+    } else {
+      for (std::size_t e = 0; e < tried.size(); ++e) tried[e] = (tried[e] + kept[e]) / 2;
+    }
+    if (enough) break;
+    Outcome next =
+        fit(setup, tightened(plan, tried), options, best.diverged ? nullptr : &best.iterate);
+    const bool stopped = next.result.stop_reason == kStoppedByUser, retry = !reachable;
+    reachable = met(next);
+    if (reachable) best = std::move(next), kept = tried, moved = true;
+    if (stopped || (reachable && retry)) break;
+  }
+  if (moved) {
+    restate(best.result, plan, kept);
+    best.result.dual_bound = dual_bound;
+  } else if (!reachable) {
+    best.result.notes.push_back("No model was found that meets the limits with a margin.");
+  }
+  return best;
+}
+
+}  // namespace dualfit::detail

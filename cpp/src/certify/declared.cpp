@@ -1,0 +1,154 @@
+#include "certify/declared.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "certify/ranges.hpp"
+#include "certify/reach.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// Networks compute in float32, so derived ranges are widened by this share.
+constexpr double kRounding = 1e-4;
+
+using Range = std::pair<double, double>;
+
+void check_range(const Range& range, const std::string& argument) {
+  if (range.first <= range.second && std::isfinite(range.second - range.first)) return;
+  fail(argument, " must be two finite numbers, the least first, got (", range.first, ", ",
+       range.second, ").");
+}
+
+void check_within(double value, const Range& range, const char* argument, const char* what,
+                  const std::string& name, std::size_t row) {
+  if (std::isnan(value) || (value >= range.first && value <= range.second)) return;
+  fail(what, name, " has ", value, " in row ", row, ", outside ", argument, " (", range.first, ", ",
+       range.second, "). Declare a range that holds for every possible row.");
+}
+
+/// The largest of size(head) over a classifier's logit, or over the differences of its scores.
+template <class Size>
+double largest_logit(const Predictor& model, const Size& size) {
+  if (model.outputs() == 1) return size(model.heads);
+  const std::size_t width = model.features->layout().width;
+  std::vector<double> head(width);
+  double largest = 0;
+  for (std::size_t a = 0; a < model.heads.size(); a += width) {
+    for (std::size_t b = 0; b < a; b += width) {
+      for (std::size_t i = 0; i < width; ++i) head[i] = model.heads[a + i] - model.heads[b + i];
+      largest = std::max(largest, size(head));
+    }
+  }
+  return largest;
+}
+
+/// The loss when one output's score and target are as given.
+double loss_at(Loss loss, double score, double target) {
+  loss.level = -1;
+  LossInput input;
+  input.count = 1, input.scores = &score, input.targets = &target;
+  LossOutput output;
+  loss.evaluate(input, output);
+  return output.true_values()[0];
+}
+
+Interval regressor_range(const Predictor& model, const Loss& loss, const CertifyOptions& options) {
+  if (!options.y_range) {
+    if (loss.is(LossType::labeled)) return {0, kInfinity};
+    const Interval scores = score_range(model, model.heads, options);
+    const double rounding = kRounding * (scores.upper - scores.lower);
+    return {scores.lower - rounding, scores.upper + rounding};
+  }
+  const auto [low, high] = *options.y_range;
+  if (!loss.is(LossType::labeled)) return {low, high};
+  return {0, std::max(loss_at(loss, low, high), loss_at(loss, high, low))};
+}
+
+double largest_loss(const Predictor& model, const Loss& loss, const std::vector<View>& views,
+                    const CertifyOptions& options) {
+  if (loss.is(LossType::two_views)) {
+    const double shift = largest_logit(model, [&](const std::vector<double>& head) {
+      return largest_shift(model, head, views[loss.view - 1], views[loss.other_view - 1], options);
+    });
+    return std::isfinite(shift) ? kl_range(shift) : kInfinity;
+  }
+  const double logit = largest_logit(model, [&](const std::vector<double>& head) {
+    const Interval range = score_range(model, head, options);
+    return std::max(-range.lower, range.upper);
+  });
+  // Log-loss and hinge are worst where every wrong class is that far ahead.
+  if (!std::isfinite(logit)) return kInfinity;
+  return loss_at(loss, logit + std::log(std::max(model.outputs() - 1, 1)), 0);
+}
+
+}  // namespace
+
+void check(const CertifyOptions& options, const Task& task, const Encoding& encoding) {
+  if (!(options.confidence >= 0.5 && options.confidence < 1)) {
+    fail("confidence must be at least 0.5 and below 1, such as 0.95, got ", options.confidence,
+         ".");
+  }
+  if (options.y_range) {
+    if (!task.classes.empty()) fail("y_range is for regressors: a classifier's labels need none.");
+    check_range(*options.y_range, "y_range");
+  }
+  if (const auto most = options.max_weight; most && !(*most > 0 && std::isfinite(*most)))
+    fail("max_weight must be positive and finite, got ", *most, ".");
+  if (const auto tol = options.equality_tol; tol && !(*tol > 0 && std::isfinite(*tol)))
+    fail("equality_tol must be positive and finite, got ", *tol, ".");
+  std::vector<std::string> numeric;
+  for (const EncodedColumn& column : encoding.columns) {
+    if (!column.text) numeric.push_back(column.name);
+  }
+  std::sort(numeric.begin(), numeric.end());
+  for (const auto& [name, range] : options.x_bounds) {
+    if (!std::binary_search(numeric.begin(), numeric.end(), name)) {
+      fail("x_bounds names ", quote(name), ", which is no numeric column of the model. ",
+           suggest(name, numeric));
+    }
+    check_range(range, "x_bounds of " + quote(name));
+  }
+}
+
+void check_declared(const CertifyOptions& options, const Sample& sample) {
+  const std::string none;
+  for (std::size_t i = 0; options.y_range && i < sample.labeled(); ++i)
+    check_within(sample.target(i), *options.y_range, "y_range", "y", none, sample.row(i));
+  for (std::size_t i = 0; options.max_weight && i < sample.size(); ++i) {
+    check_within(sample.weight(i), {0, *options.max_weight}, "max_weight", "sample_weight", none,
+                 sample.row(i));
+  }
+  const ColumnIndex index(sample.table());
+  for (const auto& [name, range] : options.x_bounds) {
+    const std::size_t column = index.find(name, "x_bounds names");
+    if (sample.table().columns[column].kind == Column::Kind::text)
+      fail("Column ", quote(name), " arrives as text, so x_bounds cannot apply. Pass numbers.");
+    const std::string quoted = quote(name);
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      check_within(number_at(sample.table(), column, sample.row(i)), range, "x_bounds", "Column ",
+                   quoted, sample.row(i));
+    }
+  }
+}
+
+Interval loss_range(const Predictor& model, const Loss& loss, const std::vector<View>& views,
+                    const CertifyOptions& options) {
+  if (loss.custom) {
+    const Range range = loss.custom->range.value_or(Range(-kInfinity, kInfinity));
+    return {range.first, range.second};
+  }
+  if (model.task.classes.empty()) return regressor_range(model, loss, options);
+  if (loss.is(LossType::rate | LossType::of_class)) return {0, 1};
+  if (loss.type->name == std::string("brier")) return {0, model.outputs() == 1 ? 1.0 : 2.0};
+  return {0, largest_loss(model, loss, views, options) * (1 + kRounding) + 1e-12};
+}
+
+std::string range_advice(const Predictor& model, const Loss& loss) {
+  if (loss.custom) return "give custom_loss its range";
+  return model.task.classes.empty() ? "declare y_range"
+                                    : "declare x_bounds for every numeric column";
+}
+
+}  // namespace dualfit::detail

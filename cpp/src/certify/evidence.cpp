@@ -1,0 +1,279 @@
+#include "certify/evidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "certify/declared.hpp"
+#include "certify/normal.hpp"
+#include "certify/overlap.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// The rows that are advised decide a line four times in five, if its estimate is the truth.
+constexpr double kChanceUndecided = 0.2;
+
+void collect_losses(const Plan& plan, const Expression& expression, std::set<int>& losses) {
+  for (const Term& term : expression.form.means) losses.insert(plan.means[term.index].loss);
+  for (const Expression::Maximum& maximum : expression.maxima) {
+    for (const Expression& piece : maximum.pieces) collect_losses(plan, piece, losses);
+  }
+}
+
+/// The part of a bound's width that falls as 1 / rows.
+double fast_part(const Bound& bound, double estimate) {
+  return std::max(std::abs(bound.value - estimate) - bound.normal, 0.0);
+}
+
+/// How many times the rows bring the bound, and the estimate's noise, within `distance`.
+double growth_needed(const Bound& bound, double estimate, double distance) {
+  const double slow =
+      bound.normal + normal_upper_quantile(kChanceUndecided) * std::sqrt(bound.variance);
+  const double root =
+      (slow + std::sqrt(slow * slow + 4 * distance * fast_part(bound, estimate))) / (2 * distance);
+  return root * root;
+}
+
+double round_up_to_two_digits(double number) {
+  const double step = std::pow(10, std::max(std::floor(std::log10(number)) - 1, 0.0));
+  return std::ceil(number / step) * step;
+}
+
+std::string with_commas(double count) {
+  std::string text = std::to_string(std::llround(count));
+  for (int i = count_of(text) - 3; i > 0; i -= 3) text.insert(i, ",");
+  return text;
+}
+
+CertificateLine blank_line(const Line& line) {
+  CertificateLine blank;
+  blank.name = line.name, blank.constraint = line.constraint, blank.relation = line.relation;
+  blank.limit = line.limit, blank.estimate = line.value, blank.rows = line.rows;
+  blank.bound = kNaN;
+  return blank;
+}
+
+}  // namespace
+
+std::set<int> losses_of(const Plan& plan, const Entry& entry) {
+  std::set<int> losses;
+  collect_losses(plan, entry.value, losses);
+  for (const Form& part : entry.parts) collect_losses(plan, {part, {}}, losses);
+  return losses;
+}
+
+double scaled_width(const Bound& bound, double estimate, double factor) {
+  const double fast = fast_part(bound, estimate);
+  return (std::abs(bound.value - estimate) - fast) / std::sqrt(factor) + fast / factor;
+}
+
+Evidence::Evidence(Team& team, const Predictor& model, const Design& design, const Plan& plan,
+                   const Partition& partition, const std::vector<View>& views,
+                   const CertifyOptions& options)
+    : model_(model),
+      plan_(plan),
+      options_(options),
+      rows_(design.sample().labeled()),
+      observed_(team, model, design, plan, partition, views, options.y_range),
+      bounds_(plan, observed_, ranges_, options) {
+  for (const TrainingLine& line : model.training.lines)
+    trained_[{line.constraint, line.name}] = &line;
+  for (const Loss& loss : plan.losses) ranges_.push_back(loss_range(model, loss, views, options));
+  check_ranges();
+}
+
+/// Bounds clip to the range, to absorb rounding. That must not hide a range that is wrong.
+void Evidence::check_ranges() const {
+  for (int m = 0; m < count_of(plan_.means); ++m) {
+    const Loss& loss = plan_.losses[plan_.means[m].loss];
+    if (loss.is(LossType::rate)) continue;
+    const Interval range = ranges_[plan_.means[m].loss];
+    const double rounding = 1e-6 * (range.upper - range.lower + loss.unit);
+    for (double value : observed_.rows({{m, 1}}).values) {
+      if (std::isfinite(value) && value >= range.lower - rounding &&
+          value <= range.upper + rounding)
+        continue;
+      fail(loss.custom ? quote(loss.custom->name) : loss.type->name, " is ", value,
+           " on one of these rows, outside its range (", range.lower, ", ", range.upper, "). ",
+           loss.custom ? "Correct the loss or its range."
+                       : "Look for values far larger than any in training.");
+    }
+  }
+}
+
+const TrainingLine* Evidence::trained(const Entry& entry) const {
+  const auto place = trained_.find({entry.line.constraint, entry.line.name});
+  return place == trained_.end() ? nullptr : place->second;
+}
+
+Bound Evidence::bound(const Entry& entry, int side, double delta) {
+  const TrainingLine* line = trained(entry);
+  // Any threshold that was fixed beforehand is valid, so a new group borrows another's.
+  if (const auto other = trained_.lower_bound({entry.line.constraint, ""});
+      !line && other != trained_.end()) {
+    line = other->second;
+  }
+  return bounds_.bound(entry, line ? line->thresholds : std::vector<double>{}, side, delta);
+}
+
+std::vector<std::string> Evidence::missing_groups(const Entry& entry) const {
+  std::set<std::string> missing;
+  if (const TrainingLine* line = trained(entry))
+    missing.insert(line->groups.begin(), line->groups.end());
+  for (const std::string& group : entry.compared) missing.erase(group);
+  missing.insert(entry.left_out.begin(), entry.left_out.end());
+  return {missing.begin(), missing.end()};
+}
+
+std::string Evidence::range_remedy(const Entry& entry) const {
+  std::set<std::string> steps;
+  for (int loss : losses_of(plan_, entry)) {
+    if (!std::isfinite(ranges_[loss].upper - ranges_[loss].lower))
+      steps.insert(range_advice(model_, plan_.losses[loss]));
+  }
+  if (observed_.weighted() && !options_.max_weight) steps.insert("declare max_weight");
+  return join({steps.begin(), steps.end()}, ", and ");
+}
+
+/// Explains a line that is neither certified nor violated. `nearer` is the bound that would decide
+/// it first, and `distance` how far from the estimate it may lie to do so.
+void Evidence::settle(const Entry& entry, const Bound& facing, const Bound& nearer, double distance,
+                      CertificateLine& line) const {
+  if (!facing.exact) {
+    line.advice = concat("The bound is only approximate, since one rare row could outweigh all of ",
+                         "these. To certify it, ", range_remedy(entry), ".");
+    return;
+  }
+  const double needed =
+      static_cast<double>(rows_) * std::max(growth_needed(nearer, line.estimate, distance), 1.1);
+  if (std::isnan(line.estimate)) {
+    line.advice = "It is 0/0 on these rows, since the model chooses none of them.";
+  } else if (needed < 1e12) {
+    line.rows_needed = round_up_to_two_digits(needed);
+    line.advice =
+        concat("About ", with_commas(line.rows_needed), " rows would ",
+               estimate(entry).met || line.relation == Relation::equal ? "decide it"
+                                                                       : "show it to be violated",
+               ", if the estimate is right.");
+  } else {
+    line.advice = "The estimate is too near the limit for any likely number of rows to decide it.";
+  }
+}
+
+void Evidence::judge_limit(const Entry& entry, double delta, CertificateLine& line) {
+  const int side = facing_side(entry);
+  const std::vector<std::string> missing = missing_groups(entry);
+  const Bound facing = missing.empty() ? bound(entry, side, delta) : Bound{kNaN};
+  line.bound = facing.value;
+  if (missing.empty()) line.kind = facing.exact ? BoundKind::finite_sample : BoundKind::approximate;
+  if (facing.exact && side * (line.limit - facing.value) >= 0) {
+    line.verdict = Verdict::certified;
+    return;
+  }
+  const Bound behind = bound(entry, -side, delta);
+  const double slack = side * (line.limit - line.estimate);
+  if (behind.exact && side * (behind.value - line.limit) > 0) {
+    line.verdict = Verdict::violated;
+  } else if (missing.empty()) {
+    settle(entry, facing, slack > 0 ? facing : behind, std::abs(slack), line);
+  } else {
+    line.advice =
+        concat("No rows here count for ", missing[0],
+               missing.size() > 1 ? concat(" or ", missing.size() - 1, " more groups") : "",
+               ". Add some, or merge small groups.");
+  }
+}
+
+/// No sample can show that a mean is exactly its limit, so a tolerance takes the limit's place.
+void Evidence::judge_equality(const Entry& entry, double delta, CertificateLine& line) {
+  const Bound above = bound(entry, 1, delta), below = bound(entry, -1, delta);
+  Bound farther = above.value - line.limit > line.limit - below.value ? above : below;
+  farther.exact = above.exact && below.exact;
+  line.bound = farther.value;
+  line.kind = farther.exact ? BoundKind::finite_sample : BoundKind::approximate;
+  const double tol = options_.equality_tol.value_or(0);
+  if (options_.equality_tol && farther.exact && std::abs(farther.value - line.limit) <= tol) {
+    line.verdict = Verdict::certified;
+    return;
+  }
+  const int side = line.estimate > line.limit ? 1 : -1;
+  const Bound behind = bound(entry, -side, delta / 2);
+  const double slack = tol - std::abs(line.estimate - line.limit);
+  if (behind.exact && side * (behind.value - line.limit) > tol) {
+    line.verdict = Verdict::violated;
+  } else if (options_.equality_tol) {
+    settle(entry, farther, slack > 0 ? farther : behind, std::abs(slack), line);
+  } else {
+    line.advice = "No number of rows can certify an exact equality. Declare equality_tol.";
+  }
+}
+
+CertificateLine Evidence::judge(const Entry& entry, double delta) {
+  CertificateLine line = blank_line(estimate(entry));
+  if (entry.kind == Entry::Kind::empty) {
+    line.advice = "No rows here count for it. Add some.";
+  } else if (entry.line.relation == Relation::equal) {
+    judge_equality(entry, delta, line);
+  } else {
+    judge_limit(entry, delta, line);
+  }
+  return line;
+}
+
+Certificate Evidence::certificate() {
+  // An absent group keeps its line and its share of the risk, so that neither depends on luck.
+  std::vector<Entry> entries;
+  std::map<std::pair<std::size_t, std::string>, const Entry*> unplaced;
+  std::map<std::size_t, const Entry*> of_constraint;
+  for (const Entry& entry : plan_.entries) {
+    of_constraint[entry.line.constraint] = &entry;
+    if (entry.kind != Entry::Kind::empty || trained_.empty())
+      unplaced[{entry.line.constraint, entry.line.name}] = &entry;
+  }
+  for (const TrainingLine& line : model_.training.lines) {
+    if (const auto node = unplaced.extract({line.constraint, line.name})) {
+      entries.push_back(*node.mapped());
+    } else if (const auto like = of_constraint.find(line.constraint); like != of_constraint.end()) {
+      Entry& absent = entries.emplace_back();
+      absent.kind = Entry::Kind::empty;
+      absent.line = like->second->line;
+      absent.line.name = line.name, absent.line.rows = 0;
+    }
+  }
+  for (const auto& [key, entry] : unplaced) entries.push_back(*entry);
+  std::stable_sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
+    return a.line.constraint < b.line.constraint;
+  });
+
+  Certificate out{options_.confidence, rows_, {}, plan_.warnings, plan_.notes};
+  const double delta = (1 - options_.confidence) / static_cast<double>(entries.size());
+  for (const Entry& entry : entries) out.lines.push_back(judge(entry, delta));
+  if (options_.y_range) {
+    out.notes.push_back(concat("This holds for predictions clipped to y_range, (",
+                               options_.y_range->first, ", ", options_.y_range->second,
+                               "). Clip them in use too."));
+  }
+  if (!options_.x_bounds.empty()) out.notes.push_back("This assumes that no row passes x_bounds.");
+  if (options_.max_weight)
+    out.notes.push_back(concat("This assumes that no weight is above ", *options_.max_weight, "."));
+  if (options_.equality_tol)
+    out.notes.push_back(concat("An equality is held to within ", *options_.equality_tol, "."));
+  const auto equality = [](const Entry& entry) { return entry.line.relation == Relation::equal; };
+  if (!options_.equality_tol && std::any_of(entries.begin(), entries.end(), equality))
+    out.notes.push_back("Without equality_tol, any difference at all violates an equality.");
+  return out;
+}
+
+TrainingFacts training_facts(const Design& design, const Plan& plan, const double* levels) {
+  TrainingFacts facts{design.sample().labeled(), take_probes(design), {}};
+  for (const Entry& entry : plan.entries) {
+    const std::set<std::string> groups(entry.compared.begin(), entry.compared.end());
+    facts.lines.push_back(
+        {entry.line.name, entry.line.constraint, {groups.begin(), groups.end()}, {}});
+    for (int level : tail_levels(entry)) facts.lines.back().thresholds.push_back(levels[level]);
+  }
+  return facts;
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,58 @@
+// What a set of rows shows about each line of a frozen model.
+#pragma once
+
+#include <set>
+
+#include "certify/line_bounds.hpp"
+
+namespace dualfit::detail {
+
+/// The side from which a line's limit is approached: 1 for an upper bound, and -1 for a lower.
+inline int facing_side(const Entry& entry) { return entry.sign() > 0 ? 1 : -1; }
+
+std::set<int> losses_of(const Plan& plan, const Entry& entry);
+
+/// The width that a bound on `estimate` would have with `factor` times the rows.
+double scaled_width(const Bound& bound, double estimate, double factor);
+
+/// Every argument must outlive it.
+class Evidence {
+ public:
+  Evidence(Team& team, const Predictor& model, const Design& design, const Plan& plan,
+           const Partition& partition, const std::vector<View>& views,
+           const CertifyOptions& options);
+  Evidence(const Evidence&) = delete;
+
+  const Observed& observed() const { return observed_; }
+  Line estimate(const Entry& entry) const { return plan_.line(entry, observed_.values()); }
+  /// As LineBounds::bound, with the thresholds of training.
+  Bound bound(const Entry& entry, int side, double delta);
+
+  /// A line for each entry, and for each line of training that these rows lack.
+  Certificate certificate();
+
+ private:
+  const TrainingLine* trained(const Entry& entry) const;
+  std::vector<std::string> missing_groups(const Entry& entry) const;
+  CertificateLine judge(const Entry& entry, double delta);
+  void judge_limit(const Entry& entry, double delta, CertificateLine& line);
+  void judge_equality(const Entry& entry, double delta, CertificateLine& line);
+  void settle(const Entry& entry, const Bound& facing, const Bound& nearer, double distance,
+              CertificateLine& line) const;
+  std::string range_remedy(const Entry& entry) const;
+  void check_ranges() const;
+
+  const Predictor& model_;
+  const Plan& plan_;
+  const CertifyOptions& options_;
+  std::size_t rows_;
+  std::map<std::pair<std::size_t, std::string>, const TrainingLine*> trained_;
+  std::vector<Interval> ranges_;
+  Observed observed_;
+  LineBounds bounds_;
+};
+
+/// What later certificates need of the rows and the `levels` that a model was trained to.
+TrainingFacts training_facts(const Design& design, const Plan& plan, const double* levels);
+
+}  // namespace dualfit::detail

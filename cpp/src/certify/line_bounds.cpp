@@ -1,0 +1,292 @@
+#include "certify/line_bounds.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/random.hpp"
+#include "certify/betting.hpp"
+#include "certify/binomial.hpp"
+#include "certify/cvar.hpp"
+#include "certify/normal.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// A loss with no ceiling is cut off at this many times the limit, to bound its mean from below.
+constexpr double kCutOff = 10;
+constexpr int kTailCells = 400;
+
+void add(Bound& total, double weight, const Bound& more) {
+  total.value += weight * more.value;
+  total.exact &= more.exact;
+  total.normal += std::abs(weight) * more.normal;
+  total.variance += weight * weight * more.variance;
+}
+
+Bound with_spread(double value, double variance, double delta) {
+  return {value, true, normal_upper_quantile(delta) * std::sqrt(variance), variance};
+}
+
+/// The normal approximation, which also gives every bound its figures for planning.
+Bound approximate(const RowValues& rows, int side, double delta) {
+  double weight = 0, mean = 0, squares = 0;
+  const std::size_t n = rows.values.size();
+  for (std::size_t i = 0; i < n; ++i)
+    weight += rows.weights[i], mean += rows.weights[i] * rows.values[i];
+  mean /= weight;
+  for (std::size_t i = 0; i < n; ++i)
+    squares += std::pow(rows.weights[i] / weight * (rows.values[i] - mean), 2);
+  if (n < 2) return {side * kInfinity, false};
+  Bound bound = with_spread(mean, squares * (1 + 1 / static_cast<double>(n - 1)), delta);
+  bound.value += side * bound.normal;
+  bound.exact = false;
+  return bound;
+}
+
+Bound of_counts(double events, double trials, int side, double delta) {
+  const std::int64_t k = std::llround(events), n = std::llround(trials);
+  const double rate = events / trials;
+  return with_spread((side > 0 ? clopper_pearson_upper : clopper_pearson_lower)(k, n, delta),
+                     rate * (1 - rate) / trials, delta);
+}
+
+double end_of(Interval range, int side) { return side > 0 ? range.upper : range.lower; }
+bool finite(Interval range) { return std::isfinite(range.upper - range.lower); }
+
+/// Whether two maxima are the largest of some forms and the largest of their negatives.
+bool is_gap(const Expression::Maximum& negated, const Expression::Maximum& values) {
+  const auto opposite = [](const Expression& a, const Expression& b) {
+    Form sum = a.form;
+    sum.add(b.form, 1);
+    return a.maxima.empty() && b.maxima.empty() && sum.means.empty() && sum.constant == 0;
+  };
+  return negated.weight == values.weight &&
+         std::equal(negated.pieces.begin(), negated.pieces.end(), values.pieces.begin(),
+                    values.pieces.end(), opposite);
+}
+
+const Form& form_of(const Form& form) { return form; }
+const Form& form_of(const Expression& expression) { return expression.form; }
+
+}  // namespace
+
+std::vector<int> tail_levels(const Entry& entry) {
+  std::vector<int> levels;
+  for (const Term& term : entry.value.form.levels) levels.push_back(term.index);
+  return levels;
+}
+
+Bound LineBounds::bound(const Entry& entry, const std::vector<double>& thresholds, int side,
+                        double delta) {
+  scale_ = std::abs(entry.line.limit - entry.value.form.constant);
+  known_.clear();
+  const std::vector<int> levels = tail_levels(entry);
+  for (std::size_t i = 0; i < levels.size(); ++i)
+    thresholds_[levels[i]] = i < thresholds.size() ? thresholds[i] : 0;
+  if (entry.kind == Entry::Kind::precision) return of_precision(entry, side, delta);
+  if (entry.kind == Entry::Kind::ratio) return of_ratio(entry, side, delta);
+  // From above, only the truly largest piece of each maximum has to be covered.
+  return of_expression(entry.value, side, delta / std::max(count_parts(entry.value, side > 0), 1));
+}
+
+std::vector<LineBounds::Part> LineBounds::parts_of(const Form& form) const {
+  const auto is_tail = [this](const Term& term) {
+    return plan_.losses[plan_.means[term.index].loss].level >= 0;
+  };
+  std::vector<Part> parts;
+  for (const Term& term : form.means) {
+    auto same = std::find_if(parts.begin(), parts.end(), [&](const Part& part) {
+      return !is_tail(term) && !is_tail(part[0]) &&
+             plan_.means[part[0].index].cells == plan_.means[term.index].cells;
+    });
+    (same == parts.end() ? parts.emplace_back() : *same).push_back(term);
+  }
+  return parts;
+}
+
+int LineBounds::count_parts(const Expression& expression, bool one_piece) const {
+  int count = count_of(parts_of(expression.form));
+  for (const Expression::Maximum& maximum : expression.maxima) {
+    int within = 0;
+    for (const Expression& piece : maximum.pieces) {
+      const int own = count_parts(piece, one_piece);
+      within = one_piece ? std::max(within, own) : within + own;
+    }
+    count += within;
+  }
+  return count;
+}
+
+/// `combine` takes each group's interval, and the bounds at the two extremes.
+template <class Pieces, class Combine>
+Bound LineBounds::of_groups(const Pieces& pieces, double delta, const Combine& combine) {
+  std::vector<Interval> intervals;
+  Bound top{-kInfinity}, bottom{kInfinity};
+  bool exact = true;
+  for (const auto& piece : pieces) {
+    const Bound low = of_form(form_of(piece), -1, delta), high = of_form(form_of(piece), 1, delta);
+    intervals.push_back({low.value, high.value});
+    exact &= low.exact && high.exact;
+    if (high.value > top.value) top = high;
+    if (low.value < bottom.value) bottom = low;
+  }
+  Bound bound = combine(intervals, top, bottom);
+  bound.exact = exact;
+  return bound;
+}
+
+Bound LineBounds::of_expression(const Expression& expression, int side, double delta) {
+  Bound total = of_form(expression.form, side, delta);
+  const std::vector<Expression::Maximum>& maxima = expression.maxima;
+  for (std::size_t m = 0; m < maxima.size(); ++m) {
+    Bound largest{-kInfinity};
+    if (m + 1 < maxima.size() && is_gap(maxima[m], maxima[m + 1])) {
+      // Taken as a pair, no group is compared with itself.
+      largest = of_groups(maxima[++m].pieces, delta, [side](auto& groups, Bound top, Bound bottom) {
+        add(top, -1, bottom);
+        top.value = side > 0 ? gap_upper(groups) : gap_lower(groups);
+        return top;
+      });
+    } else {
+      bool exact = true;
+      for (const Expression& piece : maxima[m].pieces) {
+        const Bound own = of_expression(piece, side, delta);
+        exact &= own.exact;
+        if (own.value > largest.value) largest = own;
+      }
+      largest.exact = exact;
+    }
+    add(total, maxima[m].weight, largest);
+  }
+  return total;
+}
+
+Bound LineBounds::of_form(const Form& form, int side, double delta) {
+  Bound total{form.constant};
+  for (Part part : parts_of(form)) {
+    // With its first weight taken out, a part that recurs is bounded once.
+    const double weight = part[0].weight;
+    const int own_side = weight > 0 ? side : -side;
+    std::vector<std::pair<int, double>> key;
+    for (Term& term : part) key.emplace_back(term.index, term.weight /= weight);
+    const auto [place, fresh] = known_.try_emplace({std::move(key), own_side});
+    if (fresh) place->second = of_part(part, own_side, delta);
+    add(total, weight, place->second);
+  }
+  return total;
+}
+
+Bound LineBounds::of_ratio(const Entry& entry, int side, double delta) {
+  std::size_t most = 1;
+  for (const Form& form : entry.parts) most = std::max(most, parts_of(form).size());
+  const auto sides = static_cast<double>(2 * most * (side < 0 ? 1 : entry.parts.size()));
+  return of_groups(entry.parts, delta / sides, [side](auto& groups, Bound top, Bound bottom) {
+    if (groups.size() == 1) return Bound{1};
+    // A mean that may be negative leaves the quotient without a floor.
+    if (!(bottom.value >= 0 && top.value > 0)) return Bound{side > 0 ? 1 : -kInfinity};
+    Bound ratio;
+    add(ratio, 1 / top.value, bottom);
+    add(ratio, bottom.value / top.value / top.value, top);
+    ratio.value = side < 0 ? min_ratio_lower(groups) : min_ratio_upper(groups);
+    return ratio;
+  });
+}
+
+/// The model is frozen, so the rows that it chooses are a group like any other.
+Bound LineBounds::of_precision(const Entry& entry, int side, double delta) const {
+  if (delta == 0) return {end_of({0, 1}, side)};
+  const Part &hits = entry.parts[0].means, &chosen = entry.parts[1].means;
+  if (plain_counts()) {
+    const Mean& mean = plan_.means[chosen[0].index];
+    const double* sums = observed_.values().sums;
+    const double per_weight = static_cast<double>(mean.rows) / mean.weight;
+    return of_counts(sums[hits[0].index] * per_weight, sums[chosen[0].index] * per_weight, side,
+                     delta);
+  }
+  const RowValues all = observed_.rows(hits), picked = observed_.rows(chosen);
+  RowValues rows;
+  for (std::size_t i = 0; i < all.values.size(); ++i) {
+    if (picked.values[i] == 0) continue;
+    rows.values.push_back(all.values[i]), rows.weights.push_back(all.weights[i]);
+  }
+  return of_rows(std::move(rows), {0, 1}, side, delta);
+}
+
+/// The part's first weight is 1.
+Bound LineBounds::of_part(const Part& part, int side, double delta) const {
+  const Mean& mean = plan_.means[part[0].index];
+  const Loss& loss = plan_.losses[mean.loss];
+  if (loss.level >= 0) {
+    // The form holds a CVaR as level + mean / share, and its level is left out above.
+    Bound tail;
+    add(tail, plan_.levels[loss.level].share, of_tail(part[0], side, delta));
+    return tail;
+  }
+  Interval range{0, 0};
+  for (const Term& term : part) {
+    const Interval own = ranges_[plan_.means[term.index].loss];
+    range.lower += term.weight * end_of(own, term.weight > 0 ? -1 : 1);
+    range.upper += term.weight * end_of(own, term.weight > 0 ? 1 : -1);
+  }
+  if (delta == 0) return {end_of(range, side)};
+  if (part.size() > 1 || !loss.is(LossType::rate) || !plain_counts())
+    return of_rows(observed_.rows(part), range, side, delta);
+  const auto rows = static_cast<double>(mean.rows);
+  return of_counts(observed_.values().sums[part[0].index] / mean.weight * rows, rows, side, delta);
+}
+
+/// Cutting values off on the far side moves their mean the safe way, so one end is enough.
+Interval LineBounds::usable(Interval range, int side) const {
+  if (finite(range) || scale_ == 0 || !std::isfinite(end_of(range, side))) return range;
+  return side > 0 ? Interval{range.upper - kCutOff * scale_, range.upper}
+                  : Interval{range.lower, range.lower + kCutOff * scale_};
+}
+
+/// Calls a betting method on the rows in shuffled order, since a table may be sorted.
+template <class Method>
+double LineBounds::bet(RowValues rows, Interval range, const Method& method) const {
+  const std::size_t n = rows.values.size();
+  for (std::size_t i = 0; i < n; ++i) {
+    rows.values[i] = std::clamp(rows.values[i], range.lower, range.upper);
+    const std::size_t other = mix(mix(options_.seed, 0), i) % (i + 1);
+    std::swap(rows.values[i], rows.values[other]);
+    std::swap(rows.weights[i], rows.weights[other]);
+  }
+  return method(BoundedSample{rows.values.data(), n, range.lower, range.upper,
+                              options_.max_weight ? rows.weights.data() : nullptr,
+                              options_.max_weight.value_or(1)});
+}
+
+Bound LineBounds::of_rows(RowValues rows, Interval range, int side, double delta) const {
+  Bound bound = approximate(rows, side, delta);
+  bound.value = std::clamp(bound.value, range.lower, range.upper);
+  range = usable(range, side);
+  if (!finite(range) || unbounded_weights()) return bound;
+  bound.exact = true;
+  bound.value = bet(std::move(rows), range, [&](const BoundedSample& sample) {
+    return side > 0 ? betting_upper(sample, delta) : betting_lower(sample, delta);
+  });
+  return bound;
+}
+
+Bound LineBounds::of_tail(const Term& tail, int side, double delta) const {
+  const int loss = plan_.means[tail.index].loss, level = plan_.losses[loss].level;
+  Interval range = ranges_[loss];
+  if (delta == 0) return {end_of(range, side)};
+  const double share = plan_.levels[level].share;
+  const double threshold = std::clamp(thresholds_.at(level), range.lower, range.upper);
+  RowValues rows = observed_.rows({tail}), excess = rows;
+  for (double& value : excess.values) value = threshold + std::max(value - threshold, 0.0) / share;
+  Bound bound = approximate(excess, side, delta);
+  // The lower bound's grid spans the range, so a wide one is cut off even if it is finite.
+  if (side < 0 && scale_ > 0) range.upper = std::min(range.upper, range.lower + kCutOff * scale_);
+  if (!finite(range) || unbounded_weights()) return bound;
+  bound.exact = true;
+  bound.value = bet(std::move(rows), range, [&](const BoundedSample& sample) {
+    return side > 0 ? cvar_upper(sample, share, threshold, delta)
+                    : cvar_lower(sample, share, kTailCells, delta);
+  });
+  return bound;
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,69 @@
+// One-sided confidence bounds on a plan's lines, from bounds on the means within them.
+#pragma once
+
+#include <map>
+
+#include "certify/groups.hpp"
+#include "certify/observed.hpp"
+#include "dualfit/certificate.hpp"
+
+namespace dualfit::detail {
+
+struct Bound {
+  double value = 0;
+  bool exact = true;  ///< or else some part of it is a normal approximation
+  // For planning only:
+  double normal = 0;    ///< the part of its width that falls as 1 / sqrt(rows)
+  double variance = 0;  ///< of the estimate
+};
+
+/// Every argument must outlive it.
+class LineBounds {
+ public:
+  /// `ranges` has one for each loss of the plan.
+  LineBounds(const Plan& plan, const Observed& observed, const std::vector<Interval>& ranges,
+             const CertifyOptions& options)
+      : plan_(plan), observed_(observed), ranges_(ranges), options_(options) {}
+
+  /// A bound from above (`side` 1) or below (-1) that is wrong with probability at most `delta`.
+  /// A delta of 0 gives the end of the line's range. `thresholds`, one for each CVaR, must not
+  /// depend on the rows.
+  Bound bound(const Entry& entry, const std::vector<double>& thresholds, int side, double delta);
+
+ private:
+  /// Means over the same rows, which are bounded as one.
+  using Part = std::vector<Term>;
+
+  std::vector<Part> parts_of(const Form& form) const;
+  int count_parts(const Expression& expression, bool one_piece) const;
+
+  Bound of_expression(const Expression& expression, int side, double delta);
+  Bound of_form(const Form& form, int side, double delta);
+  template <class Pieces, class Combine>
+  Bound of_groups(const Pieces& pieces, double delta, const Combine& combine);
+  Bound of_ratio(const Entry& entry, int side, double delta);
+  Bound of_precision(const Entry& entry, int side, double delta) const;
+  Bound of_part(const Part& part, int side, double delta) const;
+  Bound of_tail(const Term& tail, int side, double delta) const;
+  Bound of_rows(RowValues rows, Interval range, int side, double delta) const;
+
+  bool unbounded_weights() const { return observed_.weighted() && !options_.max_weight; }
+  bool plain_counts() const { return !observed_.weighted() && !options_.max_weight; }
+  Interval usable(Interval range, int side) const;
+  template <class Method>
+  double bet(RowValues rows, Interval range, const Method& method) const;
+
+  const Plan& plan_;
+  const Observed& observed_;
+  const std::vector<Interval>& ranges_;
+  const CertifyOptions& options_;
+  // Of the line in hand:
+  double scale_ = 0;
+  std::map<int, double> thresholds_;
+  std::map<std::pair<std::vector<std::pair<int, double>>, int>, Bound> known_;
+};
+
+/// The levels of an entry's CVaRs, in the order in which their thresholds are kept.
+std::vector<int> tail_levels(const Entry& entry);
+
+}  // namespace dualfit::detail

@@ -1,0 +1,111 @@
+#include "certify/overlap.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+#include <utility>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "certify/binomial.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+// Saved models hold hashes, so the keys, the positions and the hash itself must never change.
+constexpr std::uint64_t kKey = 0x6475616c666974;
+constexpr std::size_t kProbes = 512;
+/// The chance, on each of two sides, that fresh rows look like training rows.
+constexpr double kFalseAlarm = 1e-4;
+
+std::vector<std::size_t> probe_positions(std::size_t rows) {
+  const Shuffle shuffle(rows, kKey);
+  std::vector<std::size_t> positions(std::min(rows, kProbes));
+  for (std::size_t i = 0; i < positions.size(); ++i) positions[i] = shuffle(i);
+  return positions;
+}
+
+/// Rounding to float hides the last bits, in which processors may differ. Zero hashes to zero.
+std::uint32_t scramble(double number, std::uint32_t key) {
+  const float rounded = static_cast<float>(number) + 0.0F;
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, &rounded, sizeof bits);
+  return (bits ^ (bits >> 16)) * key;
+}
+
+/// The rows at `positions`, or the first ones if that is null.
+Buffer<std::uint32_t> hash_some(const Design& design, std::size_t count,
+                                const std::size_t* positions) {
+  const RowHasher hasher(design.encoding().layout);
+  Buffer<std::uint32_t> hashes(count);
+  Reader<double> reader;
+  for (std::size_t b = 0; b * kBlockRows < count; ++b) {
+    RowList rows = block_of(b, count);
+    if (positions) rows.list = positions + rows.first;
+    hasher.hash(design.read(rows, nullptr, reader), design.sample(), rows, &hashes[rows.first]);
+  }
+  return hashes;
+}
+
+}  // namespace
+
+RowHasher::RowHasher(const Layout& layout) : keys_(layout.width) {
+  for (std::size_t i = 0; i < keys_.size(); ++i)
+    keys_[i] = static_cast<std::uint32_t>(mix(kKey, i)) | 1;
+}
+
+void RowHasher::hash(const simd::Rows<double>& x, const Sample& sample, RowList rows,
+                     std::uint32_t* out) const {
+  for (int r = 0; r < x.count; ++r) {
+    const double* dense = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
+    std::uint32_t sum = scramble(sample.target(rows[r]), 0x9e3779b1);
+    for (int f = 0; f < x.stride; ++f) sum += scramble(dense[f], keys_[f]);
+    for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e)
+      sum += scramble(x.sparse.value[e], keys_[x.sparse.index[e]]);
+    out[r] = sum;
+  }
+}
+
+std::vector<std::uint32_t> take_probes(const Design& design) {
+  const std::vector<std::size_t> positions = probe_positions(design.sample().labeled());
+  const Buffer<std::uint32_t> probes = hash_some(design, positions.size(), positions.data());
+  return {probes.begin(), probes.end()};
+}
+
+Buffer<std::uint32_t> hash_rows(const Design& design) {
+  return hash_some(design, design.sample().labeled(), nullptr);
+}
+
+// Discrete rows repeat by chance. If the new rows are fresh, a training row is found among them
+// about as often as one of their own is found a second time, so a few of their own are the control.
+void refuse_training_rows(const TrainingFacts& training, const Buffer<std::uint32_t>& hashes) {
+  if (training.probes.empty()) return;
+  std::vector<std::uint32_t> controls;
+  for (std::size_t position : probe_positions(hashes.size())) controls.push_back(hashes[position]);
+  const char* remedy =
+      " A model fits its own rows too well for them to certify it. Use rows that it never saw, or "
+      "fit with confidence=, which holds some out.";
+  if (hashes.size() == training.rows && controls == training.probes)
+    fail("These are the training rows.", remedy);
+
+  std::unordered_map<std::uint32_t, std::size_t> counts;
+  std::vector<bool> wanted(1 << 17, false);  // spares nearly every row a look-up
+  for (const auto* list : {&training.probes, &std::as_const(controls)}) {
+    for (std::uint32_t hash : *list) counts[hash] = 0, wanted[hash >> 15] = true;
+  }
+  for (std::uint32_t hash : hashes) {
+    if (!wanted[hash >> 15]) continue;
+    if (const auto place = counts.find(hash); place != counts.end()) ++place->second;
+  }
+  const auto found = [&counts](const std::vector<std::uint32_t>& list, std::size_t times) {
+    return std::count_if(list.begin(), list.end(), [&](auto h) { return counts[h] >= times; });
+  };
+  const auto seen = found(training.probes, 1);
+  const int probes = count_of(training.probes);
+  if (clopper_pearson_lower(seen, probes, kFalseAlarm) >
+      clopper_pearson_upper(found(controls, 2), count_of(controls), kFalseAlarm)) {
+    fail("These rows include about ", 100 * seen / probes, "% of the training rows.", remedy);
+  }
+}
+
+}  // namespace dualfit::detail
