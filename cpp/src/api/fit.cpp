@@ -132,8 +132,8 @@ class Fitter {
     solution.stop_reason = trained.stop_reason;
     Assessed found = head.assess(std::move(solution));
     if (!may_repair || (found.standing.met && waste(found) < kWorthRepair)) return found;
-    Assessed repaired =
-        head.assess(solve_local(head.context, found.solution, {kRepairTolerance, {}, true}));
+    Assessed repaired = head.assess(
+        solve_local(head.context, found.solution, {kRepairTolerance, {}, true, Smoothing{}.width}));
     repaired.solution.stop_reason =
         trained.stop_reason + "; the last layer was then solved for the limits";
     return repaired.standing.better_than(found.standing) ? repaired : found;

@@ -7,8 +7,8 @@
 namespace dualfit::detail {
 namespace {
 
-/// Surrogate widths, tried in turn until one gives a model that meets its limits and uses them.
-constexpr double kWidths[] = {1.0, 0.3, 0.1, 0.03};
+/// The surrogate narrows by these in turn, until a model meets its limits and uses them.
+constexpr double kNarrowings[] = {1.0, 0.3, 0.1, 0.03};
 /// Slack is worth chasing while it costs this much of the objective, in natural units.
 constexpr double kWaste = 1e-4;
 
@@ -80,8 +80,9 @@ class LocalSolver {
   Solution run(Iterate start) {
     if (!options_.warm) start = unconstrained(start);
     Iterate last = start;
-    for (double width : kWidths) {
-      last = descend(last, width);
+    const double widest = options_.width.value_or(first_width(start));
+    for (double narrowing : kNarrowings) {
+      last = descend(last, widest * narrowing);
       if (!rates_ || done() || (best_.met && waste_ < 30 * kWaste)) break;
       if (best_.met) last = out_;
     }
@@ -110,6 +111,18 @@ class LocalSolver {
     Iterate end = newton.iterate();
     context_.settle_tails(end.point);
     return end;
+  }
+
+  /// Like a bandwidth, it follows the spread of the scores, here with correlations left out.
+  double first_width(const Iterate& start) const {
+    const Shape shape = context_.rows.shape();
+    double squares = 0;
+    for (int i = 0; i < shape.weights(); ++i) {
+      const int position = i % shape.width;
+      if (position != context_.geometry.intercept)
+        squares += context_.geometry.energy[position] * std::pow(start.point[i], 2);
+    }
+    return std::clamp(0.25 * std::sqrt(squares), 0.2, 1.0);
   }
 
   bool consider(const Standing& now, const Iterate& iterate) {

@@ -13,6 +13,8 @@ struct LocalOptions {
   double tol = 1e-9;  ///< on what a further step could gain, in natural units
   std::optional<int> most_steps;
   bool warm = false;  ///< the start is near an answer already
+  std::optional<double> width =
+      std::nullopt;  ///< of the first surrogate; by default from the scores
 };
 
 Solution solve_local(const Context& context, const Iterate& start, const LocalOptions& options);
