@@ -1,0 +1,124 @@
+"""More threads, more rows, and busy neighbours."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+
+import dualfit as dl
+import workloads
+from timing import CORES, cores, duration, race, seconds
+
+pytestmark = pytest.mark.filterwarnings("ignore::dualfit.UnmetConstraintsWarning")
+needs_two_cores = pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
+
+THREADED = {
+    "problem A": lambda adult: partial(workloads.fit_a, adult, solver=workloads.epochs(20)),
+    "the dense epoch": lambda _: partial(
+        workloads.fit_groups,
+        workloads.dense(200_000, 128, dtype=np.float32),
+        (256, 256),
+        8,
+        workloads.epochs(1),
+    ),
+    "1,000,000 × 100": lambda _: workloads.dense(1_000_000, 100).fit,
+    "the kernel": lambda adult: partial(
+        workloads.problem_b(adult).fit, dl.Kernel(gamma=0.02, l2=1e-4)
+    ),
+}
+
+
+@needs_two_cores
+@pytest.mark.parametrize("name", THREADED)
+def test_two_threads(benchmark, card, adult, name):
+    fit, square = THREADED[name](adult), np.ones((2048, 2048), "f4")
+
+    def product(threads):
+        with cores(threads):
+            return min(seconds(lambda: square @ square) for _ in range(3))
+
+    gain = product(1) / product(2)
+    with cores(2):
+        two, theirs = race(benchmark, partial(fit, n_jobs=2), {"one": partial(fit, n_jobs=1)}, 3)
+    beside = f"one thread (numpy's product gains {gain:.2f})"
+    card.faster(f"Two threads on {name}", two, beside, theirs["one"], min(1.7, 0.9 * gain))
+    card.check()
+
+
+def measure_fit(kind, rows):
+    """In a fresh process: the seconds a pass takes, and the bytes that the fit adds at its peak."""
+    problem = workloads.dense(rows, 50, dtype=np.float32)
+    codes = problem.group.astype(np.float32)
+
+    def fit(count):
+        return dl.ConstrainedClassifier(
+            dl.MLP() if kind == "network" else None,
+            constraints=[dl.log_loss(label=1, where={"group": 1}) <= 0.55],
+            solver=dl.Stochastic(1, 256) if kind == "network" else "auto",
+            n_jobs=1,
+        ).fit(problem.X[:count], problem.y[:count], sensitive_features={"group": codes[:count]})
+
+    def status(field):
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(field))
+
+    fit(2000)
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of making the data
+    before = status("VmRSS")
+    ends = fit(rows).result_.history["seconds"]
+    return float(np.diff(ends).min() if len(ends) > 1 else ends[0]), status("VmHWM") - before
+
+
+@pytest.mark.parametrize("kind", ["linear model", "network"])
+def test_ten_times_the_rows(card, kind):
+    def measured(rows):
+        code = f"import json, test_scaling as t; print(json.dumps(t.measure_fit({kind!r}, {rows})))"
+        code = f"import sys; sys.path[:0] = {sys.path!r}; {code}"
+        return json.loads(subprocess.check_output([sys.executable, "-c", code]))
+
+    (short, small), (long, large) = measured(1_000_000), measured(10_000_000)
+    sizes = [f"{size / 1e6:.0f} MB" for size in (large, small, 4 * 50 * 10_000_000)]
+    card.no_slower(f"A pass over 10,000,000 × 50, {kind}", long, "1,000,000 rows", short, 12)
+    work = f"Memory that its fit adds, {kind}"
+    card.add(work, sizes[0], "1,000,000 rows", sizes[1], large / small, at_most=10)
+    card.add(work, sizes[0], "the float32 input", sizes[2], large / 2e9, at_most=0.5)
+    card.check()
+
+
+@needs_two_cores
+def test_beside_a_busy_process(benchmark, card, adult):
+    fit = partial(workloads.fit_a, adult, solver=workloads.epochs(20))
+    with cores(2), subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            two, theirs = race(
+                benchmark, partial(fit, n_jobs=2), {"one": partial(fit, n_jobs=1)}, 3
+            )
+        finally:
+            busy.kill()
+    card.no_slower(
+        "Problem A on two threads, beside a busy process", two, "one thread", theirs["one"], 1.5
+    )
+    card.check()
+
+
+@needs_two_cores
+def test_inside_a_parallel_search(card, adult):
+    def search(n_jobs, threads):
+        estimator = dl.ConstrainedClassifier(dl.MLP((256,)), n_jobs=threads, random_state=0)
+        grid = GridSearchCV(
+            estimator, {"model__l2": [1e-4, 1e-3]}, cv=2, refit=False, n_jobs=n_jobs
+        )
+        return min(seconds(lambda: grid.fit(adult.X, adult.y)) for _ in range(3))
+
+    with cores(2):
+        alone, crowded = search(1, 1), search(2, 2)
+    work = "GridSearchCV(n_jobs=2), each fit on two threads"
+    card.add(
+        work, duration(crowded), "all on one thread", duration(alone), crowded / alone, at_most=1.5
+    )
+    card.check()
