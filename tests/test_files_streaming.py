@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from dualfit._atomic import atomic_write
+from dualfit._columns import TextColumn
 from dualfit._files import (
     FileError,
-    TextColumn,
     delimited,
     read_batches,
     read_training,
@@ -27,7 +27,7 @@ def small_blocks(monkeypatch):
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize("rows", [1498, 1499, 1500])  # the totals fall around a block's end
+@pytest.mark.parametrize("rows", [4498, 4499, 4500])  # the totals fall around a block's end
 def test_rows_keep_their_order_and_lines_across_blocks(tmp_path, rows):
     path = tmp_path / "long.csv"
     path.write_text("id,x\n" + "".join(f"r{i},{i}.5\n" for i in range(rows)) + "Total,9\n")

@@ -4,22 +4,22 @@ Bytes (`source`) become rows (`delimited`, `excel`), then named columns of cells
 `parquet`), then numbers and levels (`numbers`, `levels`). Only NumPy is imported up front.
 """
 
-from .model import Column, FileError, Format, Table, TextColumn
-from .prediction import Batch, read_batches
+from .model import FileError, Format, Table
+from .prediction import Batch, Schema, read_batches, read_whole
 from .training import Description, TrainingData, read_training
 from .writing import refuse_overwrite, write_csv
 
 __all__ = [
     "Batch",
-    "Column",
     "Description",
     "FileError",
     "Format",
+    "Schema",
     "Table",
-    "TextColumn",
     "TrainingData",
     "read_batches",
     "read_training",
+    "read_whole",
     "refuse_overwrite",
     "write_csv",
 ]

@@ -6,14 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
+import numpy as np
+
 from . import delimited, excel
+from .coded import Coded, concatenate
 from .decoding import read_lines
 from .layout import RowGrid
-from .model import Block, Format, Origin, PathLike
+from .model import NO_ROWS, Block, Cells, Floats, Format, Lines, Origin, PathLike, Rows, Texts
+from .numbers import as_text
 from .parquet import ParquetGrid
 from .source import open_bytes, seekable
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_Piece = str | Coded | Floats  # one block of a column; joined text takes a tenth of the memory
 
 
 class Grid(Protocol):
@@ -34,6 +39,7 @@ def open_grid(path: PathLike, form: Format, wanted: Sequence[str]) -> Iterator[G
                 origin.unit = "row"
                 yield ParquetGrid(seekable(stream, stack), origin)
                 return
+            rows: Iterator[Rows | Texts]
             if head.startswith(_WORKBOOKS):
                 origin.unit = "row"
                 rows = excel.read_rows(seekable(stream, stack), form.sheet, wanted, origin)
@@ -45,3 +51,24 @@ def open_grid(path: PathLike, form: Format, wanted: Sequence[str]) -> Iterator[G
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or f"{error}. Copy or export it again"
         raise origin.error(f"cannot be read: {reason}.") from None
+
+
+def load(grid: Grid, positions: Sequence[int]) -> tuple[list[list[_Piece]], Lines]:
+    columns: list[list[_Piece]] = [[] for _ in positions]
+    lines = []
+    for block in grid.blocks(positions):
+        lines.append(block.lines)
+        for pieces, cells in zip(columns, block.columns, strict=True):
+            pieces.append(cells if isinstance(cells, np.ndarray | Coded) else "\0".join(cells))
+    if not lines:
+        raise grid.origin.error(NO_ROWS)
+    return columns, np.concatenate(lines)
+
+
+def unpack(pieces: list[_Piece]) -> Cells:
+    if all(isinstance(piece, np.ndarray) for piece in pieces):
+        return np.concatenate(pieces)
+    if 3 * sum(isinstance(piece, Coded) for piece in pieces) >= len(pieces):
+        return concatenate([p.split("\0") if isinstance(p, str) else as_text(p) for p in pieces])
+    texts = (piece if isinstance(piece, str) else "\0".join(as_text(piece)) for piece in pieces)
+    return "\0".join(texts).split("\0")

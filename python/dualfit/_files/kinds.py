@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from .coded import values_in
 from .model import Floats, Lines, Origin, show
 from .numbers import Candidate, is_blank_number, is_number, read_candidate
 
@@ -45,7 +46,7 @@ def numeric_candidate(
     column = sample if len(probe) == len(cells) else read_candidate(cells)
     words = column.words
     if not words.any():
-        if padded := _ZERO_PADDED.search("\0".join(["", *cells, ""])):
+        if padded := _ZERO_PADDED.search("\0".join(["", *values_in(cells), ""])):
             code = show(padded[0].strip("\0 "))
             origin.note(f"read as text, because {code} is a code; if not, use --numeric", name)
             return None

@@ -6,7 +6,8 @@ from itertools import chain, compress
 
 import numpy as np
 
-from .model import Block, Origin, Row, Rows, count, show
+from .coded import values_in
+from .model import Block, Origin, Row, Rows, Texts, count, show
 from .names import matches
 from .numbers import is_blank_number, is_number
 from .text import MISSING, fold, tidy
@@ -28,6 +29,12 @@ def _numbers(row: Row) -> list[int]:
 
 def _select(block: Rows, keep: Sequence[bool]) -> Rows:
     return Rows(list(compress(block.rows, keep)), block.lines[np.array(keep, bool)])
+
+
+def _as_rows(block: Rows | Texts) -> Rows:
+    if isinstance(block, Rows):
+        return block
+    return Rows(list(map(list, zip(*block.columns, strict=True))), block.lines)
 
 
 def _recurs(row: Row, others: list[Row]) -> bool:
@@ -90,14 +97,16 @@ def _is_remark(row: Row) -> bool:
 
 
 class RowGrid:
-    def __init__(self, blocks: Iterator[Rows], wanted: Sequence[str], origin: Origin) -> None:
+    def __init__(
+        self, blocks: Iterator[Rows | Texts], wanted: Sequence[str], origin: Origin
+    ) -> None:
         self.origin = origin
         self._empty_rows = 0
         self._rest = self._without_empty_rows(blocks)
         first = next(self._rest, None)
         if first is None:
             raise origin.error("is empty. Export the table again.")
-        rows, lines = first
+        rows, lines = _as_rows(first)
         at = _find_header(rows[:SAMPLE_ROWS], wanted)
         self._header, start = rows[at], at + 1
         numbers = _numbers(self._header)
@@ -120,23 +129,34 @@ class RowGrid:
             self.names.pop()
         origin.check_width(len(self.names))
 
-    def _without_empty_rows(self, blocks: Iterator[Rows]) -> Iterator[Rows]:
+    def _without_empty_rows(self, blocks: Iterator[Rows | Texts]) -> Iterator[Rows | Texts]:
         for block in blocks:
+            if isinstance(block, Texts) and any(
+                all(map(str.strip, values_in(column))) for column in block.columns
+            ):
+                yield block
+                continue
+            block = _as_rows(block)
             keep = list(map(bool, map(str.strip, map("".join, block.rows))))
             self._empty_rows += keep.count(False)
             if any(keep):
                 yield block if all(keep) else _select(block, keep)
 
-    def _without_footer(self) -> Iterator[Rows]:
+    def _without_footer(self) -> Iterator[Rows | Texts]:
+        held: Rows | Texts
         held, self._first = self._first, Rows([], np.empty(0, np.int64))
         for block in self._rest:
             # The footer, and rows to compare it with, must end up in the last block.
-            rows, lines = held
+            if isinstance(block, Texts):  # always long enough for both
+                yield held
+                held = block
+                continue
+            rows, lines = _as_rows(held)
             yield Rows(rows[:-SAMPLE_ROWS], lines[:-SAMPLE_ROWS])
             held = Rows(
                 rows[-SAMPLE_ROWS:] + block.rows, np.append(lines[-SAMPLE_ROWS:], block.lines)
             )
-        rows, lines = held
+        rows, lines = _as_rows(held)
         if rows and rows[-1] == _FENCE:
             rows = rows[:-1]
         end = len(rows)
@@ -167,8 +187,20 @@ class RowGrid:
                     line,
                 )
 
+    def _is_all_data(self, block: Texts) -> bool:
+        values, width = list(map(values_in, block.columns)), len(self.names)
+        return (
+            len(values) >= width
+            and not any(map(str.strip, chain.from_iterable(values[width:])))
+            and not all(name in column for name, column in zip(self._header, values, strict=False))
+        )
+
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
         for block in self._without_footer():
+            if isinstance(block, Texts) and self._is_all_data(block):
+                yield Block([block.columns[position] for position in positions], block.lines)
+                continue
+            block = _as_rows(block)
             if self._header in block.rows and not all(map(is_number, self._header)):
                 self.origin.note("skipped repeats of the header")
                 block = _select(block, [row != self._header for row in block.rows])

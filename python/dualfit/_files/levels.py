@@ -3,13 +3,16 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .model import Cells, Floats, Lines, Origin, TextColumn, count, show, show_some
+from .._columns import TextColumn
+from .coded import factorize
+from .model import Cells, Lines, Origin, count, show, show_some
 from .numbers import as_text, read_candidate
-from .text import MISSING, factorize, fold, tidy
+from .text import MISSING, fold, tidy
 
 
 def learn_levels(
@@ -30,10 +33,10 @@ def learn_levels(
         origin.note(f"read {show(merged[0])} as {show(chosen[fold(merged[0])])}{more}", name)
     order = {key: code for code, key in enumerate(sorted(chosen, key=chosen.__getitem__))}
     recode = np.array([order.get(key, -1) for key in keys], np.int32)
-    return TextColumn(recode[codes], sorted(chosen.values()))
+    return TextColumn(recode[codes], sorted(chosen.values()), categorical=True)
 
 
-def spell_numbers(values: Floats, cells: Cells) -> TextColumn:
+def spell_numbers(values: NDArray[np.floating[Any]], cells: Cells) -> TextColumn:
     """Numbers as levels in numeric order, each spelled as it first appears."""
     distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
     texts = as_text(cells)
@@ -68,7 +71,7 @@ class KnownLevels:
             self._told.add(topic)
             self._origin.note(text, self._name)
 
-    def _similar(self, text: str) -> list[int]:
+    def similar(self, text: str) -> list[int]:
         if found := self._loose.get(fold(text)):
             return found
         value = _value(text) if self._numeric else None
@@ -81,7 +84,7 @@ class KnownLevels:
         levels = list(self._levels)
         for index in np.flatnonzero(recode < 0).tolist():
             text = distinct[index]
-            similar = self._similar(text)
+            similar = self.similar(text)
             if len(similar) > 1:
                 raise self._origin.error(
                     f"{show(text)} could be any of {show_some([levels[i] for i in similar])}. "
@@ -103,4 +106,4 @@ class KnownLevels:
                     unseen[key] = len(levels)
                     levels.append(tidy(text))
                 recode[index] = unseen[key]
-        return TextColumn(recode[codes], levels)
+        return TextColumn(recode[codes], levels, categorical=True)

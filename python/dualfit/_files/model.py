@@ -8,28 +8,32 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._columns import Column, TextColumn
+
 MAX_COLUMNS = 10_000
 MAX_LEVELS = 10_000
 BLOCK_CELLS = 32_000  # read at a time: few enough to stay in cache, and it bounds memory
+NO_ROWS = "has a header but no rows. Export the table again."
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = NDArray[np.float64]
 Lines: TypeAlias = NDArray[np.int64]
 Row: TypeAlias = list[str]
 Cells: TypeAlias = Sequence[str] | Floats  # a column as stored; text never holds NUL
-
-
-class TextColumn(NamedTuple):
-    codes: NDArray[np.int32]  # -1 is missing
-    levels: list[str]
-
-
-Column: TypeAlias = Floats | TextColumn
 Table: TypeAlias = dict[str, Column]
 
 
 def is_missing(column: Column) -> NDArray[np.bool_]:
     return column.codes < 0 if isinstance(column, TextColumn) else np.isnan(column)
+
+
+def take_rows(table: Table, rows: NDArray[np.bool_] | NDArray[np.int64]) -> Table:
+    return {
+        name: column._replace(codes=column.codes[rows])
+        if isinstance(column, TextColumn)
+        else column[rows]
+        for name, column in table.items()
+    }
 
 
 class FileError(ValueError):
@@ -88,6 +92,13 @@ class Origin:
 class Rows(NamedTuple):
     rows: list[Row]
     lines: Lines  # where each row starts
+
+
+class Texts(NamedTuple):
+    """Rows that a reader has already cut into columns."""
+
+    columns: list[Sequence[str]]
+    lines: Lines
 
 
 class Block(NamedTuple):

@@ -24,11 +24,18 @@ def matches(row: Iterable[str], wanted: Iterable[str]) -> int:
     return len(set(map(_key, row)) & set(map(_key, wanted)))
 
 
-def suggestion(name: str, choices: Sequence[str]) -> str:
+def nearest(name: str, choices: Sequence[str]) -> str | None:
     by_key = {_key(choice): choice for choice in choices}
-    if nearest := difflib.get_close_matches(_key(name), by_key, n=1):
-        return f"Did you mean {show(by_key[nearest[0]])}?"
-    return f"Add it, or check the name against {show_some(choices, 12)}." if choices else "Add it."
+    close = difflib.get_close_matches(_key(name), by_key, n=1)
+    return f"Did you mean {show(by_key[close[0]])}?" if close else None
+
+
+def suggestion(name: str, choices: Sequence[str]) -> str:
+    parts = name.split(",")
+    if len(parts) > 1 and matches(choices, parts) == len(parts):
+        return "Put spaces between the names of several columns, not commas."
+    check = f", or check the name against {show_some(choices, 12)}" if choices else ""
+    return nearest(name, choices) or f"Add it{check}."
 
 
 def locate(wanted: Iterable[str], names: Sequence[str], origin: Origin) -> dict[str, int]:

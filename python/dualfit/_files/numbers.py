@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .coded import Coded, factorize
 from .model import Cells, Floats, Lines, Origin, show
-from .text import MISSING, factorize, fold
+from .text import MISSING, fold
 
 _MISSING = MISSING | {"none", "nil", "missing", "-", "--", ".", ".."}
 _AS_NAN = {form: "nan" for word in _MISSING for form in (word, word.upper(), word.title())}
@@ -137,13 +138,18 @@ def _read_plain(cells: Sequence[str]) -> Candidate | None:
 def read_candidate(cells: Cells) -> Candidate:
     if isinstance(cells, np.ndarray):
         return Candidate({".": cells, ",": cells}, np.isnan(cells))
+    if isinstance(cells, Coded):
+        each, codes = read_candidate(cells.distinct), cells.codes
+        values = {mark: readings[codes] for mark, readings in each.values.items()}
+        symbols = None if each.symbols is None else each.symbols[codes]
+        return Candidate(values, each.missing[codes], symbols)
     if plain := _read_plain(cells):
         return plain
     codes, distinct = factorize(cells)
-    point, comma, symbols = (np.array(part) for part in zip(*map(_read, distinct), strict=True))
+    point, comma, units = (np.array(part) for part in zip(*map(_read, distinct), strict=True))
     missing = np.isnan(point) & np.isnan(comma)
     missing[missing] = list(map(is_blank_number, itertools.compress(distinct, missing.tolist())))
-    return Candidate({".": point[codes], ",": comma[codes]}, missing[codes], symbols[codes])
+    return Candidate({".": point[codes], ",": comma[codes]}, missing[codes], units[codes])
 
 
 class NumberReader:

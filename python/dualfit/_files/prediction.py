@@ -1,13 +1,19 @@
-"""Stream a file in batches, in the shape that a fitted model expects."""
+"""Read a file in the shape that a fitted model expects: in batches, or whole."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
-from .grid import open_grid
-from .levels import KnownLevels
-from .model import Format, Lines, PathLike, Table, count, is_missing
+from .._columns import Column
+from .coded import factorize
+from .grid import load, open_grid, unpack
+from .kinds import numeric_candidate
+from .levels import KnownLevels, learn_levels
+from .model import NO_ROWS, Cells, Format, Lines, Origin, PathLike, Table, count, is_missing
 from .names import locate, with_placeholders
 from .numbers import NumberReader, as_text, read_candidate
+
+Schema: TypeAlias = Mapping[str, Sequence[str] | None]  # the known levels; None for numbers
 
 
 @dataclass(frozen=True)
@@ -15,11 +21,58 @@ class Batch:
     table: Table  # in the model's order; unseen levels follow the known ones
     identifiers: Sequence[str] | None
     lines: Lines  # where each row is in the file
+    origin: Origin
+
+
+class _Converter:
+    def __init__(
+        self, columns: Schema, complete: Collection[str], form: Format, origin: Origin
+    ) -> None:
+        self._complete, self._origin = complete, origin
+        self._numbers = NumberReader(origin, form.decimal)
+        self._known = {
+            name: KnownLevels(name, levels, origin)
+            for name, levels in columns.items()
+            if levels is not None
+        }
+        self._blanks = dict.fromkeys(columns, 0)
+        self._rows = 0
+
+    def convert(self, cells: Mapping[str, Cells], lines: Lines) -> Table:
+        candidates = {
+            name: read_candidate(cells[name]) for name in self._blanks if name not in self._known
+        }
+        for name, candidate in candidates.items():
+            self._numbers.observe(name, candidate)
+        table: Table = {}
+        for name in self._blanks:
+            column = table[name] = (
+                self._known[name].encode(cells[name], lines)
+                if name in self._known
+                else self._numbers.finish(name, candidates[name], cells[name], lines)
+            )
+            missing = is_missing(column)
+            if name in self._complete and missing.any():
+                raise self._origin.error(
+                    "the value is missing. Fill it in, or remove the row.",
+                    lines[missing.argmax()],
+                    name,
+                )
+            self._blanks[name] += int(missing.sum())
+        self._rows += len(lines)
+        return table
+
+    def finish(self) -> None:
+        if not self._rows:
+            raise self._origin.error(NO_ROWS)
+        for name, number in self._blanks.items():
+            if number:
+                self._origin.note(f"missing in {number:,} of {count(self._rows, 'row')}", name)
 
 
 def read_batches(
     path: PathLike,
-    columns: Mapping[str, Sequence[str] | None],
+    columns: Schema,
     *,
     identifier: str | None = None,
     complete: Collection[str] = (),
@@ -28,52 +81,43 @@ def read_batches(
 ) -> Iterator[Batch]:
     """Yield the rows of `path`, or of standard input for "-", in order and in bounded memory.
 
-    `columns` gives the known levels of each text column, and None for a numeric one. A missing
-    value in a column named in `complete` is refused. When the stream ends, what the user should
-    be told is appended to `notes`.
+    A missing value in a column named in `complete` is refused. When the stream ends, what the user
+    should be told is appended to `notes`.
     """
     form = form or Format()
     wanted = [*columns, *([] if identifier is None else [identifier])]
     with open_grid(path, form, wanted) as grid:
         origin = grid.origin
         positions = locate(wanted, with_placeholders(grid.names), origin)
-        numbers = NumberReader(origin, form.decimal)
-        known = {
-            name: KnownLevels(name, levels, origin)
-            for name, levels in columns.items()
-            if levels is not None
-        }
-        blanks = dict.fromkeys(columns, 0)
-        rows = 0
+        converter = _Converter(columns, complete, form, origin)
         for block in grid.blocks(list(positions.values())):
             cells = dict(zip(positions, block.columns, strict=True))
-            candidates = {
-                name: read_candidate(cells[name]) for name in columns if name not in known
-            }
-            for name, candidate in candidates.items():
-                numbers.observe(name, candidate)
-            table: Table = {}
-            for name in columns:
-                column = table[name] = (
-                    known[name].encode(cells[name], block.lines)
-                    if name in known
-                    else numbers.finish(name, candidates[name], cells[name], block.lines)
-                )
-                missing = is_missing(column)
-                if name in complete and missing.any():
-                    raise origin.error(
-                        "the value is missing. Fill it in, or remove the row.",
-                        block.lines[missing.argmax()],
-                        name,
-                    )
-                blanks[name] += int(missing.sum())
-            rows += len(block.lines)
             identifiers = None if identifier is None else as_text(cells[identifier])
-            yield Batch(table, identifiers, block.lines)
-    if not rows:
-        raise origin.error("has a header but no rows. Export the table again.")
-    for name, number in blanks.items():
-        if number:
-            origin.note(f"missing in {number:,} of {count(rows, 'row')}", name)
+            yield Batch(converter.convert(cells, block.lines), identifiers, block.lines, origin)
+    converter.finish()
     if notes is not None:
         notes += origin.notes
+
+
+def read_whole(
+    path: PathLike, columns: Schema, untyped: Sequence[str], complete: Collection[str], form: Format
+) -> Batch:
+    """All rows as one batch, with the further columns in `untyped`, whose values decide a type."""
+    wanted = [*columns, *untyped]
+    with open_grid(path, form, wanted) as grid:
+        origin = grid.origin
+        positions = locate(wanted, with_placeholders(grid.names), origin)
+        stored, lines = load(grid, list(positions.values()))
+    cells = dict(zip(positions, map(unpack, stored), strict=True))
+    typed = dict(columns)
+    texts: dict[str, Column] = {}
+    for name in untyped:
+        text = as_text(cells[name])
+        if numeric_candidate(name, text, lines, origin):
+            typed[name] = None
+        else:
+            texts[name] = learn_levels(name, *factorize(text), False, origin)
+    converter = _Converter(typed, complete, form, origin)
+    table = converter.convert(cells, lines) | texts
+    converter.finish()
+    return Batch(table, None, lines, origin)

@@ -1,13 +1,7 @@
 """When two pieces of text are the same, and when text says that a value is missing."""
 
-import itertools
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
 
 # In the form that `fold` gives. "None" and "-" are absent: in a text column they are answers.
 MISSING = frozenset(
@@ -28,9 +22,3 @@ def fold(text: str) -> str:
     """Equal for texts that differ only in case, padding, typography or a final full stop."""
     text = unicodedata.normalize("NFKC", tidy(text)).translate(_TYPOGRAPHY).casefold()
     return text.removesuffix(".") or text
-
-
-def factorize(cells: Sequence[str]) -> tuple[NDArray[np.int32], list[str]]:
-    """Codes and distinct values, so that the work done in Python is per value and not per row."""
-    seen: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    return np.fromiter(map(seen.__getitem__, cells), np.int32, len(cells)), list(seen)

@@ -5,20 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .grid import Grid, open_grid
+from .._columns import Column, TextColumn
+from .coded import factorize
+from .grid import Grid, load, open_grid, unpack
 from .kinds import numeric_candidate, why_not_categories, why_not_numbers
 from .levels import learn_levels, spell_numbers
 from .model import (
     MAX_LEVELS,
     Cells,
-    Column,
-    Floats,
     Format,
-    Lines,
     Origin,
     PathLike,
     Table,
-    TextColumn,
     count,
     is_missing,
     show,
@@ -26,9 +24,6 @@ from .model import (
 )
 from .names import locate, with_placeholders
 from .numbers import Candidate, NumberReader, as_text, read_candidate
-from .text import factorize
-
-_Piece = str | Floats  # one block of a column; text is joined, to take a tenth of the memory
 
 
 @dataclass(frozen=True)
@@ -91,7 +86,7 @@ def read_training(
         positions, unnamed = _name_columns(grid, [*required, *drop])
         left_out = {name: "ignored on request" for name in drop if name not in required}
         names = [name for name in positions if name not in left_out]
-        stored, lines = _load(grid, [positions[name] for name in names])
+        stored, lines = load(grid, [positions[name] for name in names])
     pieces = dict(zip(names, stored, strict=True))
 
     # Types first, for every column: the decimal mark of one may be proved by another.
@@ -100,7 +95,7 @@ def read_training(
     for name in names:
         if name in text:
             continue
-        cells = _unpack(pieces[name])
+        cells = unpack(pieces[name])
         if name in numeric or isinstance(cells, np.ndarray):
             candidates[name] = read_candidate(cells)
         elif name in unnamed:
@@ -113,7 +108,7 @@ def read_training(
     table: Table = {}
     labels = None
     for name in names:
-        cells, optional = _unpack(pieces.pop(name)), name not in required
+        cells, optional = unpack(pieces.pop(name)), name not in required
         column: Column | str
         if name in unnamed:
             if any(map(str.strip, as_text(cells))):
@@ -149,25 +144,6 @@ def _name_columns(grid: Grid, asked: Sequence[str]) -> tuple[dict[str, int], set
             names[position] = name
     unnamed = {name for name, own in zip(names, grid.names, strict=True) if not own}
     return locate(names, names, grid.origin), unnamed - set(asked)
-
-
-def _load(grid: Grid, positions: Sequence[int]) -> tuple[list[list[_Piece]], Lines]:
-    columns: list[list[_Piece]] = [[] for _ in positions]
-    lines = []
-    for block in grid.blocks(positions):
-        lines.append(block.lines)
-        for pieces, cells in zip(columns, block.columns, strict=True):
-            pieces.append(cells if isinstance(cells, np.ndarray) else "\0".join(cells))
-    if not lines:
-        raise grid.origin.error("has a header but no rows. Export the table again.")
-    return columns, np.concatenate(lines)
-
-
-def _unpack(pieces: list[_Piece]) -> Cells:
-    if all(isinstance(piece, np.ndarray) for piece in pieces):
-        return np.concatenate(pieces)
-    texts = (piece if isinstance(piece, str) else "\0".join(as_text(piece)) for piece in pieces)
-    return "\0".join(texts).split("\0")
 
 
 def _categories(

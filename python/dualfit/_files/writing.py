@@ -11,7 +11,8 @@ from typing import IO
 import numpy as np
 
 from .._atomic import atomic_write
-from .model import Cells, FileError, PathLike, TextColumn
+from .._columns import TextColumn
+from .model import Cells, FileError, PathLike
 
 # A spreadsheet runs these as formulas. A signed number or a lone sign is harmless.
 _FORMULA = re.compile(r"(?![-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?\Z|[-+]\Z)(\s*[-=+@]|[\t\r])")
