@@ -7,6 +7,9 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from dualfit._cli import main
 
 COMMAND = [sys.executable, "-m", "dualfit"]
@@ -50,3 +53,32 @@ def refusal(*arguments):
     assert ran.status == 2, ran
     (message,) = [line for line in ran.err.splitlines() if not line.startswith("Note: ")]
     return message
+
+
+def loans(rows, seed=0):
+    """Applicants, of whom a plain model approves fewer in the south."""
+    random = np.random.default_rng(seed)
+    south = random.random(rows) < 0.4
+    income = random.normal(50 - 8 * south, 10).round(1)
+    years = random.integers(0, 30, rows)
+    job = random.choice(["clerk", "nurse", "driver"], rows)
+    score = (income - 47) / 6 + (years - 15) / 10 + (job == "nurse") + random.logistic(size=rows)
+    return pd.DataFrame(
+        {
+            "id": [f"{row:06d}" for row in range(rows)],
+            "income": income,
+            "years": years,
+            "job": job,
+            "region": np.where(south, "south", "north"),
+            "repaid": np.where(score > 0, "yes", "no"),
+        }
+    )
+
+
+def saved(frame, path, **options):
+    frame.to_csv(path, index=False, **options)
+    return path
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)

@@ -21,10 +21,22 @@ def test_the_demos_first_requirement_binds_and_its_second_is_free():
     facts = dualfit("demo", "--json").json
     gap, false_positives = facts["result"]["requirements"]
     assert facts["truth"]["without"]["recall_gap"] > 2 * gap["limit"]
-    assert facts["truth"]["with"]["recall_gap"] < gap["limit"] + 0.01
     assert gap["met"]
     assert gap["multiplier"] > 0
     assert false_positives["multiplier"] == 0
+
+
+def test_the_demos_certificate_covers_the_truth():
+    facts = dualfit("demo", "--json").json
+    lines = facts["certificate"]["requirements"]
+    for line, key in zip(lines, ["recall_gap", "false_positive_rate"], strict=True):
+        assert facts["truth"]["with"][key] <= line["bound"] <= line["limit"]
+
+
+def test_the_generated_files_replace_none_of_the_users(tmp_path):
+    (tmp_path / "new.csv").write_text("mine")
+    assert "exists already" in refusal("demo", "--files", tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 def test_the_populations_truth_is_what_a_large_sample_shows():

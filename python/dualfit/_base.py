@@ -259,6 +259,31 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         pass_on(found.warnings, stacklevel=2)
         return to_certificate(found)
 
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        sensitive_features: Any = None,
+        *,
+        confidence: float = 0.95,
+        **declared: Any,
+    ) -> None:
+        """Writes a page for a reviewer, as one HTML file that needs no network.
+
+        Give it held-out rows, as for `certify`, whose other arguments it also takes. It then shows
+        their certificate and their rates by group. Training rows give the rates alone. With no
+        rows it shows ``result_`` and, after a fit with ``confidence=``, ``certificate_``.
+        """
+        from ._report import Rows, write_report
+
+        check_is_fitted(self)
+        if (X is None) != (y is None):
+            raise ValueError("report takes both X and y, or neither.")
+        rows = None if X is None else Rows(X, y, sample_weight, sensitive_features)
+        write_report(self, path, rows, confidence, declared)
+
     @property
     def certificate_(self) -> Certificate:
         """What the rows that ``confidence=`` held out show."""

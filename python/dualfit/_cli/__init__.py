@@ -1,8 +1,11 @@
 """The command line. A command's module is imported only when it runs, so that help is quick."""
 
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from .console import BAD_INPUT, Console
@@ -15,7 +18,8 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command, and returns its exit status."""
     try:
-        status = _run(sys.argv[1:] if argv is None else argv)
+        with _unwinding_on_sigterm():
+            status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -24,6 +28,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Or Python would fail again, aloud, when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """So that a cancelled job, too, removes the file that it was writing."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _run(argv: Sequence[str]) -> int:

@@ -2,16 +2,32 @@
 
 import json
 import math
+import re
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 DONE, BAD_INPUT, NOT_MET = 0, 2, 3
 
 # A level or a column's name must not be able to move the cursor or recolour a verdict.
 _CONTROLS = {c: f"\\x{c:02x}" for c in [*range(32), *range(127, 160)] if c != ord("\n")}
+
+# The library's messages name its Python arguments. Text in quotes is the user's, and stays.
+_FLAGS = {
+    "y_range": "--y-range",
+    "x_bounds": "--x-bounds",
+    "equality_tol": "--equality-tol",
+    "confidence=": "--confidence",
+    "`ignore`": "--ignore",
+    ", or pass sensitive_features": "",
+}
+_ARGUMENT = re.compile(r"(?<!\w)'[^'\n]*'|" + "|".join(_FLAGS))
+
+
+def with_flags(message: str) -> str:
+    return _ARGUMENT.sub(lambda match: _FLAGS.get(match[0], match[0]), message)
 
 
 def _write(stream: TextIO, text: str) -> None:
@@ -37,6 +53,16 @@ class Console:
         self.json = json
         self.facts: dict[str, Any] = {}
         self.notes: list[str] = []
+        self._long: tuple[str, IO[str]] | None = None
+
+    def append(self, key: str, items: list[Any]) -> None:
+        """Adds to the one fact that may be too long for memory. It waits on disk for success."""
+        if self._long is None:
+            import tempfile
+
+            self._long = key, tempfile.TemporaryFile("w+")  # noqa: SIM115
+        spool = self._long[1]
+        spool.write(", " * bool(spool.tell()) + json.dumps(items)[1:-1])
 
     def say(self, text: object = "") -> None:
         _write(sys.stderr if self.json else sys.stdout, str(text))
@@ -53,14 +79,25 @@ class Console:
     @contextmanager
     def noting_warnings(self) -> Iterator[None]:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: self.note(str(message))
+            warnings.showwarning = lambda message, *_, **__: self.note(with_flags(str(message)))
             yield
 
     def refuse(self, message: str) -> None:
+        message = with_flags(message)
         _write(sys.stderr, f"dualfit: {message}")
         if self.json:
             print(json.dumps({"error": message}))
 
     def finish(self) -> None:
-        if self.json:
-            print(json.dumps(_plain(self.facts | {"notes": self.notes}), allow_nan=False))
+        if not self.json:
+            return
+        text = json.dumps(_plain(self.facts | {"notes": self.notes}), allow_nan=False)
+        if self._long is None:
+            print(text)
+            return
+        key, spool = self._long
+        with spool:
+            spool.seek(0)
+            sys.stdout.write(f"{text[:-1]}, {json.dumps(key)}: [")
+            sys.stdout.writelines(iter(lambda: spool.read(1 << 16), ""))
+            print("]}")

@@ -1,15 +1,23 @@
 """`dualfit demo`: one model without requirements and one with, judged against the truth."""
 
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from .._catalogue import equal_opportunity, false_positive_rate
+from .._certificate import Certificate
+from .._columns import TextColumn
 from .._estimators import ConstrainedClassifier
+from .._files import write_csv
 from .._layout import text_table
 from . import adult, population
 from .console import DONE, NOT_MET, Console
-from .facts import of_result
+from .facts import of_certificate, of_result
 
-_ROWS = 60_000
+_ROWS = 100_000
+_FILES = {"train.csv": 40_000, "holdout.csv": 20_000, "new.csv": 1_000}
 _LABELS = {
     "accuracy": "accuracy",
     "recall_north": "good payers approved, north",
@@ -19,10 +27,36 @@ _LABELS = {
 }
 
 
+def _write_files(folder: Path, console: Console) -> int:
+    paths = [folder / name for name in _FILES]
+    if taken := [path for path in paths if path.exists()]:
+        raise ValueError(f"{taken[0]} exists already. Give --files another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed, (path, rows) in enumerate(zip(paths, _FILES.values(), strict=True), start=1):
+        X, repaid = population.draw(rows, seed)
+        columns: dict[str, Any] = {"applicant": seed * 1_000_000 + np.arange(rows)}
+        columns |= {k: v if isinstance(v, TextColumn) else v.round(1) for k, v in X.items()}
+        if path.name != "new.csv":
+            columns["repaid"] = TextColumn(repaid, ["no", "yes"])
+        write_csv(path, list(columns), [list(columns.values())])
+        console.say(f"Wrote {rows:,} generated applicants to {path}")
+    console.facts["files"] = list(map(str, paths))
+    return DONE
+
+
+def _beside_the_truth(certificate: Certificate, truths: list[float]) -> str:
+    numbers = {"estimate": certificate.estimates, "bound": certificate.bounds}
+    numbers |= {"limit": certificate.limits, "truth": np.array(truths)}
+    columns = {name: [f"{value:.2%}" for value in values] for name, values in numbers.items()}
+    return text_table({"constraint": certificate.names, **columns, "verdict": certificate.verdicts})
+
+
 def run(options: Namespace, console: Console) -> int:
     if options.adult is not None:
         return adult.run(options, console)
-    required = [equal_opportunity("region") <= 0.05, false_positive_rate() <= 0.25]
+    if options.files is not None:
+        return _write_files(Path(options.files), console)
+    required = [equal_opportunity("region") <= 0.05, false_positive_rate() <= 0.3]
     console.say(
         f"A lender predicts who will repay, from {_ROWS:,} generated applicants. It requires\n"
         f"  {required[0]}: good payers fare alike in both regions\n"
@@ -30,7 +64,7 @@ def run(options: Namespace, console: Console) -> int:
     )
     X, y = population.draw(_ROWS, seed=0)
     plain = ConstrainedClassifier(random_state=0).fit(X, y)
-    model = ConstrainedClassifier(constraints=required, random_state=0).fit(X, y)
+    model = ConstrainedClassifier(constraints=required, confidence=0.95, random_state=0).fit(X, y)
 
     truths = {"without": population.truth(plain), "with": population.truth(model)}
     columns = {
@@ -40,5 +74,16 @@ def run(options: Namespace, console: Console) -> int:
     console.say("\n" + text_table({"The truth, on everyone": [*_LABELS.values()], **columns}))
     console.say(f"\nOn the training rows\n{model.result_}")
     console.say("A multiplier is a price: the loss saved for each unit that a limit is relaxed.")
-    console.facts |= {"truth": truths, "result": of_result(model.result_)}
-    return DONE if model.result_.met.all() else NOT_MET
+    certificate = model.certificate_
+    console.say(
+        f"\nThe certificate, at {certificate.confidence:.0%} confidence, from "
+        f"{certificate.total_rows:,} applicants that were held out"
+    )
+    actual = [truths["with"][key] for key in ("recall_gap", "false_positive_rate")]
+    console.say(_beside_the_truth(certificate, actual))
+    console.facts |= {
+        "truth": truths,
+        "result": of_result(model.result_),
+        "certificate": of_certificate(certificate),
+    }
+    return DONE if certificate.passed else NOT_MET

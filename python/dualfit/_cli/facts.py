@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._certificate import Certificate
 from .._result import Result
 
 
@@ -24,5 +25,26 @@ def of_result(result: Result) -> dict[str, Any]:
             met=result.met,
             multiplier=result.multipliers,
             rows=result.rows,
+        ),
+    }
+
+
+def of_certificate(certificate: Certificate) -> dict[str, Any]:
+    return {
+        "passed": certificate.passed,
+        "confidence": certificate.confidence,
+        "rows": certificate.total_rows,
+        "assumptions": certificate.notes,
+        "requirements": _records(
+            name=certificate.names,
+            relation=certificate.relations,
+            limit=certificate.limits,
+            estimate=certificate.estimates,
+            bound=certificate.bounds,
+            verdict=certificate.verdicts,
+            kind=certificate.kinds,
+            rows=certificate.rows,
+            rows_needed=certificate.rows_needed,
+            advice=certificate.advice,
         ),
     }

@@ -1,7 +1,7 @@
 """The commands, their options and their help."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
@@ -9,11 +9,61 @@ from .. import __version__
 _OVERVIEW = """\
 examples:
   dualfit demo
+  dualfit fit train.csv --target income --require "demographic_parity('sex') <= 0.02" -o m.dualfit
+  dualfit predict m.dualfit new.csv -o predictions.csv
+  dualfit certify m.dualfit holdout.csv --report report.html
+
+exit status:
+  0  done
+  2  bad input
+  3  a requirement is unmet or not certified; the model and the report are still written
 """
+
+_FIT = """\
+examples:
+  dualfit fit loans.csv --target repaid --require "recall(by='region') >= 0.8" -o loans.dualfit
+
+  dualfit fit people.xlsx --target income --positive ">50K" --model mlp --ignore sex \\
+      --require "demographic_parity('sex') <= 0.05" --confidence 0.95 --report report.html
+
+  dualfit fit homes.csv --target price --require "absolute_error(by='district') <= 40000"
+
+measures:
+  rates    accuracy error_rate positive_rate recall precision false_positive_rate
+           false_negative_rate churn(column)
+  losses   log_loss hinge brier squared_error absolute_error huber pinball mean_prediction
+           cvar(loss, alpha)
+  groups   demographic_parity(by) equal_opportunity(by) equalized_odds(by)
+           gap(measure, by) ratio(measure, by) deviation(measure, by)
+  swaps    counterfactual_kl(column, a, b) counterfactual_flip_rate(column, a, b)
+
+  Each takes by='column' for a copy in each group, and where={'column': 'value'} to choose rows.
+"""
+
+_PREDICT = """\
+examples:
+  dualfit predict loans.dualfit new.csv --id applicant -o decisions.csv
+  cat new.csv.gz | dualfit predict loans.dualfit - | head
+
+It writes CSV: 'prediction' and, for a classifier, 'probability_<label>' for each class.
+"""
+
+_CERTIFY = """\
+examples:
+  dualfit certify loans.dualfit holdout.csv --report report.html
+  dualfit certify loans.dualfit holdout.csv --confidence 0.99 && ./release.sh
+
+The rows must be a random sample that played no part in training or choosing the model.
+"""
+
+_DATA = "a CSV, TSV, xlsx or Parquet file, gzipped or not; - is standard input"
+_LISTS: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COLUMN"}
+_RANGE: dict[str, Any] = {"type": float, "nargs": 2, "metavar": ("LO", "HI")}
 
 _DEMO = """\
 examples:
   dualfit demo
+  dualfit demo --files loans
   dualfit demo --adult ~/data/adult --plot adult.png
 
 The Adult files are at https://archive.ics.uci.edu/dataset/2/adult
@@ -30,15 +80,126 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message}. See '{self.prog} --help'.")
 
 
+def _confidence(text: str) -> float:
+    try:
+        if 0.5 <= float(text) < 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be from 0.5 to under 1, such as 0.95, got {text!r}")
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if text.isdecimal() and int(text) >= least:
+            return int(text)
+        raise argparse.ArgumentTypeError(f"must be a whole number, {least} or more, got {text!r}")
+
+    return read
+
+
 def _command(commands: Any, name: str, purpose: str, examples: str) -> _Parser:
     command: _Parser = commands.add_parser(name, help=purpose, description=purpose, epilog=examples)
     command.add_argument("--json", action="store_true", help="print one JSON object")
     return command
 
 
+def _add_data(command: _Parser) -> Any:
+    command.add_argument("data", metavar="DATA", help=_DATA)
+    command.add_argument(
+        "--jobs", type=_whole(1), metavar="N", help="threads (default: every usable core)"
+    )
+    reading = command.add_argument_group("reading the file, where detection is not enough")
+    reading.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    reading.add_argument("--encoding", metavar="NAME", help="of a text file, such as cp1251")
+    reading.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    return reading
+
+
+def _add_evidence(command: _Parser, confidence: str, default: float | None) -> None:
+    add = command.add_argument
+    add("--confidence", type=_confidence, default=default, metavar="LEVEL", help=confidence)
+    add("--report", metavar="FILE", help="write a page for a reviewer, as one HTML file")
+    add = command.add_argument_group(
+        "what is true of every possible row, which a certificate for a loss may need"
+    ).add_argument
+    add(
+        "--y-range",
+        **_RANGE,
+        help="of the target; the certificate is for predictions clipped to it",
+    )
+    add(
+        "--x-bounds",
+        action="append",
+        nargs=3,
+        default=[],
+        metavar=("COLUMN", "LO", "HI"),
+        help="of a numeric column; repeat the option for more",
+    )
+    add("--equality-tol", type=float, metavar="X", help="how far an == requirement may be off")
+
+
+def _add_fit(commands: Any) -> None:
+    fit = _command(commands, "fit", "train a model that meets requirements", _FIT)
+    add = fit.add_argument
+    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add(
+        "--require",
+        action="append",
+        default=[],
+        metavar="LIMIT",
+        help="a requirement, in quotes; repeat the option for more",
+    )
+    add("-o", "--output", metavar="FILE", help="save the model here")
+    _add_evidence(fit, "such as 0.95: hold rows out, train with a margin, and certify", None)
+    add("--ignore", **_LISTS, help="columns that the model never sees; requirements may name them")
+    add("--positive", metavar="LABEL", help="the class that rates count (default: the later one)")
+    add("--task", choices=["classification", "regression"], help="default: from the target")
+    add("--objective", metavar="MEASURE", help="to minimise (default: log-loss or squared error)")
+    reading = _add_data(fit)
+    reading.add_argument("--text", **_LISTS, help="read these as categories, and keep them")
+    reading.add_argument("--numeric", **_LISTS, help="read these as numbers, and keep them")
+
+    add = fit.add_argument_group("the model").add_argument
+    add("--model", choices=["linear", "kernel", "mlp"], default="linear", help="default: linear")
+    add("--l2", type=float, metavar="X", help="the penalty on large weights")
+    add("--hidden", type=_whole(1), nargs="+", metavar="N", help="mlp: the units in each layer")
+    add("--activation", choices=["relu", "sigmoid", "tanh"], help="mlp")
+    add("--kernel", choices=["rbf", "laplacian", "polynomial"], help="kernel: its kind")
+    add("--gamma", type=float, metavar="X", help="kernel: the larger, the more local")
+    add("--rank", type=_whole(1), metavar="N", help="kernel: the most landmarks")
+    add("--degree", type=_whole(1), metavar="N", help="kernel: of the polynomial")
+    add(
+        "--seed", type=_whole(0), default=0, metavar="N", help="for all that is random (default: 0)"
+    )
+
+
+def _add_predict(commands: Any) -> None:
+    predict = _command(commands, "predict", "write a prediction for each row", _PREDICT)
+    add = predict.add_argument
+    add("model", metavar="MODEL", help="a saved model")
+    add("-o", "--output", metavar="FILE", help="default: standard output")
+    add("--id", metavar="COLUMN", help="copy this column to the output")
+    add("--y-range", **_RANGE, help="clip a regression's predictions, as its certificate assumed")
+    _add_data(predict)
+
+
+def _add_certify(commands: Any) -> None:
+    certify = _command(commands, "certify", "test a model's requirements on new rows", _CERTIFY)
+    add = certify.add_argument
+    add("model", metavar="MODEL", help="a saved model")
+    add("--target", metavar="COLUMN", help="the true outcomes (default: as in training)")
+    _add_evidence(certify, "that all the bounds hold together (default: 0.95)", 0.95)
+    _add_data(certify)
+
+
 def _add_demo(commands: Any) -> None:
     demo = _command(commands, "demo", "train without and with a requirement, and compare", _DEMO)
-    demo.add_argument(
+    instead = demo.add_mutually_exclusive_group()
+    instead.add_argument(
+        "--files", metavar="DIR", help="write generated CSV files to try the other commands on"
+    )
+    instead.add_argument(
         "--adult",
         metavar="DIR",
         help="run the experiment of Chamon et al. on adult.data and adult.test in this folder",
@@ -51,6 +212,13 @@ def _add_demo(commands: Any) -> None:
     )
 
 
+def _hint(word: str, command: _Parser) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(word.partition("=")[0], command._option_string_actions, n=1)
+    return f" (did you mean {close[0]}?)" if close and word.startswith("-") else ""
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="dualfit",
@@ -59,5 +227,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"dualfit {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    _add_demo(commands)
-    return parser.parse_args(argv or ["--help"])
+    for add in (_add_fit, _add_predict, _add_certify, _add_demo):
+        add(commands)
+    options, unknown = parser.parse_known_args(argv or ["--help"])
+    command = commands.choices[options.command]
+    if unknown:
+        command.error(f"{unknown[0]!r} is not expected{_hint(unknown[0], command)}")
+    if (ends := getattr(options, "y_range", None)) and not ends[0] < ends[1]:
+        command.error("--y-range takes the least value, and then a greater one")
+    return options

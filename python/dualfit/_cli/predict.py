@@ -1,0 +1,83 @@
+"""`dualfit predict`: a stream of rows in, and their predictions out in the same order.
+
+It calls the core directly, since importing scikit-learn takes longer than most files do.
+"""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._columns import TextColumn
+from .._files import Batch, read_batches, write_csv
+from .console import DONE, Console
+from .paths import check_outputs, form_of
+from .saved import labels_of, must_be_filled, schema_of
+
+
+def _outputs(model: _core.Model, batch: Batch, classify: bool, threads: int) -> Any:
+    """The core's warnings of unseen levels are dropped: the reader gives one for the whole file."""
+    data = _core.Data(len(batch.lines))
+    for name, column in batch.table.items():
+        if isinstance(column, TextColumn):
+            data.add_text(name, *column, False)
+        else:
+            data.add_numbers(name, column, False)
+    try:
+        return (model.probabilities if classify else model.scores)(data, threads)[0]
+    except ValueError as error:
+        place = f"{batch.origin.unit} {batch.lines[0]}"
+        raise batch.origin.error(f"{error} Row 0 is {place}.") from None
+
+
+def _predictions(model: _core.Model, options: Namespace, console: Console) -> Iterator[list[Any]]:
+    labels, notes, rows = labels_of(model), list[str](), 0
+    for batch in read_batches(
+        options.data,
+        schema_of(model),
+        identifier=options.id,
+        complete=must_be_filled(model),
+        form=form_of(options),
+        notes=notes,
+    ):
+        outputs = _outputs(model, batch, bool(labels), options.jobs or 0)
+        outputs = outputs.clip(*options.y_range) if options.y_range else outputs
+        decisions = [TextColumn(outputs.argmax(axis=1).astype(np.int32), labels)] if labels else []
+        identifiers = [] if batch.identifiers is None else [batch.identifiers]
+        rows += len(outputs)
+        yield [*identifiers, *decisions, *outputs.T]
+    console.facts["rows"] = rows
+    for note in notes:
+        console.note(note)
+
+
+def _records(header: Sequence[str], columns: list[Any]) -> list[dict[str, Any]]:
+    def listed(column: Any) -> Any:
+        if isinstance(column, TextColumn):
+            return map(column.levels.__getitem__, column.codes.tolist())
+        return column.tolist() if isinstance(column, np.ndarray) else column
+
+    return list(map(dict, map(zip, repeat(header), zip(*map(listed, columns), strict=True))))
+
+
+def run(options: Namespace, console: Console) -> int:
+    output = None if options.output == "-" else options.output
+    check_outputs({"--output": output}, [options.model, options.data])
+    model = _core.Model.load(options.model)
+    header = ["prediction", *(f"probability_{label}" for label in labels_of(model))]
+    if options.y_range and header[1:]:
+        raise ValueError("--y-range is for a regression model, and this one is a classifier.")
+    if options.id in header:
+        raise ValueError(f"--id: the output has its own column {options.id!r}. Rename yours.")
+    header = header if options.id is None else [options.id, *header]
+    batches = _predictions(model, options, console)
+    if output is None and console.json:
+        for columns in batches:
+            console.append("predictions", _records(header, columns))
+    else:
+        write_csv(output, header, batches)
+    console.facts |= {"columns": header, "output": output}
+    return DONE

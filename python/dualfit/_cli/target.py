@@ -1,0 +1,77 @@
+"""What the target column asks for: classes or a quantity."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._columns import TextColumn, level_text
+from .._files import TrainingData
+from .._files.levels import KnownLevels
+from .._files.model import Origin, is_missing, show, show_some
+from .._files.names import nearest
+
+MAX_CLASSES = 1_000
+_FEW = 10  # whole numbers with no more different values than this are classes
+
+
+class Target(NamedTuple):
+    values: NDArray[Any]  # of the rows in `known`
+    known: NDArray[np.bool_]
+    classes: list[Any] | None  # None for a quantity
+    positive: Any = None
+
+    def __str__(self) -> str:
+        if self.classes is None:
+            return f"regression, on values from {self.values.min():g} to {self.values.max():g}"
+        positive = "" if self.positive is None else f"; {show(str(self.positive))} is positive"
+        return f"classification into {show_some(list(map(str, self.classes)), 10)}{positive}"
+
+
+def _looks_like_classes(numbers: NDArray[Any]) -> bool:
+    distinct = np.unique(numbers)
+    return len(distinct) <= 2 or (len(distinct) <= _FEW and not (distinct % 1).any())
+
+
+def _positive(given: str | None, levels: list[str]) -> int | None:
+    if given is None:
+        return 1 if len(levels) == 2 else None
+    found = [levels.index(given)] if given in levels else []
+    found = found or KnownLevels("", levels, Origin("")).similar(given)
+    if len(found) != 1:
+        hint = nearest(given, levels) or f"The classes are {show_some(levels, 10)}."
+        raise ValueError(f"--positive: the target has no class {show(given)}. {hint}")
+    return found[0]
+
+
+def read_target(
+    data: TrainingData, name: str, regression: bool | None, positive: str | None
+) -> Target:
+    column, labels = data.table[name], data.labels
+    known = ~is_missing(column)
+    if not isinstance(column, TextColumn) and (
+        regression or (regression is None and not _looks_like_classes(column[known]))
+    ):
+        return Target(column[known], known, None)
+
+    where = f"{data.description.source}, column {show(name)}"
+    if labels is None or len(labels.levels) > min(MAX_CLASSES, max(20, known.sum() // 2)):
+        raise ValueError(
+            f"{where}: has too many different values to be classes. There may be one for every "
+            f"two rows, and at most {MAX_CLASSES:,}. Merge them, or for a quantity use "
+            "--task regression, with measures such as squared_error()."
+        )
+    if len(labels.levels) == 1:
+        raise ValueError(
+            f"{where}: is {show(labels.levels[0])} in every row. Add rows of another class."
+        )
+    classes = np.array(labels.levels, object)
+    if not isinstance(column, TextColumn):
+        # Plain whole numbers stay numbers for Python's sake. "+1" and "1.0" keep their spelling.
+        numbers = np.unique(column[known])
+        if list(map(level_text, numbers)) == labels.levels and not (numbers % 1).any():
+            classes = numbers.astype(np.int64) if np.abs(numbers).max() < 2**53 else classes
+    place = _positive(positive, labels.levels)
+    listed = classes.tolist()
+    chosen = None if place is None else listed[place]
+    return Target(classes[labels.codes[known]], known, listed, chosen)

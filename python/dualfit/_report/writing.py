@@ -1,0 +1,33 @@
+"""A report from Python, where the rows may or may not be held out."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from .._atomic import atomic_write
+from .evidence import gather
+from .page import render
+from .rates import Rows
+
+if TYPE_CHECKING:
+    from .._base import ConstrainedEstimator
+
+
+def write_report(
+    model: "ConstrainedEstimator",
+    path: str | os.PathLike[str],
+    rows: Rows | None,
+    confidence: float,
+    declared: dict[str, Any],
+) -> None:
+    certificate, held_out = getattr(model, "certificate_", None), False
+    if rows is not None:
+        try:
+            certificate, held_out = model.certify(*rows, confidence=confidence, **declared), True
+        except ValueError as error:
+            if "the training rows." not in str(error):
+                raise
+    elif declared:
+        raise TypeError(f"report takes {next(iter(declared))} only together with X and y.")
+    page = render(gather(model, certificate, rows, held_out, confidence))
+    with atomic_write(path) as stream:
+        stream.write(page)
