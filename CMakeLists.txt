@@ -1,13 +1,17 @@
 cmake_minimum_required(VERSION 3.20)
 project(dualfit VERSION 0.1.0 LANGUAGES CXX)
 
-option(DUALFIT_PYTHON "Build the Python module" ${SKBUILD})
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+
+option(DUALFIT_PYTHON "Build the Python module" OFF)
+option(DUALFIT_INSTALL "Install the C++ library" ${top_level})
 option(DUALFIT_TESTS "Build the C++ tests (needs doctest)" OFF)
+option(DUALFIT_FUZZ "With the tests, build the model file's fuzzer (needs Clang)" OFF)
 option(DUALFIT_OPENMP "Use OpenMP if the compiler has it" ON)
 option(DUALFIT_WERROR "Treat warnings as errors" OFF)
 option(DUALFIT_WIDE_KERNELS "Also build the AVX-512 kernels' shapes for any processor, to test them" OFF)
 
-if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+if(NOT CMAKE_BUILD_TYPE AND top_level)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_STANDARD 17)
@@ -16,18 +20,26 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # No -ffast-math anywhere: the bounds and the promise of equal bits rest on IEEE arithmetic.
+if(NOT top_level)
+  # A host's flags reach this folder too, and it may have chosen no build type.
+  add_compile_options(-fno-fast-math -ffp-contract=off $<$<CONFIG:>:-O3>)
+endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -fno-math-errno -fno-trapping-math
                     $<$<BOOL:${DUALFIT_WERROR}>:-Werror>)
 
 # From PyPI, Eigen lies under site-packages, which is on the prefix path.
 list(TRANSFORM CMAKE_PREFIX_PATH APPEND /cmeel.prefix OUTPUT_VARIABLE eigen_hints)
-find_package(Eigen3 REQUIRED NO_MODULE HINTS ${eigen_hints})
+if(NOT TARGET Eigen3::Eigen)
+  find_package(Eigen3 REQUIRED NO_MODULE HINTS ${eigen_hints})
+endif()
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "simd/kernels.cpp$")
 add_library(dualfit ${sources})
 add_library(dualfit::dualfit ALIAS dualfit)
+set_target_properties(dualfit PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(dualfit PUBLIC cxx_std_17)
 target_include_directories(dualfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
                            PRIVATE cpp/src)
@@ -38,7 +50,13 @@ target_link_libraries(dualfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::
 # Code that runs once for a problem, not for a row, is not worth the optimiser's time.
 set(cold ${sources})
 list(FILTER cold INCLUDE REGEX "/(api/.*|problem/(compile|grammar|lower|means|spelling)).cpp$")
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# Much of a build goes on reading the standard headers. A compiler cache would trip over this.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(dualfit PRIVATE <algorithm> <atomic> <chrono> <cmath> <condition_variable>
+                            <functional> <map> <memory> <mutex> <numeric> <optional> <string>
+                            <unordered_map> <variant> <vector>)
+endif()
 
 if(DUALFIT_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
@@ -57,6 +75,7 @@ function(add_kernels name bytes)
                          # GCC interleaves independent chains only when asked to.
                          "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
   target_sources(dualfit PRIVATE $<TARGET_OBJECTS:dualfit_${name}>)
+  set_property(TARGET dualfit APPEND PROPERTY DUALFIT_KERNELS ${name})
 endfunction()
 
 add_kernels(baseline 16)
@@ -68,6 +87,10 @@ endif()
 if(DUALFIT_WIDE_KERNELS)
   add_kernels(wide 64 -Wno-psabi)
   target_compile_definitions(dualfit PRIVATE DUALFIT_WIDE_KERNELS)
+endif()
+
+if(DUALFIT_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 if(DUALFIT_PYTHON)

@@ -8,20 +8,52 @@ STUBGEN = pybind11-stubgen dualfit._core --exit-code -o build/stubs > /dev/null 
 	ruff check --quiet --fix-only build/stubs/dualfit/_core.pyi && \
 	ruff format --quiet build/stubs/dualfit/_core.pyi
 
-.PHONY: demo test test-all build lint format stubs bench
+EIGEN = $$(echo $(abspath $(VENV))/lib/python*/site-packages/cmeel.prefix)
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(EIGEN)" \
+	-DCMAKE_BUILD_TYPE=None -DDUALFIT_TESTS=ON -DDUALFIT_WERROR=ON
+CTEST = ctest --output-on-failure --no-tests=error --parallel 2 --test-dir
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+
+.PHONY: demo test test-cpp sanitize fuzz test-all build lint format stubs bench
 
 demo: $(VENV)/.ready
 	pip install --quiet .
 	dualfit demo
 
-test: build lint
-	@if [ -x build/test/cpp/tests/dualfit_tests ]; then ctest --test-dir build/test --output-on-failure; \
-	elif [ -n "$$DUALFIT_NO_SKIP" ]; then echo "The C++ tests need doctest." >&2; exit 1; \
-	else echo "SKIPPED: the C++ tests need doctest (Debian: doctest-dev)."; fi
-	pytest
+test: build lint test-cpp
+	DUALFIT_PEER=$(abspath build/test/cpp/tests/dualfit_peer) pytest
 
+test-cpp: build
+	$(CTEST) build/test
+	cmake --install build/test --component library --prefix build/installed > /dev/null
+	cmake -S examples/embed -B build/embed -G Ninja --log-level=WARNING \
+		-DCMAKE_PREFIX_PATH="$(abspath build/installed);$(EIGEN)"
+	cmake --build build/embed
+	$(CTEST) build/embed
+	@if [ -x build/test/cpp/tests/dualfit_tests ]; then $(MAKE) sanitize; \
+	elif [ -n "$$DUALFIT_NO_SKIP" ]; then echo "The C++ tests need doctest." >&2; exit 1; \
+	else echo "SKIPPED: most C++ tests need doctest (Debian: doctest-dev)."; fi
+
+sanitize: $(VENV)/.test
+	$(CONFIGURE) -B build/sanitize -DCMAKE_CXX_FLAGS="-O0 -g1 $(SANITIZERS)"
+	cmake --build build/sanitize
+	$(CTEST) build/sanitize
+
+# Needs Clang, with its OpenMP and sanitizer libraries. It runs the C++ tests first.
+FUZZ_SECONDS ?= 600
+fuzz: $(VENV)/.test
+	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DDUALFIT_FUZZ=ON \
+		-DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=fuzzer-no-link $(SANITIZERS)"
+	cmake --build build/fuzz
+	$(CTEST) build/fuzz
+	mkdir -p build/fuzz/corpus && cp tests/data/models/*.dualfit build/fuzz/corpus
+	cd build/fuzz && cpp/tests/dualfit_fuzz corpus -max_total_time=$(FUZZ_SECONDS) \
+		-timeout=10 -malloc_limit_mb=64
+
+# docs/platforms.md lists the system packages that this needs.
 test-all: test
 	pytest -m slow
+	$(MAKE) fuzz FUZZ_SECONDS=60
 
 build: $(VENV)/.test
 	pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/test \

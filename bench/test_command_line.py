@@ -6,10 +6,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from timing import race
 
 import datasets
 from dualfit._files import read_training
+from timing import race
 
 pytestmark = pytest.mark.usefixtures("one_core")
 

@@ -96,7 +96,7 @@ def encode(item, key=None):
     return b"\xfb" + struct.pack(">d", item) if isinstance(item, float) else cbor2.dumps(item)
 
 
-def documented_scores(file, X):
+def documented_features(file, X):
     encoding, features = file["encoding"], []
     for name, levels, flagged, fill in zip(
         *(encoding[key] for key in ("names", "levels", "missing_feature", "fill")), strict=True
@@ -107,9 +107,11 @@ def documented_scores(file, X):
         else:
             indicators = [X[name] == level for level in levels] + missing
             features += indicators[1:] if len(indicators) == 2 else indicators
-    h = (np.array(features, dtype=float).T - encoding["center"]) * encoding["factor"]
+    return (np.array(features, dtype=float).T - encoding["center"]) * encoding["factor"]
 
-    model = file["specification"]["model"]
+
+def documented_scores(file, X):
+    h, model = documented_features(file, X), file["specification"]["model"]
     for layer in file["layers"]:
         z = h @ layer["weights"].reshape(-1, h.shape[1]).T + layer["biases"]
         h = {"relu": np.maximum(z, 0), "sigmoid": expit(z), "tanh": np.tanh(z)}[model["activation"]]

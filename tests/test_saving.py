@@ -5,11 +5,11 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
-from saved_models import MODELS, TASKS, decode, documented_scores, fitted, records, scores
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import dualfit as dl
+from saved_models import MODELS, TASKS, decode, documented_scores, fitted, records, scores
 
 
 @pytest.fixture
@@ -144,8 +144,24 @@ def test_a_file_keeps_a_custom_loss_by_name_and_a_pickle_keeps_its_code(reloaded
     assert loaded.result_.names == ["custom_loss(name='square')"]
     with pytest.raises(ValueError, match="custom loss is code"):
         loaded.evaluate(X, targets["regression"])
-    values = pickle.loads(pickle.dumps(original)).evaluate(X, targets["regression"]).values
-    np.testing.assert_allclose(values, original.result_.values)
+    twin, (X_new, new) = pickle.loads(pickle.dumps(original)), records(seed=1)
+    for method in ("evaluate", "certify"):
+        found, expected = (getattr(e, method)(X_new, new["regression"]) for e in (twin, original))
+        assert_same_fields(found, expected)
+
+
+def test_a_certificate_is_kept_and_a_loaded_model_certifies_as_the_original_does(reloaded):
+    original = fitted(None, "binary", constraints=[dl.accuracy(by="sex") >= 0.5], confidence=0.9)
+    (X, targets), (X_new, new) = records(), records(seed=1)
+    for twin in (reloaded(original), pickle.loads(pickle.dumps(original))):
+        assert twin.confidence == 0.9
+        assert np.array_equal(twin.holdout_rows_, original.holdout_rows_)
+        assert_same_fields(twin.certificate_, original.certificate_)
+        assert_same_fields(
+            twin.certify(X_new, new["binary"]), original.certify(X_new, new["binary"])
+        )
+        with pytest.raises(ValueError, match="train"):
+            twin.certify(X, targets["binary"])
 
 
 def test_a_proof_of_infeasibility_is_kept(reloaded):

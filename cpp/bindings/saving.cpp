@@ -58,6 +58,7 @@ void bind_saving(py::module_& module) {
                              })
       .def_property_readonly("metadata", &Model::metadata)
       .def("with_metadata", &Model::with_metadata, "metadata"_a)
+      .def("with_custom_losses", &with_custom_losses, "objective"_a, "constraints"_a)
       .def("plain_parts", &plain_parts)
       .def("to_bytes", [](const Model& model) { return py::bytes(model.to_bytes()); })
       .def_static(

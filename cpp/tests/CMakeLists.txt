@@ -1,12 +1,49 @@
+add_compile_options($<$<CONFIG:Release>:-O0>)  # the time is in the library
+include_directories(${PROJECT_SOURCE_DIR}/cpp/src .)
+link_libraries(dualfit Threads::Threads)
+
+if(DUALFIT_FUZZ)
+  add_executable(dualfit_fuzz programs/fuzz.cpp exercise.cpp)
+  target_link_options(dualfit_fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
+if(DUALFIT_PYTHON)
+  add_executable(dualfit_peer programs/peer.cpp)  # for tests/test_cpp_peer.py
+
+  # The code of docs/cpp.md, block after block, is the body of a program.
+  set(page ${PROJECT_SOURCE_DIR}/docs/cpp.md)
+  add_custom_command(OUTPUT manual.cpp DEPENDS ${page} manual.cmake
+                     COMMAND ${CMAKE_COMMAND} -Dpage=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake)
+  add_executable(dualfit_manual ${CMAKE_CURRENT_BINARY_DIR}/manual.cpp)
+  target_link_libraries(dualfit_manual Eigen3::Eigen)
+  add_test(NAME manual COMMAND dualfit_manual)
+endif()
+
+# A weak symbol in a kernel's object could put wide instructions into code that all processors run.
+get_target_property(kernels dualfit DUALFIT_KERNELS)
+foreach(name ${kernels})
+  add_test(NAME symbols-${name} COMMAND ${CMAKE_NM} -g --defined-only $<TARGET_OBJECTS:dualfit_${name}>)
+  set_tests_properties(symbols-${name} PROPERTIES PASS_REGULAR_EXPRESSION ${name}_kernels
+                       FAIL_REGULAR_EXPRESSION " [TW] _Z")
+endforeach()
+
 find_package(doctest QUIET)
 if(NOT doctest_FOUND)
-  message(STATUS "doctest was not found, so the C++ tests are left out")
+  message(STATUS "doctest was not found, so most C++ tests are left out")
   return()
 endif()
 
 file(GLOB tests CONFIGURE_DEPENDS *.cpp)
 add_executable(dualfit_tests ${tests})
-target_compile_options(dualfit_tests PRIVATE -O1)
-target_include_directories(dualfit_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
-target_link_libraries(dualfit_tests PRIVATE dualfit doctest::doctest)
+set_target_properties(dualfit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(dualfit_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                           FIXTURES="${PROJECT_SOURCE_DIR}/tests/data/models")
+target_link_libraries(dualfit_tests doctest::doctest)
 add_test(NAME core COMMAND dualfit_tests)
+# That ran the processor's best kernels. Any processor runs these too.
+list(FILTER kernels INCLUDE REGEX "baseline|wide")
+foreach(name ${kernels})
+  add_test(NAME core-${name} COMMAND dualfit_tests --test-suite=kernels)
+  set_tests_properties(core-${name} PROPERTIES ENVIRONMENT DUALFIT_ISA=${name})
+endforeach()

@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _saving, _solvers
 from ._arguments import as_flag, as_seed, as_threads
+from ._atomic import atomic_write
 from ._certificate import (
     Certificate,
     as_holdout,
@@ -208,6 +209,26 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         """Writes a model file, with no code in it, for ``dl.load``, the command line and C++."""
         check_is_fitted(self)
         _saving.save(self, path)
+
+    def to_onnx(
+        self, path: str | os.PathLike[str], *, dtype: DTypeLike = np.float64, missing: str = ""
+    ) -> None:
+        """Writes an ONNX graph that predicts from raw columns. It needs the ``onnx`` extra.
+
+        A model of a matrix has one input, "X"; a model of a frame has one for each column that it
+        reads. The outputs are "label", "probabilities" and "scores", or else "prediction".
+
+        Parameters
+        ----------
+        dtype : of the numeric inputs, float64 or float32.
+        missing : the text that stands for a missing level, since ONNX has no missing string.
+        """
+        from ._onnx import export
+
+        check_is_fitted(self)
+        graph = export(self._fitted, self._schema, getattr(self, "classes_", None), dtype, missing)
+        with atomic_write(path) as file:
+            file.write(graph)
 
     def __getstate__(self) -> dict[str, Any]:
         return _saving.pickled_state(self)

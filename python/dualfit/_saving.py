@@ -6,6 +6,7 @@ the model ignored, the constructor's arguments as they were given) rides in its 
 
 from __future__ import annotations
 
+import base64
 import inspect
 import json
 import os
@@ -35,9 +36,12 @@ _RESTORED = ("_fitted", "_schema", "result_", "n_features_in_", "feature_names_i
 
 
 def save(estimator: ConstrainedEstimator, path: str | os.PathLike[str]) -> None:
-    described = {"parameters": _write_parameters(estimator)}
+    described: dict[str, Any] = {"parameters": _write_parameters(estimator)}
     if hasattr(estimator, "classes_"):
         described["classes"] = _write_labels(estimator.classes_)
+    if hasattr(estimator, "holdout_rows_"):
+        bits = np.packbits(np.bincount(estimator.holdout_rows_))
+        described["holdout_rows"] = base64.b64encode(bits.tobytes()).decode()
     _annotated(estimator, described).save(os.fspath(path))
 
 
@@ -55,6 +59,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         described = _restore(estimator, model)
         if classes:
             estimator.classes_ = _read_labels(described.get("classes"), classes)
+        if "holdout_rows" in described:
+            bits = np.frombuffer(base64.b64decode(described["holdout_rows"]), np.uint8)
+            estimator.holdout_rows_ = np.flatnonzero(np.unpackbits(bits))
         known = estimator.get_params(deep=False)
         given = described.get("parameters", {})
         estimator.__dict__.update(_implied_parameters(estimator))
@@ -77,7 +84,10 @@ def pickled_state(estimator: ConstrainedEstimator) -> dict[str, Any]:
 
 def restore_pickled(estimator: ConstrainedEstimator, state: dict[str, Any]) -> None:
     if "_model_file" in state:
-        _restore(estimator, _core.Model.from_bytes(state["_model_file"]))
+        model = _core.Model.from_bytes(state["_model_file"])
+        if "_requirements" in state:
+            model = model.with_custom_losses(*state["_requirements"].to_core())
+        _restore(estimator, model)
     estimator.__dict__.update(
         {name: value for name, value in state.items() if name != "_model_file"}
     )
@@ -176,6 +186,8 @@ def _implied_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
         "solver": "auto" if solver is None else _settings(solver),
         "random_state": specification.seed,
     }
+    if certificate := _core.certificate_of(estimator._fitted):
+        implied["confidence"] = certificate.confidence
     if specification.task.positive >= 0:
         implied["pos_label"] = estimator.classes_.tolist()[specification.task.positive]
     return implied

@@ -22,6 +22,12 @@ Measure pinball(double quantile = 0.5);
 Measure mean_prediction();  ///< a classifier's is its mean probability
 Measure custom_loss(std::shared_ptr<const CustomLoss> loss);
 
+class Model;
+/// A file holds no code. Given the objective and constraints that a loaded model was trained for,
+/// this returns it with its custom losses, so that it can evaluate and certify.
+Model with_custom_losses(const Model& model, std::optional<Measure> objective,
+                         std::vector<Constraint> constraints);
+
 // Rates.
 Measure accuracy();
 Measure error_rate();

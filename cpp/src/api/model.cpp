@@ -3,6 +3,7 @@
 #include "api/account.hpp"
 #include "api/verdict.hpp"
 #include "base/text.hpp"
+#include "dualfit/catalogue.hpp"
 #include "problem/local_rows.hpp"
 
 namespace dualfit {
@@ -38,6 +39,24 @@ Model Model::with_metadata(Metadata metadata) const {
   Account account = *account_;
   account.metadata = std::move(metadata);
   return with_account(std::move(account));
+}
+
+Model with_custom_losses(const Model& model, std::optional<Measure> objective,
+                         std::vector<Constraint> constraints) {
+  Account account = model.account();
+  Specification& own = account.specification;
+  const auto text = [&own] {
+    std::vector<std::string> parts = {own.objective ? to_string(*own.objective)
+                                                    : "the default objective"};
+    for (const Constraint& constraint : own.constraints) parts.push_back(to_string(constraint));
+    return join(parts, "; ");
+  };
+  const std::string trained_for = text();
+  own.objective = std::move(objective);
+  own.constraints = std::move(constraints);
+  if (text() != trained_for)
+    fail("The model was trained for ", trained_for, ". Give exactly those.");
+  return model.with_account(std::move(account));
 }
 
 const Specification& Model::specification() const { return account_->specification; }

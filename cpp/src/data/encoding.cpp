@@ -62,7 +62,8 @@ void refuse_stray_word(const Sample& sample, const Column& source,
     (word[code] ? words : numbers) += counts[code + 1];
   }
   if (static_cast<double>(numbers) < kNumericShare * static_cast<double>(numbers + words)) return;
-  for (std::size_t i = 0; words > 0; ++i) {
+  if (words == 0) return;
+  for (std::size_t i = 0;; ++i) {
     const std::int32_t code = source.codes[sample.row(i)];
     if (code < 0 || !word[code]) continue;
     fail("Column ", quote(source.name), " is nearly all numbers, but has ",

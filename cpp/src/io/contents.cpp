@@ -17,7 +17,8 @@ struct SavedLoss : CustomLoss {
   void evaluate(std::size_t, std::size_t, const double*, const double*, double*,
                 double*) const override {
     fail("The custom loss ", quote(name), " is code, which a model file does not hold. The ",
-         "model still predicts; to evaluate it, pass the objective and constraints again.");
+         "model still predicts. To evaluate or certify it, use with_custom_losses in C++, or keep "
+         "the estimator as a pickle in Python.");
   }
 };
 
