@@ -132,15 +132,14 @@ def limited(measure, relation, limit):
     return measure <= limit if relation == "<=" else measure >= limit
 
 
-def fit_case(name, limit=None, seed=0, rows=400, model=None):
-    """A model for one of CASES. With no limit given, it gets one that does not bind."""
+def fit_case(name, model=None):
+    """A model for one of CASES, under a limit that does not bind."""
     measure, relation, _, told = CASES[name]
     regression = "y_range" in told
     kind = dl.ConstrainedRegressor if regression else dl.ConstrainedClassifier
-    if limit is None:
-        limit = 50 if relation == "<=" else 0
+    limit = 50 if relation == "<=" else 0
     estimator = kind(model, constraints=[limited(measure, relation, limit)], random_state=0)
-    return estimator.fit(*draw_case(name, rows, seed))
+    return estimator.fit(*draw_case(name, 400, 0))
 
 
 def draw_case(name, rows, seed):

@@ -331,3 +331,11 @@ def test_threads_do_not_change_a_certificate():
     X, y = people(200_000, 1)
     one, two = (model.set_params(n_jobs=n).certify(X, y).bounds for n in (1, 2))
     assert one.tolist() == two.tolist()
+
+
+def test_other_constraints_can_be_certified_and_keep_what_training_knew():
+    model = fit(dl.recall() >= 0.1, dl.demographic_parity("group") <= 0.5, groups="abc")
+    others = ["demographic_parity('group') <= 0.6", "precision() >= 0.99"]
+    found = model.certify(*people(3000, 1, "abc"), constraints=others)
+    assert (found.limits.tolist(), found.verdicts) == ([0.6, 0.99], ["certified", "violated"])
+    assert model.certify(*people(3000, 1, "ab"), constraints=others).verdicts[0] == "undecided"

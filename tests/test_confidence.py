@@ -88,6 +88,18 @@ def test_most_fits_are_certified_and_the_certified_ones_are_right():
     assert wrong <= 1
 
 
+@pytest.mark.filterwarnings("ignore::dualfit.NotCertifiedWarning")
+def test_margins_allow_for_a_model_that_overfits():
+    def passed(seed):
+        X, y = people(6000, seed)
+        noise = np.random.default_rng(seed).normal(size=(6000, 250))
+        model = classifier(LIMITS[:1], random_state=seed).fit(np.c_[X[["u", "v"]], noise], y)
+        assert model.result_.slacks[0] > 0.085  # without the optimism, 0.055
+        return model.certificate_.passed
+
+    assert sum(map(passed, range(5))) >= 4
+
+
 def test_too_few_rows_warn_and_say_what_would_help():
     with pytest.warns(dl.NotCertifiedWarning, match=r"About [\d,]+ rows would"):
         model = classifier().fit(*people(600, 0))
@@ -143,6 +155,8 @@ def test_the_papers_network_is_certified_on_adult(adult):
     model = dl.ConstrainedClassifier(
         dl.MLP((256,), "sigmoid"), constraints=[kl <= 8e-4], random_state=0
     )
-    found = model.fit(adult.X, adult.y).certify(adult.X_test, adult.y_test)
+    found = model.fit(adult.X, adult.y).certify(
+        adult.X_test, adult.y_test, constraints=[kl <= 1e-3]
+    )
     assert found.kinds == ["finite-sample"]
-    assert found.bounds[0] <= 1e-3
+    assert found.passed

@@ -106,10 +106,12 @@ void bind_certificates(py::module_& module) {
 
   module.def(
       "certify",
-      [](const Model& model, const Data& data, const CertifyOptions& options, int threads) {
-        return model.certify(data.dataset, options, interruptible(threads));
+      [](const Model& model, const Data& data, const std::vector<Constraint>& constraints,
+         const CertifyOptions& options, int threads) {
+        return model.certify(data.dataset, constraints, options, interruptible(threads));
       },
-      "model"_a, "data"_a, "options"_a, "threads"_a, py::call_guard<py::gil_scoped_release>());
+      "model"_a, "data"_a, "constraints"_a, "options"_a, "threads"_a,
+      py::call_guard<py::gil_scoped_release>());
   module.def(
       "certificate_of",
       [](const Model& model) {

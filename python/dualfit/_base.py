@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _saving, _solvers
-from ._arguments import as_flag, as_seed, as_threads
+from ._arguments import as_flag, as_number, as_seed, as_threads, optional
 from ._atomic import atomic_write
 from ._certificate import (
     Certificate,
@@ -21,6 +21,7 @@ from ._certificate import (
     to_certificate,
     warn_if_not_certified,
 )
+from ._duality_gap import DualityGap, duality_gap
 from ._measure import Measure, Names, as_names
 from ._models import Linear, Model, as_model
 from ._requirements import Requirements
@@ -168,10 +169,10 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("result_", None)
         return self
 
-    def _threads(self) -> int:
+    def _threads(self, required: Requirements | None = None) -> int:
         threads = as_threads(self.n_jobs)
         # Threads would only queue for the GIL, and a user's function need not be thread-safe.
-        return 1 if self._requirements.calls_python() else threads
+        return 1 if (required or self._requirements).calls_python() else threads
 
     def _data(self, X: Any, named: Any = (), sensitive_features: Any = None) -> _core.Data:
         check_is_fitted(self)
@@ -188,10 +189,15 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         return np.asarray(predictions)
 
     def _labeled_data(
-        self, X: Any, y: Any, sample_weight: Any, sensitive_features: Any
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        sensitive_features: Any,
+        required: Requirements | None = None,
     ) -> _core.Data:
         check_is_fitted(self)
-        data = self._data(X, self._requirements.columns(), sensitive_features)
+        data = self._data(X, (required or self._requirements).columns(), sensitive_features)
         weights = as_weights(sample_weight, data.rows)
         data.set_targets(self._known_targets(y, weights), weights, 0)
         return data
@@ -249,6 +255,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         sensitive_features: Any = None,
         *,
         confidence: float = 0.95,
+        constraints: Any = None,
         y_range: tuple[float, float] | None = None,
         x_bounds: Any = None,
         max_weight: float | None = None,
@@ -264,6 +271,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         ----------
         X, y, sample_weight, sensitive_features : as for `fit`. Weights are importance weights.
         confidence : that all the lines hold together.
+        constraints : others to certify than the model's own. Choose them before seeing the rows.
         y_range : a regressor's least and greatest target. The certificate is then for predictions
             clipped to it.
         x_bounds : (least, greatest) for all numeric columns, or a dict of such pairs by column.
@@ -272,11 +280,16 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         equality_tol : how far from its limit the value of an ``==`` constraint may lie.
         random_state : seeds the order in which rows are read. Choose it beforehand.
         """
-        data = self._labeled_data(X, y, sample_weight, sensitive_features)
+        check_is_fitted(self)
+        given = self._requirements.constraints if constraints is None else constraints
+        required = Requirements.read(None, given)
+        data = self._labeled_data(X, y, sample_weight, sensitive_features, required)
         options = certify_options(
             self._fitted, confidence, y_range, x_bounds, max_weight, equality_tol, random_state
         )
-        found = _core.certify(self._fitted, data, options, self._threads())
+        found = _core.certify(
+            self._fitted, data, required.to_core()[1], options, self._threads(required)
+        )
         pass_on(found.warnings, stacklevel=2)
         return to_certificate(found)
 
@@ -304,6 +317,43 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError("report takes both X and y, or neither.")
         rows = None if X is None else Rows(X, y, sample_weight, sensitive_features)
         write_report(self, path, rows, confidence, declared)
+
+    def duality_gap(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sensitive_features: Any = None,
+        *,
+        confidence: float = 0.95,
+        epsilon: float | None = None,
+        radius: float | None = None,
+        loss_range: float | None = None,
+    ) -> DualityGap:
+        """How far this model is from the best one that meets its limits, from rows it never saw.
+
+        Parameters
+        ----------
+        X, y, sample_weight, sensitive_features : as for `certify`.
+        confidence : that each figure holds.
+        epsilon : how closely the models approximate the functions that you would compare with.
+        radius : the largest norm of the models compared with, over the intercept and the weights
+            of the scaled, centred features. By default twice this model's.
+        loss_range : the range that the duality theorem is to assume of a loss that has none. By
+            default 20 times the training objective.
+        """
+        data = self._labeled_data(X, y, sample_weight, sensitive_features)
+        weights = as_weights(sample_weight, data.rows)
+        return duality_gap(
+            self._fitted,
+            self.result_,
+            _core.HeldOutRisk(self._fitted, data, self._threads()),
+            weighted=weights is not None and bool(np.ptp(weights[weights > 0])),
+            confidence=as_number(confidence, "confidence"),
+            epsilon=optional(as_number, epsilon, "epsilon"),
+            radius=optional(as_number, radius, "radius"),
+            loss_range=optional(as_number, loss_range, "loss_range"),
+        )
 
     @property
     def certificate_(self) -> Certificate:

@@ -651,6 +651,7 @@ def certificate_of(model: Model) -> Certificate | None: ...
 def certify(
     model: Model,
     data: Data,
+    constraints: collections.abc.Sequence[Constraint],
     options: CertifyOptions,
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> Certificate: ...

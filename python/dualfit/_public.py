@@ -1,5 +1,6 @@
 """Every public name. The package imports this when the first one is used."""
 
+from ._capacity_curve import CapacityCurve, capacity_curve
 from ._catalogue import (
     absolute_error,
     accuracy,
@@ -30,6 +31,7 @@ from ._catalogue import (
     squared_error,
 )
 from ._certificate import Certificate, NotCertifiedWarning
+from ._duality_gap import DualityGap
 from ._estimators import ConstrainedClassifier, ConstrainedRegressor
 from ._measure import Constraint, Measure
 from ._models import MLP, Kernel, Linear
@@ -42,10 +44,12 @@ from ._tradeoff import Tradeoff, tradeoff
 
 __all__ = [
     "MLP",
+    "CapacityCurve",
     "Certificate",
     "ConstrainedClassifier",
     "ConstrainedRegressor",
     "Constraint",
+    "DualityGap",
     "Evaluation",
     "Exact",
     "Kernel",
@@ -62,6 +66,7 @@ __all__ = [
     "accuracy",
     "between",
     "brier",
+    "capacity_curve",
     "churn",
     "counterfactual_flip_rate",
     "counterfactual_kl",

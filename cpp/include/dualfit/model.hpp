@@ -81,6 +81,9 @@ class Model {
   /// The model must never have seen them: training rows are refused where they can be recognised.
   Certificate certify(const Dataset& data, const CertifyOptions& options = {},
                       const Resources& resources = {}) const;
+  /// The same, for any constraints that were chosen before the rows were seen.
+  Certificate certify(const Dataset& data, const std::vector<Constraint>& constraints,
+                      const CertifyOptions& options, const Resources& resources = {}) const;
 
   // For the library's own use.
   Model(std::shared_ptr<const detail::Predictor> predictor, detail::Account account);

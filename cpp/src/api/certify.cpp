@@ -10,6 +10,27 @@ namespace dualfit {
 
 using namespace detail;
 
+namespace {
+
+/// What training knew of each constraint, wherever it limited the same measure.
+std::vector<TrainingLine> trained_lines(const Model& model,
+                                        const std::vector<Constraint>& constraints) {
+  std::map<std::string, std::size_t> places;
+  const std::vector<Constraint>& own = model.specification().constraints;
+  for (std::size_t i = 0; i < own.size(); ++i) places.emplace(to_string(own[i].measure), i);
+  std::vector<TrainingLine> lines;
+  for (std::size_t i = 0; i < constraints.size(); ++i) {
+    const auto place = places.find(to_string(constraints[i].measure));
+    if (place == places.end()) continue;
+    for (const TrainingLine& line : model.predictor().training.lines) {
+      if (line.constraint == place->second) lines.emplace_back(line).constraint = i;
+    }
+  }
+  return lines;
+}
+
+}  // namespace
+
 Model detail::model_of(const Setup& setup, const Outcome& outcome) {
   const Model bare = setup.model(outcome.model);
   auto predictor = std::make_shared<Predictor>(bare.predictor());
@@ -18,11 +39,13 @@ Model detail::model_of(const Setup& setup, const Outcome& outcome) {
   return Model(std::move(predictor), bare.account());
 }
 
-Certificate detail::certify(const Model& model, const Dataset& data, const CertifyOptions& options,
-                            const Resources& resources, Origin origin) {
-  const Predictor& predictor = model.predictor();
-  const std::vector<Constraint>& constraints = model.specification().constraints;
-  if (constraints.empty()) fail("This model has no constraints, so there is nothing to certify.");
+Certificate detail::certify(const Model& model, const Dataset& data,
+                            const std::vector<Constraint>& constraints,
+                            const CertifyOptions& options, const Resources& resources,
+                            Origin origin) {
+  Predictor predictor = model.predictor();
+  predictor.training.lines = trained_lines(model, constraints);
+  if (constraints.empty()) fail("There are no constraints, so there is nothing to certify.");
   if (!model.has_result())
     fail("This model was taken in the middle of a solve. Certify the one that the solve returns.");
   check(options, model.task(), *predictor.encoding);
@@ -46,7 +69,12 @@ Certificate detail::certify(const Model& model, const Dataset& data, const Certi
 
 Certificate Model::certify(const Dataset& data, const CertifyOptions& options,
                            const Resources& resources) const {
-  return detail::certify(*this, data, options, resources, Origin::unknown);
+  return certify(data, specification().constraints, options, resources);
+}
+
+Certificate Model::certify(const Dataset& data, const std::vector<Constraint>& constraints,
+                           const CertifyOptions& options, const Resources& resources) const {
+  return detail::certify(*this, data, constraints, options, resources, Origin::unknown);
 }
 
 const char* to_string(Verdict verdict) {

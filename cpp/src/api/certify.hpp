@@ -11,7 +11,8 @@ Model model_of(const Setup& setup, const Outcome& outcome);
 /// Whether rows are known to have played no part in training, or have to be checked.
 enum class Origin { held_out, unknown };
 
-Certificate certify(const Model& model, const Dataset& data, const CertifyOptions& options,
+Certificate certify(const Model& model, const Dataset& data,
+                    const std::vector<Constraint>& constraints, const CertifyOptions& options,
                     const Resources& resources, Origin origin);
 
 }  // namespace dualfit::detail

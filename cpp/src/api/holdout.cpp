@@ -21,6 +21,8 @@ constexpr double kChanceOfFailing = 0.1;
 constexpr double kMostRoom = 0.9;
 /// A model that has this share of every margin that it needs is not solved again.
 constexpr double kEnough = 0.9;
+/// Optimism falls as 1 / rows for a small model, and about as its root for a flexible one.
+constexpr double kOptimismOfTwiceTheRows = 0.7;
 constexpr int kMostSolves = 3;
 
 struct Need {
@@ -39,9 +41,43 @@ double rounded(double number) {
   return std::isfinite(scale) ? std::round(number * scale) / scale : number;
 }
 
-/// The width of each line's certificate, and the noise of both samples, by the training rows alone.
+/// How much worse each line is on new rows than on those that a model was fitted to, by two-fold
+/// cross-validation within the training rows. The folds' own luck cancels between them.
+std::vector<double> optimism_of(const Setup& setup, const Split& split, Options options) {
+  const std::vector<Entry>& entries = setup.planned->plan.entries;
+  std::map<std::pair<std::size_t, std::string>, double> worsening;
+  options.callback = nullptr;
+  try {
+    Specification specification = setup.specification;
+    ++specification.seed;
+    const Split halves(split.training(), specification, {0.5});
+    for (const auto& [own, other] : {std::pair(halves.training(), halves.held_out()),
+                                     std::pair(halves.held_out(), halves.training())}) {
+      const Setup half(specification, own, options.resources);
+      const Outcome outcome = fit(half, half.planned->plan, options, nullptr);
+      std::map<std::pair<std::size_t, std::string>, double> slacks;
+      for (const Line& line : outcome.result.lines)
+        slacks[{line.constraint, line.name}] = line.slack;
+      for (const Line& line : half.model(outcome.model).evaluate(other, options.resources).lines) {
+        const auto trained = slacks.find({line.constraint, line.name});
+        if (trained != slacks.end())
+          worsening[trained->first] += (trained->second - line.slack) / 2;
+      }
+    }
+  } catch (const Error&) {
+    worsening.clear();  // half of the rows are too few to pose the problem
+  }
+  std::vector<double> optimism;
+  for (const Entry& entry : entries) {
+    const double found = worsening[{entry.line.constraint, entry.line.name}];
+    optimism.push_back(found > 0 ? kOptimismOfTwiceTheRows * found : 0);
+  }
+  return optimism;
+}
+
+/// The width of each line's certificate, the noise of both samples and the model's optimism.
 std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outcome& outcome,
-                              const Resources& resources) {
+                              const std::vector<double>& optimism, const Resources& resources) {
   const Planned& planned = *setup.planned;
   const std::vector<Entry>& entries = planned.plan.entries;
   const Model model = model_of(setup, outcome);
@@ -63,7 +99,7 @@ std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outc
           held /
           (needs_labels(planned.plan, entry) ? labeled : static_cast<double>(setup.sample.size()));
       if (!std::isfinite(bound.value - line.value)) continue;
-      needs[e] = {scaled_width(bound, line.value, factor), line.slack};
+      needs[e] = {scaled_width(bound, line.value, factor) + optimism[e], line.slack};
       noise[e] = std::sqrt(bound.variance * (1 + 1 / factor));
       room[e] = std::max(side * (line.limit - evidence.bound(entry, -side, 0).value), 0.0);
     }
@@ -95,14 +131,16 @@ void restate(Result& result, const Plan& plan, const std::vector<double>& margin
   for (std::size_t e = 0; e < margins.size(); ++e) {
     if (margins[e] == 0) continue;
     Line& line = result.lines[e];
-    if (tighter.size() < 5) tighter.push_back(concat(line.name, " to ", rounded(line.limit)));
+    if (line.slack < margins[e]) tighter.push_back(concat(line.name, " to ", rounded(line.limit)));
     line.limit = plan.entries[e].line.limit;
     line.slack = plan.entries[e].sign() * (line.limit - line.value);
     for (std::vector<double>& slacks : result.history.slacks) slacks[e] += margins[e];
   }
   result.status = Status::feasible;
-  result.notes.push_back(concat("So that a certificate can pass, training held ",
-                                join(tighter, "; "), margins.size() > 5 ? "; and so on." : "."));
+  if (tighter.empty()) return;
+  if (tighter.size() > 5) tighter.resize(5), tighter.emplace_back("and so on");
+  result.notes.push_back(
+      concat("So that a certificate can pass, training held ", join(tighter, "; "), "."));
 }
 
 bool met(const Outcome& outcome) {
@@ -153,17 +191,18 @@ Dataset Split::held_out() const {
 
 Outcome fit_with_margins(const Setup& setup, const Split& split, const Options& options,
                          Outcome plain) {
-  if (!met(plain)) return plain;
+  if (!met(plain) || plain.result.stop_reason == kStoppedByUser) return plain;
   const Plan& plan = setup.planned->plan;
   const std::optional<double> dual_bound = plain.result.dual_bound;
+  const std::vector<double> optimism = optimism_of(setup, split, options);
   Outcome best = std::move(plain);
   std::vector<double> kept(plan.entries.size(), 0.0), tried = kept;
   bool reachable = true, moved = false;
-  for (int solve = 0; solve < kMostSolves && best.result.stop_reason != kStoppedByUser; ++solve) {
+  for (int solve = 0; solve < kMostSolves; ++solve) {
     // Spreads and ranges move with the model, and so may the pair of groups that is widest.
     bool enough = reachable;
     if (reachable) {
-      const std::vector<Need> needs = margins_for(setup, split, best, options.resources);
+      const std::vector<Need> needs = margins_for(setup, split, best, optimism, options.resources);
       for (std::size_t e = 0; e < needs.size(); ++e) {
         tried[e] = std::max(kept[e], needs[e].margin);
         enough &= needs[e].margin == 0 || needs[e].slack >= kEnough * needs[e].margin;

@@ -63,7 +63,8 @@ Model Problem::solve(const Options& options) {
           .with_account({state_->specification, options.solver, std::move(outcome.result)});
   if (!split) return model;
   return model.with_certificate(std::make_shared<const Certificate>(
-      certify(model, split->held_out(), split->options(), options.resources, Origin::held_out)));
+      certify(model, split->held_out(), state_->specification.constraints, split->options(),
+              options.resources, Origin::held_out)));
 }
 
 void Problem::set_limit(std::size_t place, double limit) {

@@ -107,13 +107,15 @@ const TrainingLine* Evidence::trained(const Entry& entry) const {
   return place == trained_.end() ? nullptr : place->second;
 }
 
+const TrainingLine* Evidence::any_trained(const Entry& entry) const {
+  const auto place = trained_.lower_bound({entry.line.constraint, ""});
+  return place == trained_.end() || place->first.first != entry.line.constraint ? nullptr
+                                                                                : place->second;
+}
+
 Bound Evidence::bound(const Entry& entry, int side, double delta) {
-  const TrainingLine* line = trained(entry);
   // Any threshold that was fixed beforehand is valid, so a new group borrows another's.
-  if (const auto other = trained_.lower_bound({entry.line.constraint, ""});
-      !line && other != trained_.end()) {
-    line = other->second;
-  }
+  const TrainingLine* line = trained(entry) ? trained(entry) : any_trained(entry);
   return bounds_.bound(entry, line ? line->thresholds : std::vector<double>{}, side, delta);
 }
 
@@ -228,7 +230,7 @@ Certificate Evidence::certificate() {
   std::map<std::size_t, const Entry*> of_constraint;
   for (const Entry& entry : plan_.entries) {
     of_constraint[entry.line.constraint] = &entry;
-    if (entry.kind != Entry::Kind::empty || trained_.empty())
+    if (entry.kind != Entry::Kind::empty || !any_trained(entry))
       unplaced[{entry.line.constraint, entry.line.name}] = &entry;
   }
   for (const TrainingLine& line : model_.training.lines) {

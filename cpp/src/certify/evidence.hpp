@@ -33,6 +33,8 @@ class Evidence {
 
  private:
   const TrainingLine* trained(const Entry& entry) const;
+  /// A line of the same constraint, for whatever group.
+  const TrainingLine* any_trained(const Entry& entry) const;
   std::vector<std::string> missing_groups(const Entry& entry) const;
   CertificateLine judge(const Entry& entry, double delta);
   void judge_limit(const Entry& entry, double delta, CertificateLine& line);

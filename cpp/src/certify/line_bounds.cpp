@@ -14,6 +14,8 @@ namespace {
 
 /// A loss with no ceiling is cut off at this many times the limit, to bound its mean from below.
 constexpr double kCutOff = 10;
+/// Where training has no quantile for a CVaR, this share of its limit stands in.
+constexpr double kUntrainedThreshold = 0.6;
 constexpr int kTailCells = 400;
 
 void add(Bound& total, double weight, const Bound& more) {
@@ -82,7 +84,7 @@ Bound LineBounds::bound(const Entry& entry, const std::vector<double>& threshold
   known_.clear();
   const std::vector<int> levels = tail_levels(entry);
   for (std::size_t i = 0; i < levels.size(); ++i)
-    thresholds_[levels[i]] = i < thresholds.size() ? thresholds[i] : 0;
+    thresholds_[levels[i]] = i < thresholds.size() ? thresholds[i] : kUntrainedThreshold * scale_;
   if (entry.kind == Entry::Kind::precision) return of_precision(entry, side, delta);
   if (entry.kind == Entry::Kind::ratio) return of_ratio(entry, side, delta);
   // From above, only the truly largest piece of each maximum has to be covered.

@@ -10,6 +10,9 @@
 namespace dualfit::detail {
 namespace {
 
+/// Whole numbers below this are coded by a table, which is several times as fast as hashing.
+constexpr int kSmall = 1024;
+
 /// A column as a code for each position, -1 being missing, and the value of each code.
 struct Coded {
   std::vector<int> codes;
@@ -91,13 +94,16 @@ class Partitioner {
     std::vector<int> by_code(source.levels.size(), -1);
     std::map<std::string, int> by_level;
     std::unordered_map<double, int> by_number;
+    std::vector<int> by_small(kSmall, -1);
     for (std::size_t i = 0; i < sample_.size(); ++i) {
       if (source.kind != Column::Kind::text) {
         const double number = number_at(table_, column, sample_.row(i));
         if (std::isnan(number)) continue;
-        const auto [place, fresh] = by_number.try_emplace(number, count_of(coded.values));
-        if (fresh) coded.values.emplace_back(number);
-        coded.codes[i] = place->second;
+        const bool small = number >= 0 && number < kSmall && number == static_cast<int>(number);
+        int& known = small ? by_small[static_cast<int>(number)]
+                           : by_number.try_emplace(number, -1).first->second;
+        if (known < 0) known = count_of(coded.values), coded.values.emplace_back(number);
+        coded.codes[i] = known;
       } else if (const std::int32_t raw = source.codes[sample_.row(i)]; raw >= 0) {
         if (by_code[raw] < 0) {
           const auto [place, fresh] =

@@ -1,0 +1,162 @@
+"""How often each guarantee is wrong, on populations whose truth is known.
+
+Run it with ``pytest -s bench/test_guarantees.py``, which prints the tables of docs/guarantees.md.
+"""
+
+import warnings
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+import dualfit as dl
+from optima import Population, theta_of
+from populations import BOX, CASES, Truth, draw_case, fit_case, limited, people
+from timing import race
+
+RUNS, ROWS, POPULATION = 1000, 1000, 20_000
+DELTA = 0.05
+HAIR = 1e-9
+
+
+def report(what, *misses, judged=True):
+    """Fails if a share of misses is above δ at the 0.1% level."""
+    print(f"\n| {what} | " + " | ".join(f"{np.mean(found):.1%}" for found in misses) + " |")
+    for found in misses if judged else ():
+        test = binomtest(int(np.sum(found)), len(found), DELTA, alternative="greater")
+        assert test.pvalue > 0.001, what
+
+
+def verdicts(model, X, y, constraints, weights=None, **told):
+    """For each constraint on its own, its certificate from each of many samples."""
+    samples = np.random.default_rng(0).integers(len(y), size=(RUNS, ROWS))
+    found = []
+    for rows in samples:
+        sample = X.iloc[rows], y[rows], None if weights is None else weights[rows]
+        found.append([model.certify(*sample, constraints=[c], **told) for c in constraints])
+    return list(zip(*found, strict=True))
+
+
+def wrong_verdicts(name, model=None, weighted=False):
+    measure, relation, truth, told = CASES[name]
+    model = fit_case(name, model)
+    X, y = draw_case(name, POPULATION, 1)
+    weights = np.exp(X.u.to_numpy()) if weighted else None
+    if weighted:
+        told = told | {"max_weight": np.exp(BOX[1])}
+    value, hair = truth(Truth(model, X, y, weights)), HAIR if relation == "<=" else -HAIR
+    limits = [limited(measure, relation, value + past) for past in (-hair, hair)]
+    broken, kept = verdicts(model, X, y, limits, weights, **told)
+    assert {found.kinds[0] for found in broken} == {"finite-sample"}
+    return [found.passed for found in broken], [found.verdicts == ["violated"] for found in kept]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_kind_of_certificate(name):
+    report(name, *wrong_verdicts(name))
+
+
+@pytest.mark.parametrize("name", ["error rate", "precision", "parity"])
+def test_weighted_certificates(name):
+    report(f"{name}, weighted", *wrong_verdicts(name, weighted=True))
+
+
+@pytest.mark.parametrize("name", ["counterfactual KL", "log-loss"])
+@pytest.mark.parametrize("model", [dl.Kernel(rank=30), dl.MLP((16,), "sigmoid")], ids=repr)
+def test_ranges_of_other_models(name, model):
+    report(f"{name}, {type(model).__name__}", *wrong_verdicts(name, model))
+
+
+def test_equalities():
+    model, (X, y) = fit_case("Brier"), draw_case("Brier", POPULATION, 1)
+    edge = model.predict_proba(X)[:, 1].mean() + 0.05
+    limits = [dl.mean_prediction() == edge + past for past in (HAIR, -HAIR)]
+    broken, kept = verdicts(model, X, y, limits, equality_tol=0.05)
+    report("equality", [f.passed for f in broken], [f.verdicts == ["violated"] for f in kept])
+
+
+def test_lines_hold_together():
+    model, (X, y) = fit_case("recall"), people(POPULATION, 1, "abc")
+    truths = Truth(model, X, y).by_group(model.predict(X), y == 1)
+    (found,) = verdicts(model, X, y, [dl.recall(by="group") >= 0])
+    report("any of three groups' recalls", [(f.bounds > truths).any() for f in found])
+
+
+@pytest.mark.parametrize("tails", ["light", "heavy"])
+def test_approximate_bounds(tails):
+    model, (X, y) = fit_case("squared error"), draw_case("squared error", POPULATION, 1)
+    if tails == "heavy":
+        y = y + np.random.default_rng(2).standard_t(2.5, len(y))
+    truth = np.mean((model.predict(X) - y) ** 2)
+    (found,) = verdicts(model, X, y, [dl.squared_error() <= 100])
+    assert not any(f.passed for f in found)
+    report(f"approximate, {tails} tails", [f.bounds[0] < truth for f in found], judged=False)
+
+
+@pytest.mark.parametrize("loss", ["log_loss", "squared_error", "huber"])
+def test_lower_bounds(loss):
+    population, rng = Population.make(loss), np.random.default_rng(1)
+    limit = population.binding_limit()
+    best = population.optimum(limit)
+    slack = []
+    for _ in range(200):
+        with warnings.catch_warnings(action="ignore"):
+            model = population.estimator({1: limit}).fit(*population.draw(4000, rng))
+        gap = model.duality_gap(*population.draw(4000, rng))
+        assert np.linalg.norm(best.x) < gap.radius
+        excess = population.losses(theta_of(model)).clip(0, gap.clip).mean() - best.fun
+        slack.append((best.fun - gap.best_risk, gap.suboptimality - excess))
+    floors, excesses = np.transpose(slack)
+    widths = f"optimum {best.fun:.3f}, widths {floors.mean():.3f} and {excesses.mean():.3f}"
+    report(f"{loss}: {widths}", floors < 0, excesses < 0)
+
+
+@pytest.mark.filterwarnings("ignore::dualfit.UnmetConstraintsWarning")
+@pytest.mark.parametrize("past", [-1e-6, 0.1])
+def test_infeasibility(past):
+    population, rng = Population.make("log_loss"), np.random.default_rng(1)
+    limit = population.binding_limit()
+    estimator = population.estimator({1: limit, 0: population.least_other(limit) - past})
+    declared = []
+    while len(declared) < 200:
+        # Only a conflict in training is tested on the new rows, so only those runs count.
+        if estimator.fit(*population.draw(4000, rng)).result_.status == "infeasible":
+            declared.append(estimator.duality_gap(*population.draw(4000, rng)).infeasible)
+    report(f"declared infeasible, {past} past the edge", declared, judged=past < 0)
+
+
+def test_fits_with_confidence():
+    X, y = people(2_000_000, 10**6)
+    first, runs = (X.group == "a").to_numpy(), 200
+    limits = [dl.recall() >= 0.8, dl.demographic_parity("group") <= 0.05]
+    passed, wrong = np.zeros((2, runs), bool)
+    for run in range(runs):
+        model = dl.ConstrainedClassifier(constraints=limits, confidence=0.95, random_state=run)
+        with warnings.catch_warnings(action="ignore", category=dl.NotCertifiedWarning):
+            chosen = model.fit(*people(30_000, run)).predict(X)
+        gap = abs(chosen[first].mean() - chosen[~first].mean())
+        passed[run] = model.certificate_.passed
+        wrong[run] = passed[run] and (chosen[y == 1].mean() < 0.8 or gap > 0.05)
+    report(
+        f"confidence=0.95, {y.mean():.0%} positives: certified, wrong", passed, wrong, judged=False
+    )
+    assert passed.mean() >= 0.85
+    assert wrong.mean() <= 0.05
+
+
+@pytest.mark.usefixtures("one_core")
+@pytest.mark.parametrize("columns", [3, 50])
+def test_speed(benchmark, card, columns):
+    def table(rows, seed):
+        X, y = people(rows, seed)
+        noise = np.random.default_rng(seed).normal(size=(rows, columns - 3))
+        return np.ascontiguousarray(np.c_[X[["u", "v", "w"]], noise]), y, None, X.group
+
+    limits = [dl.recall() >= 0.8, dl.demographic_parity() <= 0.05]
+    model = dl.ConstrainedClassifier(constraints=limits, n_jobs=1).fit(*table(5000, 0))
+    rows = table(1_000_000, 1)
+    ours, theirs = race(
+        benchmark, lambda: model.certify(*rows), {"": lambda: model.predict(rows[0])}, 9
+    )
+    card.no_slower(f"certify two rates on 1,000,000 × {columns}", ours, "predict", theirs[""], 5)
+    card.check()
