@@ -53,6 +53,10 @@ def as_seed(random_state: object) -> int:
         return int(random_state)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
+    if random_state is not None and not isinstance(random_state, np.random.RandomState):
+        raise TypeError(
+            f"random_state must be a whole number, a numpy generator or None, got {random_state!r}."
+        )
     from sklearn.utils import check_random_state
 
     return int(check_random_state(random_state).randint(2**31 - 1))

@@ -1,7 +1,6 @@
 """The kinds of model. The objective gains ``l2 / 2`` times the squared norm of the weights."""
 
-import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from sklearn.base import BaseEstimator
@@ -97,7 +96,7 @@ class MLP(BaseEstimator):  # type: ignore[misc]
         self.fit_intercept = fit_intercept
 
     def _to_core(self) -> _core.MLP:
-        hidden = [self.hidden] if isinstance(self.hidden, int | numbers.Real) else self.hidden
+        hidden = self.hidden if isinstance(self.hidden, Iterable) else [self.hidden]
         return _core.MLP(
             [as_count(units, "Each layer in hidden") for units in hidden],
             str(self.activation),

@@ -37,6 +37,10 @@ def _frame_columns(X: Any) -> list[tuple[Any, Any]] | None:
     return None
 
 
+def _length(column: Any) -> int:
+    return len(column.codes if isinstance(column, TextColumn) else column)
+
+
 def as_table(X: Any, argument: str = "X") -> Table:
     if isinstance(X, Table):
         return X
@@ -50,10 +54,8 @@ def as_table(X: Any, argument: str = "X") -> Table:
     if len(set(names)) < len(names):
         twice = Counter(names).most_common(1)[0][0]
         raise ValueError(f"Two columns of {argument} are named {twice!r}. Rename or drop one.")
-    first = items[0][1]
-    rows = len(first.codes if isinstance(first, TextColumn) else first)
     has_names = all(isinstance(name, str) for name, _ in items)
-    return Table(rows, names, None, [values for _, values in items], has_names)
+    return Table(_length(items[0][1]), names, None, [values for _, values in items], has_names)
 
 
 def _as_matrix(X: Any, argument: str) -> Any:
@@ -139,7 +141,8 @@ def to_core(
     extra = dict(sensitive or {})
     columns = _convert(table, features, {*named, *extra})
     for name in extra.keys() & columns.keys():
-        if not same_values(extra[name], columns[name]):
+        # The core says so if the lengths differ.
+        if _length(extra[name]) == table.rows and not same_values(extra[name], columns[name]):
             raise ValueError(
                 f"Column {name!r} is in both X and sensitive_features, with different values. "
                 "Rename one, or pass the same rows in the same order."

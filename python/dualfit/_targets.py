@@ -56,7 +56,7 @@ def class_targets(
     """Each row's index among the classes. Unless known, they are those of positive weight."""
     codes, labels = factorize(_one_column(y))
     counted = (
-        np.ones(len(codes), bool) if weights is None or len(weights) != len(codes) else weights > 0
+        np.ones(len(codes), bool) if weights is None or len(weights) != len(codes) else weights != 0
     )
     if (missing := counted & (codes < 0)).any():
         raise ValueError(f"y has a missing label (NaN) in row {missing.argmax()}. Drop that row.")

@@ -107,9 +107,23 @@ class Fitter {
       return {std::move(point), std::move(multipliers)};
     }
 
+    /// No built-in loss sees a shift of all the classes' scores, so a solver leaves it to chance.
+    void center_intercepts(std::vector<double>& point) const {
+      const Shape shape = rows.shape();
+      const std::vector<Loss>& losses = context.plan.losses;
+      if (shape.outputs == 1 ||
+          std::any_of(losses.begin(), losses.end(), [](const Loss& loss) { return !!loss.custom; }))
+        return;
+      double* intercepts = &point[context.geometry.intercept];
+      double mean = 0;
+      for (int k = 0; k < shape.outputs; ++k) mean += intercepts[k * shape.width] / shape.outputs;
+      for (int k = 0; k < shape.outputs; ++k) intercepts[k * shape.width] -= mean;
+    }
+
     Assessed assess(Solution solution) const {
       Assessed out{snapshot, std::move(solution), {}, {}};
       std::vector<double>& point = out.solution.point;
+      center_intercepts(point);
       out.sums = context.exact_sums(point);
       out.standing = context.standing(out.sums, point.data());
       out.model.theta.assign(point.begin(), point.begin() + rows.shape().weights());

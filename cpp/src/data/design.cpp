@@ -140,7 +140,8 @@ std::vector<std::string> Design::unseen_levels() const {
 template <class T>
 class Design::Writer {
  public:
-  Writer(const Encoding& encoding, Reader<T>& reader) : encoding_(encoding), reader_(reader) {
+  Writer(const Encoding& encoding, const Sample& sample, Reader<T>& reader)
+      : encoding_(encoding), sample_(sample), reader_(reader) {
     reader.entries.clear();
   }
 
@@ -158,7 +159,7 @@ class Design::Writer {
     const int f = column.first;
     const auto value =
         static_cast<T>(((filled ? column.fill : raw) - encoding_.center[f]) * encoding_.factor[f]);
-    if (!std::isfinite(value)) refuse_number(column.name, reader_.rows[r], raw);
+    if (!std::isfinite(value)) refuse(column.name, reader_.rows[r], raw);
     put(r, f, value);
     if (filled && column.missing_feature) put(r, f + 1, 1);
   }
@@ -181,7 +182,16 @@ class Design::Writer {
   }
 
  private:
+  [[noreturn]] void refuse(const std::string& column, std::size_t row, double raw) const {
+    const std::size_t more = sample_.size() - sample_.labeled(),
+                      first = sample_.table().rows - more;
+    if (sample_.labeled() == 0 || row < first) refuse_number(column, row, raw);
+    fail("X_unlabeled has ", raw, " in row ", row - first, " of column ", quote(column),
+         ". Replace it, or drop the row.");
+  }
+
   const Encoding& encoding_;
+  const Sample& sample_;
   Reader<T>& reader_;
 };
 
@@ -196,7 +206,7 @@ void Design::encode(RowList list, Reader<T>& reader) const {
     rows[r] = sample_.row(list[r]);
     for (int f = blank_from_; f < block.stride; ++f) block.row(r)[f] = static_cast<T>(blank_[f]);
   }
-  Writer<T> writer(encoding_, reader);
+  Writer<T> writer(encoding_, sample_, reader);
   for (const Stretch& stretch : stretches_) {
     T* const place = block.row(0) + stretch.position;
     if (simd::kernels_of<T>().gather(stretch.run, rows, list.count, place, block.stride)) continue;

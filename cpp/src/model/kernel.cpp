@@ -17,7 +17,8 @@ constexpr int kRowsForGamma = 256;
 
 }  // namespace
 
-KernelFeatures::KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks)
+KernelFeatures::KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks,
+                               const std::vector<double>& weights)
     : Features(Layout::dense(landmarks.count, round_up(landmarks.count, kPanel) + simd::kPad),
                settings.fit_intercept),
       settings_(std::move(settings)),
@@ -40,7 +41,7 @@ KernelFeatures::KernelFeatures(Kernel settings, const Layout& input, Block<doubl
     }
     if (kind_ == Kind::rbf) offsets_[i] = squared_norm(z, i);
   }
-  if (!settings_.gamma) settings_.gamma = sound_gamma();
+  if (!settings_.gamma) settings_.gamma = sound_gamma(weights);
 }
 
 double KernelFeatures::cost(const Design& design) const {
@@ -74,18 +75,21 @@ void KernelFeatures::compare(const simd::Rows<double>& x, Block<double>& out) co
 }
 
 /// One over the mean distance between landmarks, or for a polynomial over their mean squared norm.
-double KernelFeatures::sound_gamma() const {
+double KernelFeatures::sound_gamma(const std::vector<double>& weights) const {
   simd::Rows<double> some = landmarks_.rows();
   some.count = std::min(some.count, kRowsForGamma);
   Block<double> pairs;
   compare(some, pairs);
-  double mean = 0;
+  const auto weight = [&](int i) { return weights.empty() ? 1 : weights[i]; };
+  double sum = 0, total = 0;
   for (int r = 0; r < some.count; ++r) {
-    if (kind_ != Kind::laplacian) mean += squared_norm(some, r) / some.count;
-    for (int i = 0; kind_ != Kind::polynomial && i < landmarks_.count; ++i) {
-      mean += pairs.row(r)[i] / some.count / landmarks_.count;
+    const double own = kind_ == Kind::laplacian ? 0 : squared_norm(some, r);
+    for (int i = 0; i < landmarks_.count; ++i) {
+      sum += weight(r) * weight(i) * (own + (kind_ == Kind::polynomial ? 0 : pairs.row(r)[i]));
+      total += weight(r) * weight(i);
     }
   }
+  const double mean = sum / total;
   return mean > 1e-100 ? 1 / mean : 1;
 }
 
@@ -147,7 +151,9 @@ std::shared_ptr<const KernelFeatures> choose_landmarks(const Kernel& settings, c
     std::sort(chosen.begin(), chosen.end());  // then the seed plays no part
   Reader<double> reader;
   design.read({0, rank, chosen.data()}, nullptr, reader);
-  return std::make_shared<KernelFeatures>(settings, input, std::move(reader.plain));
+  std::vector<double> weights;
+  for (std::size_t position : chosen) weights.push_back(design.sample().weight(position));
+  return std::make_shared<KernelFeatures>(settings, input, std::move(reader.plain), weights);
 }
 
 }  // namespace dualfit::detail

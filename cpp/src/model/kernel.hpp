@@ -9,8 +9,9 @@ namespace dualfit::detail {
 
 class KernelFeatures : public Features {
  public:
-  /// `landmarks` are encoded rows. A missing gamma is chosen from their spread.
-  KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks);
+  /// `landmarks` are encoded rows. A missing gamma is chosen from their spread, by their `weights`.
+  KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks,
+                 const std::vector<double>& weights = {});
 
   /// With gamma filled in.
   const Kernel& settings() const { return settings_; }
@@ -29,7 +30,7 @@ class KernelFeatures : public Features {
   /// distance less the row's own squared norm.
   void compare(const simd::Rows<double>& x, Block<double>& out) const;
   double squared_norm(const simd::Rows<double>& x, int r) const;
-  double sound_gamma() const;
+  double sound_gamma(const std::vector<double>& weights) const;
 
   Kernel settings_;
   Kind kind_;

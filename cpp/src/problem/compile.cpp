@@ -61,6 +61,8 @@ class Compiler {
         plan_.entries.push_back(std::move(entry));
       } else if (!by.empty()) {
         left_out.push_back(group.name);
+      } else {
+        left_out = std::move(entry.left_out);
       }
     }
     if (plan_.entries.size() == before) {
