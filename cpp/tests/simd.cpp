@@ -1,0 +1,394 @@
+// Every kernel of every usable table, against plain loops in double. Outputs start as random
+// numbers and are compared whole, so a write outside a kernel's own part shows too.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "simd/dispatch.hpp"
+
+namespace simd_tests {
+namespace {
+
+using namespace dualfit::simd;
+using Doubles = std::vector<double>;
+using Indices = std::vector<std::int32_t>;
+
+constexpr int kRows = 13, kStride = kPanel + 16;
+constexpr Activation kActivations[] = {Activation::relu, Activation::sigmoid, Activation::tanh};
+
+std::mt19937 generator;
+
+template <class T = double>
+std::vector<T> noise(std::size_t count, double low = -2, double high = 2) {
+  std::vector<T> values(count);
+  for (T& value : values) value = static_cast<T>(low + (high - low) * (generator() / 0x1p32));
+  return values;
+}
+
+template <class T>
+Doubles widened(const std::vector<T>& values) {
+  return {values.begin(), values.end()};
+}
+
+/// Errors are relative to the expected value, or to `floor` if that is larger.
+template <class T>
+void check_close(const std::vector<T>& found, const Doubles& expected, double epsilons = 100,
+                 double floor = 1) {
+  REQUIRE(found.size() == expected.size());
+  const double tolerance = epsilons * std::numeric_limits<T>::epsilon();
+  std::size_t i = 0;
+  while (i + 1 < found.size() &&
+         std::abs(found[i] - expected[i]) <= tolerance * std::max(floor, std::abs(expected[i])))
+    ++i;
+  INFO("at index ", i, ": ", found[i], " against ", expected[i]);
+  CHECK(std::abs(found[i] - expected[i]) <= tolerance * std::max(floor, std::abs(expected[i])));
+}
+
+template <class Body>
+void each_table(Body body) {
+  for (const Kernels* table : usable_kernels()) {
+    INFO("table ", std::string(table->name));
+    generator.seed(0);
+    body(*table);
+  }
+}
+
+/// Random rows, both as the kernels take them and written out in full. Row 0 has no sparse entry.
+template <class T>
+struct Mixed {
+  Mixed(int dense_width, int sparse_width) : stride(dense_width), width(stride + sparse_width) {
+    for (int r = 0; r < kRows; ++r) {
+      for (int f = 0; f < width; ++f) {
+        const bool kept = f < stride || (r > 0 && generator() % 3 == 0);
+        const T x = kept ? noise<T>(1)[0] : 0;
+        full.push_back(x);
+        if (f < stride) dense.push_back(x);
+        if (f >= stride && kept) index.push_back(f), value.push_back(x);
+      }
+      start.push_back(static_cast<std::int32_t>(index.size()));
+    }
+  }
+  Sparse<T> sparse() const { return {start.data(), index.data(), value.data()}; }
+  Rows<T> rows() const { return {kRows, stride, dense.data(), sparse()}; }
+  double at(int r, int f) const { return full[r * width + f]; }
+
+  int stride, width;
+  std::vector<T> dense, value;
+  Indices start{0}, index;
+  Doubles full;
+};
+
+template <class T>
+Panel<T> panel(std::vector<T>& values, int first = 0) {
+  return {&values[first * kStride], kStride, kRows};
+}
+
+template <class Body>
+void each_unit(Body body) {
+  for (int r = 0; r < kRows; ++r) {
+    for (int u = 0; u < kPanel; ++u) body(r, u);
+  }
+}
+
+double plain_sigmoid(double z) { return 1 / (1 + std::exp(-z)); }
+
+double activation_at(Activation kind, double z) {
+  if (kind == Activation::relu) return std::max(z, 0.0);
+  return kind == Activation::tanh ? std::tanh(z) : plain_sigmoid(z);
+}
+
+double slope_at_value(Activation kind, double a) {
+  if (kind == Activation::relu) return a > 0;
+  return kind == Activation::tanh ? 1 - a * a : a * (1 - a);
+}
+
+template <class T>
+void check_product(const RealKernels<T>& kernels, int m, int lines, int k, bool transposed,
+                   bool accumulate) {
+  const int n = lines * 64 / static_cast<int>(sizeof(T)), b_row = n + 32, c_row = n + 16;
+  const int a_row = transposed ? 1 : k, a_column = transposed ? m : 1;
+  INFO(m, " by ", n, " by ", k);
+  const auto a = noise<T>(m * k + 1, -1, 1), b = noise<T>(k * b_row + n, -1, 1);
+  auto c = noise<T>((m + 1) * c_row);
+  Doubles expected = widened(c);
+  for (int i = 0; i < m; ++i) {
+    for (int j = 0; j < n; ++j) {
+      double& sum = expected[i * c_row + j];
+      if (!accumulate) sum = 0;
+      for (int l = 0; l < k; ++l) sum += double{a[i * a_row + l * a_column]} * b[l * b_row + j];
+    }
+  }
+  kernels.multiply(
+      {m, n, k, a.data(), a_row, a_column, b.data(), b_row, c.data(), c_row, accumulate});
+  check_close(c, expected, 200);
+}
+
+TEST_CASE_TEMPLATE("multiply takes every height of tile, and deep and tall products", T, float,
+                   double) {
+  each_table([](const Kernels& table) {
+    for (int m = 1; m <= 25; ++m)
+      check_product(kernels_of<T>(table), m, 1 + m % 3, 7, m % 2, m % 5);
+    check_product(kernels_of<T>(table), 5, 1, 0, false, false);
+    check_product(kernels_of<T>(table), 139, 3, 261, false, false);
+    check_product(kernels_of<T>(table), 50, 1, 513, true, true);
+  });
+}
+
+template <class Source, class T>
+void check_gather(const RealKernels<T>& kernels, int length) {
+  const std::vector<std::size_t> rows = {4, 0, 8, 4, 1, 7};
+  auto source = noise<Source>(9 * 50);
+  const Doubles center = noise(length), factor = noise(length);
+  const Run run{source.data(), sizeof(Source) == 4, 50, length, center.data(), factor.data()};
+  auto out = noise<T>(6 * kStride);
+  Doubles expected = widened(out);
+  for (int r = 0; r < 6; ++r) {
+    for (int j = 0; j < length; ++j)
+      expected[r * kStride + j] = (source[rows[r] * 50 + j] - center[j]) * factor[j];
+  }
+  source[length] = source[2 * 50] = NAN;  // in a column and a row that are not read
+  CHECK(kernels.gather(run, rows.data(), 6, out.data(), kStride));
+  check_close(out, expected, 2);
+  for (int j : {0, length - 1}) {
+    for (Source bad : {NAN, -INFINITY}) {
+      source[7 * 50 + j] = bad;
+      CHECK_FALSE(kernels.gather(run, rows.data(), 6, out.data(), kStride));
+      source[7 * 50 + j] = 0;
+    }
+  }
+}
+
+TEST_CASE_TEMPLATE("gather scales rows, and notices what is not finite", T, float, double) {
+  each_table([](const Kernels& table) {
+    for (int length : {1, 3, 16, 37}) {
+      check_gather<float>(kernels_of<T>(table), length);
+      check_gather<double>(kernels_of<T>(table), length);
+    }
+  });
+}
+
+TEST_CASE_TEMPLATE("add_sparse and its adjoint, with and without parents", T, float, double) {
+  each_table([](const Kernels& table) {
+    for (bool with_parents : {false, true}) {
+      const Mixed<T> x(0, 11);
+      constexpr int kBefore = 4;
+      Indices parents(kRows);
+      for (int r = 0; r < kRows; ++r) parents[r] = with_parents ? -1 - r % kBefore : r;
+      const std::int32_t* given = with_parents ? parents.data() : nullptr;
+      const auto weights = noise<T>(11 * kPanel);
+      auto z = noise<T>((kBefore + kRows) * kStride), delta = z, gradient = noise<T>(11 * kPanel);
+      Doubles expected_z = widened(z), expected_delta = expected_z, expected = widened(gradient);
+      each_unit([&](int r, int u) {
+        const int own = (kBefore + r) * kStride + u, base = (kBefore + parents[r]) * kStride + u;
+        expected_z[own] = z[base];
+        if (with_parents) expected_delta[base] += delta[own];
+        for (int f = 0; f < 11; ++f) {
+          expected_z[own] += x.at(r, f) * weights[f * kPanel + u];
+          expected[f * kPanel + u] += x.at(r, f) * delta[own];
+        }
+      });
+      kernels_of<T>(table).add_sparse(x.sparse(), given, weights.data(), panel(z, kBefore));
+      kernels_of<T>(table).scatter_sparse(x.sparse(), given, panel(delta, kBefore),
+                                          gradient.data());
+      check_close(z, expected_z);
+      check_close(delta, expected_delta);
+      check_close(gradient, expected);
+    }
+  });
+}
+
+TEST_CASE_TEMPLATE("activate, at extremes too", T, float, double) {
+  each_table([](const Kernels& table) {
+    for (Activation kind : kActivations) {
+      auto z = noise<T>(kRows * kStride, -6, 6), scores = noise<T>(3 * kRows);
+      if (kind != Activation::relu) z[0] = T(1e30), z[1] = T(-1e30), z[2] = 90, z[3] = -90;
+      const auto head = noise<T>(3 * kPanel, -0.3, 0.3);
+      Doubles expected = widened(z), expected_scores(3 * kRows);
+      each_unit([&](int r, int u) {
+        const double a = expected[r * kStride + u] = activation_at(kind, z[r * kStride + u]);
+        for (int k = 0; k < 3; ++k) expected_scores[k * kRows + r] += a * head[k * kPanel + u];
+      });
+      kernels_of<T>(table).activate(kind, panel(z), head.data(), 3, scores.data());
+      check_close(z, expected, 50);
+      check_close(scores, expected_scores);
+    }
+  });
+}
+
+TEST_CASE_TEMPLATE("head_backward and chain", T, float, double) {
+  each_table([](const Kernels& table) {
+    for (Activation kind : kActivations) {
+      for (int outputs : {1, 3}) {
+        auto active = noise<T>(kRows * kStride), delta = noise<T>(kRows * kStride), chained = delta;
+        for (T& a : active) a = static_cast<T>(activation_at(kind, a));
+        const auto head = noise<T>(outputs * kPanel), slopes = noise<T>(outputs * kRows);
+        auto gradient = noise<T>(outputs * kPanel);
+        Doubles expected = widened(gradient), expected_delta = widened(delta),
+                expected_chained = expected_delta;
+        each_unit([&](int r, int u) {
+          const double a = active[r * kStride + u];
+          double sum = 0;
+          for (int k = 0; k < outputs; ++k) {
+            sum += double{slopes[k * kRows + r]} * head[k * kPanel + u];
+            expected[k * kPanel + u] += slopes[k * kRows + r] * a;
+          }
+          expected_delta[r * kStride + u] = sum * slope_at_value(kind, a);
+          expected_chained[r * kStride + u] *= slope_at_value(kind, a);
+        });
+        kernels_of<T>(table).head_backward(kind, panel(active), head.data(), outputs, slopes.data(),
+                                           gradient.data(), panel(delta));
+        kernels_of<T>(table).chain(kind, panel(active), panel(chained));
+        check_close(gradient, expected);
+        check_close(delta, expected_delta);
+        check_close(chained, expected_chained);
+      }
+    }
+  });
+}
+
+TEST_CASE_TEMPLATE("adam", T, float, double) {
+  each_table([](const Kernels& table) {
+    const Adam<T> settings{T(0.5), T(0.9), T(0.99), T(0.1)};
+    auto gradient = noise<T>(48), weights = noise<T>(48), first = noise<T>(48),
+         second = noise<T>(48, 0, 3);
+    gradient[5] = weights[5] = first[5] = second[5] = 0;  // a weight that nothing uses
+    Doubles m(48), v(48), before = widened(weights);
+    for (int i = 0; i < 48; ++i) {
+      const double g = gradient[i] + 0.1 * weights[i];
+      m[i] = 0.9 * first[i] + 0.1 * g, v[i] = 0.99 * second[i] + 0.01 * g * g;
+    }
+    kernels_of<T>(table).adam(settings, 48, gradient.data(), weights.data(), first.data(),
+                              second.data());
+    check_close(gradient, Doubles(48, 0.0), 0);
+    check_close(first, m);
+    check_close(second, v);
+    for (int i = 0; i < 48; ++i) {
+      const double step = i == 5 ? 0 : 0.5 * m[i] / std::sqrt(v[i]);
+      CHECK(std::abs(before[i] - weights[i] - step) <= 2e-3 * std::abs(step) + 1e-6);
+    }
+  });
+}
+
+TEST_CASE("score, scale_rows and sparse_gram") {
+  each_table([](const Kernels& table) {
+    for (int stride : {kPad, 3 * kPad, 9 * kPad}) {
+      const Mixed<double> x(stride, 16);
+      const Doubles weights = noise(x.width), row_weights = noise(kRows);
+      Doubles scores = noise(kRows), scaled = noise(kRows * stride),
+              gram = noise(x.width * x.width);
+      Doubles expected_scores(kRows), expected_scaled(scaled.size()), expected_gram = gram;
+      for (int r = 0; r < kRows; ++r) {
+        for (int f = 0; f < x.width; ++f) {
+          expected_scores[r] += x.at(r, f) * weights[f];
+          if (f < stride) expected_scaled[r * stride + f] = row_weights[r] * x.at(r, f);
+          for (int g = 0; f >= stride && g <= f; ++g)
+            expected_gram[f * x.width + g] += row_weights[r] * x.at(r, f) * x.at(r, g);
+        }
+      }
+      table.score(x.rows(), weights.data(), scores.data());
+      table.scale_rows(x.rows(), row_weights.data(), scaled.data());
+      table.sparse_gram(x.rows(), row_weights.data(), gram.data(), x.width);
+      check_close(scores, expected_scores);
+      check_close(scaled, expected_scaled);
+      check_close(gram, expected_gram);
+    }
+  });
+}
+
+TEST_CASE("scatter, with and without lists of rows and slots") {
+  each_table([](const Kernels& table) {
+    const Indices rows = {3, 3, 0, 12, 7, 9, 1}, slots = {2, 0, 0, 1, 2, 2, 0};
+    for (int lists = 0; lists < 8; ++lists) {
+      const Mixed<double> x(lists & 4 ? 5 * kPad : kPad, 16);
+      const Doubles factors = noise(7);
+      Doubles sums = noise(3 * x.width), expected = sums;
+      for (int i = 0; i < 7; ++i) {
+        const int row = lists & 1 ? rows[i] : i, slot = lists & 2 ? slots[i] : 0;
+        for (int f = 0; f < x.width; ++f) expected[slot * x.width + f] += factors[i] * x.at(row, f);
+      }
+      table.scatter(x.rows(), 7, lists & 1 ? rows.data() : nullptr,
+                    lists & 2 ? slots.data() : nullptr, factors.data(), sums.data(), x.width);
+      check_close(sums, expected);
+    }
+  });
+}
+
+TEST_CASE("manhattan") {
+  each_table([](const Kernels& table) {
+    const Mixed<double> x(kPad, 16);
+    const int dense = kPad - 3;
+    const Doubles points = noise(x.width * kPanel);
+    Doubles out = noise(kRows * kStride), expected = out;
+    each_unit([&](int r, int u) {
+      for (int f = 0; f < x.width; ++f) {
+        const double z = points[f * kPanel + u];
+        if (f < dense || f >= x.stride) expected[r * kStride + u] += std::abs(x.at(r, f) - z);
+        if (f >= x.stride) expected[r * kStride + u] -= std::abs(z);
+      }
+    });
+    table.manhattan(x.rows(), dense, points.data(), panel(out));
+    check_close(out, expected);
+  });
+}
+
+TEST_CASE("moments") {
+  each_table([](const Kernels& table) {
+    const int width = 3 * kPad;
+    Doubles x = noise(kRows * width), sums = noise(4 * width), expected = sums;
+    const Doubles weights = noise(kRows, 0, 2), shift = noise(width);
+    for (int i = 0; i < kRows * width; ++i) {
+      if (generator() % 2) x[i] = generator() % 2;
+      const int f = i % width;
+      expected[f] += weights[i / width] * (x[i] - shift[f]);
+      expected[width + f] += weights[i / width] * std::pow(x[i] - shift[f], 2);
+      expected[2 * width + f] += x[i] != 0;
+      expected[3 * width + f] += x[i] != 0 && x[i] != 1;
+    }
+    table.moments(x.data(), kRows, width, weights.data(), shift.data(), sums.data());
+    check_close(sums, expected);
+  });
+}
+
+TEST_CASE("decay and logistic are right to rounding, far into the tails") {
+  each_table([](const Kernels& table) {
+    for (std::size_t count : {1, 7, 8, 1003}) {
+      Doubles x = noise(count, -3, 3);
+      for (std::size_t i = 0; i < count; i += 2) x[i] *= 100;
+      if (count > 8) x[0] = 0, x[1] = 1e300, x[2] = -1e300;
+      Doubles decayed = noise(count + 8), p = decayed, q = p, tail = p;
+      Doubles expected_decayed = p, expected_p = p, expected_q = p, expected_tail = p;
+      for (std::size_t i = 0; i < count; ++i) {
+        expected_decayed[i] = std::exp(std::min(-2 * (x[i] + 0.5), 0.0));
+        expected_p[i] = plain_sigmoid(2 * x[i]), expected_q[i] = plain_sigmoid(-2 * x[i]);
+        expected_tail[i] = std::log1p(std::exp(-std::abs(2 * x[i])));
+      }
+      table.decay(x.data(), count, 0.5, -2, decayed.data());
+      table.logistic(x.data(), count, 2, p.data(), q.data(), nullptr);
+      check_close(decayed, expected_decayed, 8, 1e-280);
+      check_close(p, expected_p, 8, 1e-280);
+      table.logistic(x.data(), count, 2, p.data(), q.data(), tail.data());
+      check_close(q, expected_q, 8, 1e-280);
+      check_close(tail, expected_tail, 8, 1e-280);
+    }
+  });
+}
+
+TEST_CASE("widen") {
+  each_table([](const Kernels& table) {
+    auto from = noise<float>(kRows * kStride);
+    Doubles out = noise(kRows * 40), expected = out;
+    each_unit([&](int r, int u) {
+      if (u < 19) expected[r * 40 + u] = from[r * kStride + u];
+    });
+    table.widen(panel(from), 19, out.data(), 40);
+    check_close(out, expected, 0);
+  });
+}
+
+}  // namespace
+}  // namespace simd_tests
