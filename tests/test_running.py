@@ -1,0 +1,139 @@
+"""A fit among its neighbours: callbacks, the progress bar, Ctrl-C, other threads and forks."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+import dualfit as dl
+from generated import people, row_losses, run_python
+
+X, y = people()
+LIMIT = dl.log_loss(label=1, by="sex") <= 0.5
+BOTH = [(dl.Linear(), dl.Exact), (dl.MLP(), dl.Stochastic)]
+
+
+def classifier(model, solver, **options):
+    return dl.ConstrainedClassifier(model, None, LIMIT, solver=solver, random_state=0, **options)
+
+
+@pytest.mark.parametrize("epochs", [1, 7])
+@pytest.mark.parametrize("model", [dl.Linear(), dl.MLP()], ids=str)
+def test_exactly_the_epochs_asked_for(model, epochs):
+    seen = []
+    result = classifier(model, dl.Stochastic(epochs, callback=seen.append)).fit(X, y).result_
+    assert [progress.iteration for progress in seen] == list(range(1, epochs + 1))
+    for name in ("objective", "values", "slacks", "multipliers"):
+        np.testing.assert_array_equal(result.history[name], [getattr(p, name) for p in seen])
+    assert result.history["values"].shape == (epochs, 2)
+
+
+@pytest.mark.parametrize(("model", "solver"), BOTH)
+@pytest.mark.filterwarnings("ignore::dualfit.UnmetConstraintsWarning")
+def test_a_callback_stops_the_fit_and_sees_its_model(model, solver):
+    seen, losses = [], []
+
+    def callback(progress):
+        seen.append(progress)
+        losses.append(row_losses(progress.estimator(), X, y).mean())
+        return progress.iteration < 3
+
+    result = classifier(model, solver(callback=callback)).fit(X, y).result_
+    assert len(set(losses)) == len(result.history["objective"]) == 3
+    assert "callback" in result.stop_reason
+    with pytest.raises(RuntimeError, match="only during the callback"):
+        seen[0].estimator()
+
+
+@pytest.mark.parametrize(("model", "solver"), BOTH)
+def test_a_callbacks_error_arrives_and_leaves_the_earlier_fit_whole(model, solver):
+    fitted = classifier(model, solver(), n_jobs=2).fit(X, y)
+    before = fitted.predict_proba(X)
+    with pytest.raises(ZeroDivisionError):
+        fitted.set_params(solver=solver(callback=lambda _: 1 / 0)).fit(X[["sex", "age"]], y)
+    np.testing.assert_array_equal(fitted.predict_proba(X), before)
+
+
+@pytest.mark.parametrize(("model", "solver"), BOTH)
+def test_only_verbose_prints(model, solver, capfd):
+    quiet = classifier(model, solver()).fit(X, y)
+    assert capfd.readouterr() == ("", "")
+    loud = classifier(model, solver(), verbose=True).fit(X, y)
+    out, err = capfd.readouterr()
+    assert out == ""
+    assert "objective" in err
+    assert "slack" in err
+    np.testing.assert_array_equal(loud.predict_proba(X), quiet.predict_proba(X))
+
+
+def test_python_runs_during_a_fit():
+    solver = dl.Stochastic(epochs=150)
+    fitting = threading.Thread(target=classifier(dl.MLP((256,)), solver, n_jobs=1).fit, args=(X, y))
+    fitting.start()
+    turns = 0
+    while fitting.is_alive():
+        time.sleep(0.001)
+        turns += 1
+    # Holding the GIL, the core would give it up only a few times.
+    assert turns > 30
+
+
+def test_fits_and_predictions_side_by_side():
+    estimator = classifier(dl.MLP(), "auto", n_jobs=2)
+    expected = estimator.fit(X, y).predict_proba(X)
+    with ThreadPoolExecutor(3) as pool:
+        fits = pool.map(lambda _: clone(estimator).fit(X, y).predict_proba(X), range(3))
+        for found in [*fits, *pool.map(estimator.predict_proba, [X] * 6)]:
+            np.testing.assert_array_equal(found, expected)
+
+
+INTERRUPTED = """
+import os, signal, threading, time
+import dualfit as dl
+from generated import people
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+X, y = people(20_000)
+for model, solver in [(dl.MLP(), dl.Stochastic(epochs=10**7)), (dl.Kernel(rank=4000), dl.Exact())]:
+    for threads in (1, 2):
+        estimator = dl.ConstrainedClassifier(model, solver=solver, n_jobs=threads)
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        start = time.process_time()
+        try:
+            estimator.fit(X, y)
+        except KeyboardInterrupt:
+            print(time.process_time() - start)
+        assert not hasattr(estimator, "result_")
+assert dl.ConstrainedClassifier(n_jobs=2).fit(X, y).result_.status == "optimal"
+"""
+
+
+def test_ctrl_c_stops_a_long_fit():
+    seconds = [float(line) for line in run_python("-c", INTERRUPTED).split()]
+    assert len(seconds) == 4
+    assert max(seconds) < 5
+
+
+FORKED = """
+import multiprocessing
+import dualfit as dl
+from generated import people
+
+def fit(_):
+    estimator = dl.ConstrainedClassifier(
+        dl.MLP(), solver=dl.Stochastic(epochs=2), n_jobs=2, random_state=0
+    )
+    return estimator.fit(*people(20_000)).result_.objective
+
+before = fit(0)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(before, *pool.map_async(fit, range(2)).get(60), fit(0))
+"""
+
+
+def test_a_forked_child_fits_on_threads():
+    first, *others = run_python("-c", FORKED).split()
+    assert others == [first] * 3
