@@ -98,6 +98,12 @@ def test_labels_come_back_as_spelled_and_the_larger_is_positive(labels):
     assert (found.prediction[FRAME.repaid == "yes"] == labels[1]).mean() >= 0.95
 
 
+def test_a_requirement_names_a_numeric_class_however_the_file_spells_it():
+    frame = FRAME.assign(repaid=(FRAME.repaid == "yes").astype(float))
+    assert fit("--require", "error_rate(label=1) <= 0.05", frame=frame).status == 0
+    assert (predictions().prediction[frame.repaid == 1] == "1.0").mean() >= 0.95
+
+
 @pytest.mark.parametrize(
     ("target", "options", "task"),
     [
@@ -159,6 +165,7 @@ def test_the_recorded_command_trains_the_same_model(folder):
         (["--positive", "yess"], "Did you mean 'yes'?"),
         (["--task", "regression"], "line 2, column 'repaid'"),
         (["--target", "id"], "too many different values"),
+        (["--target", "income", "--require", "recall() >= 0.5"], "holds a quantity"),
         (["--model", "mpl"], "'mlp'"),
         (["--hidden", "4"], "--hidden needs --model mlp"),
         (["--confidence", "95"], "such as 0.95"),

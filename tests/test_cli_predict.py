@@ -59,6 +59,24 @@ def test_any_saving_of_a_table_trains_and_predicts_as_the_clean_one(model, tmp_p
     assert again.to_numpy() == pytest.approx(table(expected).probability_yes.map(float), abs=1e-6)
 
 
+def test_a_percentage_that_lost_its_sign_is_refused(tmp_path):
+    frame = loans(200)
+    data = saved(frame.assign(years=frame.years.astype(str) + "%"), tmp_path / "data.csv")
+    dualfit("fit", data, "--target", "repaid", "-o", tmp_path / "m")
+    command = ["predict", tmp_path / "m", data]
+    expected = dualfit(*command).out
+    saved(frame.assign(years=frame.years / 100), data)
+    assert dualfit(*command).out == expected
+    saved(frame, data)
+    assert "has no % sign" in refusal(*command)
+
+
+def test_text_in_a_workbook_that_reads_two_ways_needs_its_decimal_mark(model, tmp_path):
+    _workbook(NEW[:5].assign(income="77.516"), tmp_path / "new")
+    assert "--decimal" in refusal("predict", model, tmp_path / "new")
+    assert dualfit("predict", model, tmp_path / "new", "--decimal", ".").status == 0
+
+
 def test_json_holds_the_predictions_or_else_names_their_file(model, tmp_path):
     new = saved(NEW.assign(job=NEW.job.replace("clerk", "pilot")), tmp_path / "new.csv")
     inline = dualfit("predict", model, new, "--json").json

@@ -56,6 +56,13 @@ def test_a_closed_pipe_ends_quietly(folder):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
+def test_a_full_disk_gets_one_message(folder):
+    command = ["predict", folder / "m", folder / "data.csv", "--json"]
+    with open("/dev/full", "w") as full, start(*command, stdout=full, stderr=PIPE) as process:
+        (message,) = process.stderr.read().splitlines()
+        assert (b"No space left" in message, process.wait()) == (True, 2)
+
+
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_predict_streams_and_a_signal_leaves_no_file(folder, tmp_path, sent):
     output = tmp_path / "out.csv"

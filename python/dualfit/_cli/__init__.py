@@ -1,63 +1,51 @@
-"""The command line. A command's module is imported only when it runs, so that help is quick."""
+"""The command line. Modules load only once they are needed, and once Ctrl-C is being caught."""
 
 import os
 import signal
 import sys
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from importlib import import_module
+from contextlib import contextmanager, suppress
 
-from .console import BAD_INPUT, Console
-from .parser import parse
-
-# As a shell reports an end by SIGINT and by SIGPIPE.
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_SIGNALLED = 128  # a shell adds this to the number of the signal that ended a process
+_SIGPIPE = 13
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command, and returns its exit status."""
+    received: list[int] = []
     try:
-        with _unwinding_on_sigterm():
-            status = _run(sys.argv[1:] if argv is None else argv)
-        sys.stdout.flush()
-        return status
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+        with _unwinding_on_signals(received):
+            from .dispatch import dispatch
+
+            return dispatch(sys.argv[1:] if argv is None else argv)
     except BrokenPipeError:
-        # Or Python would fail again, aloud, when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+        return _SIGNALLED + _SIGPIPE
+    except BaseException:  # an interrupted import can come out as any error
+        if not received:
+            raise
+        return _SIGNALLED + received[0]
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # or Python would fail again, aloud, as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
+def _unwinding_on_signals(received: list[int]) -> Iterator[None]:
     """So that a cancelled job, too, removes the file that it was writing."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+    def unwind(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    earlier = {}
+    with suppress(ValueError):  # only the main thread takes signals
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                earlier[number] = signal.signal(number, unwind)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, earlier)
-
-
-def _run(argv: Sequence[str]) -> int:
-    console = Console(json="--json" in argv)
-    try:
-        options = parse(argv)
-        with console.noting_warnings():
-            status: int = import_module(f".{options.command}", __name__).run(options, console)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        console.refuse(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except (ValueError, TypeError) as error:
-        console.refuse(str(error))
-    except MemoryError:
-        console.refuse("out of memory. Use fewer rows or columns, or a smaller model.")
-    else:
-        console.finish()
-        return status
-    return BAD_INPUT
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

@@ -25,7 +25,14 @@ def _read(
     labels, named = labels_of(fitted), model._requirements.columns()
     schema = {**schema_of(fitted), **training.hidden, target: labels or None}
     untyped = sorted(named - schema.keys())
-    batch = read_whole(options.data, schema, untyped, must_be_filled(fitted), form_of(options))
+    batch = read_whole(
+        options.data,
+        schema,
+        untyped,
+        must_be_filled(fitted),
+        training.percentages,
+        form_of(options),
+    )
     origin, table = batch.origin, batch.table
     outcomes = table[target] if target in named else table.pop(target)
     known = ~is_missing(outcomes)

@@ -6,7 +6,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, TextIO
 
 DONE, BAD_INPUT, NOT_MET = 0, 2, 3
@@ -20,6 +20,7 @@ _FLAGS = {
     "x_bounds": "--x-bounds",
     "equality_tol": "--equality-tol",
     "confidence=": "--confidence",
+    "random_state": "--seed",
     "`ignore`": "--ignore",
     ", or pass sensitive_features": "",
 }
@@ -86,18 +87,19 @@ class Console:
         message = with_flags(message)
         _write(sys.stderr, f"dualfit: {message}")
         if self.json:
-            print(json.dumps({"error": message}))
+            with suppress(OSError):  # standard output may be what failed
+                print(json.dumps({"error": message}), flush=True)
 
     def finish(self) -> None:
         if not self.json:
             return
         text = json.dumps(_plain(self.facts | {"notes": self.notes}), allow_nan=False)
         if self._long is None:
-            print(text)
+            print(text, flush=True)
             return
         key, spool = self._long
         with spool:
             spool.seek(0)
             sys.stdout.write(f"{text[:-1]}, {json.dumps(key)}: [")
             sys.stdout.writelines(iter(lambda: spool.read(1 << 16), ""))
-            print("]}")
+            print("]}", flush=True)

@@ -164,6 +164,8 @@ def run(options: Namespace, console: Console) -> int:
     training = Training(
         name,
         {key: getattr(X[key], "levels", None) for key in hidden},
+        target.spellings or {},
+        data.percentages,
         {
             "Training command": _command(options),
             "Training data": f"{data.description.source}, {count(len(target.values), 'row')}",

@@ -77,6 +77,8 @@ class _Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
+        if message.endswith("required: DATA"):
+            message += ". Name the file before any option that takes a list, such as --ignore"
         raise ValueError(f"{message}. See '{self.prog} --help'.")
 
 

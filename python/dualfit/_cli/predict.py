@@ -15,7 +15,7 @@ from .._columns import TextColumn
 from .._files import Batch, read_batches, write_csv
 from .console import DONE, Console
 from .paths import check_outputs, form_of
-from .saved import labels_of, must_be_filled, schema_of
+from .saved import Training, labels_of, must_be_filled, schema_of
 
 
 def _outputs(model: _core.Model, batch: Batch, classify: bool, threads: int) -> Any:
@@ -40,6 +40,7 @@ def _predictions(model: _core.Model, options: Namespace, console: Console) -> It
         schema_of(model),
         identifier=options.id,
         complete=must_be_filled(model),
+        percentages=Training.of(model).percentages,
         form=form_of(options),
         notes=notes,
     ):

@@ -17,6 +17,8 @@ class Training:
 
     target: str | None = None
     hidden: dict[str, list[str] | None] = field(default_factory=dict)  # as in a `Schema`
+    spellings: dict[str, str] = field(default_factory=dict)  # of the classes
+    percentages: list[str] = field(default_factory=list)
     provenance: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # on how the training file was read
 
@@ -31,7 +33,8 @@ class Training:
 
 def labels_of(model: _core.Model) -> list[str]:
     """The classes as a file spells them. A regressor has none."""
-    return list(map(level_text, model.specification.task.classes))
+    spellings = Training.of(model).spellings
+    return [spellings.get(text, text) for text in map(level_text, model.specification.task.classes)]
 
 
 def schema_of(model: _core.Model) -> Schema:

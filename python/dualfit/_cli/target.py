@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import TextColumn, level_text
+from .._columns import TextColumn
 from .._files import TrainingData
 from .._files.levels import KnownLevels
 from .._files.model import Origin, is_missing, show, show_some
@@ -20,6 +20,7 @@ class Target(NamedTuple):
     known: NDArray[np.bool_]
     classes: list[Any] | None  # None for a quantity
     positive: Any = None
+    spellings: dict[str, str] | None = None  # of each class, as the file has it
 
     def __str__(self) -> str:
         if self.classes is None:
@@ -31,6 +32,10 @@ class Target(NamedTuple):
 def _looks_like_classes(numbers: NDArray[Any]) -> bool:
     distinct = np.unique(numbers)
     return len(distinct) <= 2 or (len(distinct) <= _FEW and not (distinct % 1).any())
+
+
+def _is_continuous(numbers: NDArray[Any]) -> bool:
+    return bool((numbers % 1).any()) and len(np.unique(numbers)) > _FEW
 
 
 def _positive(given: str | None, levels: list[str]) -> int | None:
@@ -55,6 +60,11 @@ def read_target(
         return Target(column[known], known, None)
 
     where = f"{data.description.source}, column {show(name)}"
+    if not isinstance(column, TextColumn) and _is_continuous(column[known]):
+        raise ValueError(
+            f"{where}: holds a quantity, but --task, --positive or a measure asks for classes. "
+            "Cut it into bands, or use a regression's measures, such as absolute_error()."
+        )
     if labels is None or len(labels.levels) > min(MAX_CLASSES, max(20, known.sum() // 2)):
         raise ValueError(
             f"{where}: has too many different values to be classes. There may be one for every "
@@ -67,11 +77,11 @@ def read_target(
         )
     classes = np.array(labels.levels, object)
     if not isinstance(column, TextColumn):
-        # Plain whole numbers stay numbers for Python's sake. "+1" and "1.0" keep their spelling.
         numbers = np.unique(column[known])
-        if list(map(level_text, numbers)) == labels.levels and not (numbers % 1).any():
-            classes = numbers.astype(np.int64) if np.abs(numbers).max() < 2**53 else classes
+        if not (numbers % 1).any() and np.abs(numbers).max() < 2**53:
+            classes = numbers.astype(np.int64)  # so that label=1 finds "+1" and "1.0"
     place = _positive(positive, labels.levels)
     listed = classes.tolist()
+    spellings = dict(zip(map(str, listed), labels.levels, strict=True))
     chosen = None if place is None else listed[place]
-    return Target(classes[labels.codes[known]], known, listed, chosen)
+    return Target(classes[labels.codes[known]], known, listed, chosen, spellings)

@@ -5,7 +5,7 @@ import math
 import operator
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -155,11 +155,13 @@ def read_candidate(cells: Cells) -> Candidate:
 class NumberReader:
     """Settles each column's decimal mark and symbol, and holds later blocks to them."""
 
-    def __init__(self, origin: Origin, stated: str | None) -> None:
-        self._origin, self._stated = origin, stated
+    def __init__(
+        self, origin: Origin, stated: str | None, percentages: Collection[str] = ()
+    ) -> None:
+        self._origin, self._stated, self._percentages = origin, stated, percentages
         self._marks: dict[str, str] = {}
         self._proven: set[str] = set()
-        self._symbols: dict[str, str] = {}
+        self.symbols: dict[str, str] = {}
 
     def observe(self, name: str, column: Candidate) -> None:
         """Call for every column before `finish`: one column's proof settles the others."""
@@ -196,9 +198,14 @@ class NumberReader:
             self._origin.note("read numbers with a decimal comma")
 
         symbols = np.full(len(values), "") if column.symbols is None else column.symbols
-        if name not in self._symbols and (written := symbols[symbols != ""]).size:
-            self._symbols[name] = str(written[0])
-        if symbol := self._symbols.get(name):
+        if name in self._percentages:
+            refuse(
+                (symbols == "") & (np.abs(values) > 1),
+                "has no % sign, unlike this column in training. Add it, or write 19% as 0.19.",
+            )
+        if name not in self.symbols and (written := symbols[symbols != ""]).size:
+            self.symbols[name] = str(written[0])
+        if symbol := self.symbols.get(name):
             # A bare 12 among dollars is 12 dollars, but among percentages it may be 0.12 or 12.
             bare = (symbols == "") & ((values == 0) | (symbol != "%"))
             refuse(
@@ -213,7 +220,7 @@ class NumberReader:
         separator = self._origin.separator
         if len(self._proven) == 1:
             (mark,) = self._proven
-        elif separator == "," or (separator != ";" and "." in example):
+        elif separator == "," or (separator not in (";", None) and "." in example):
             mark = "."
         else:
             return None

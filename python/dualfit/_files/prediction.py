@@ -26,10 +26,10 @@ class Batch:
 
 class _Converter:
     def __init__(
-        self, columns: Schema, complete: Collection[str], form: Format, origin: Origin
+        self, columns: Schema, complete: Collection[str], numbers: NumberReader, origin: Origin
     ) -> None:
         self._complete, self._origin = complete, origin
-        self._numbers = NumberReader(origin, form.decimal)
+        self._numbers = numbers
         self._known = {
             name: KnownLevels(name, levels, origin)
             for name, levels in columns.items()
@@ -76,20 +76,23 @@ def read_batches(
     *,
     identifier: str | None = None,
     complete: Collection[str] = (),
+    percentages: Collection[str] = (),
     form: Format | None = None,
     notes: list[str] | None = None,
 ) -> Iterator[Batch]:
     """Yield the rows of `path`, or of standard input for "-", in order and in bounded memory.
 
-    A missing value in a column named in `complete` is refused. When the stream ends, what the user
-    should be told is appended to `notes`.
+    A missing value in a column named in `complete` is refused, and so is a bare number above 1 in
+    one named in `percentages`. When the stream ends, what the user should be told is
+    appended to `notes`.
     """
     form = form or Format()
     wanted = [*columns, *([] if identifier is None else [identifier])]
     with open_grid(path, form, wanted) as grid:
         origin = grid.origin
         positions = locate(wanted, with_placeholders(grid.names), origin)
-        converter = _Converter(columns, complete, form, origin)
+        numbers = NumberReader(origin, form.decimal, percentages)
+        converter = _Converter(columns, complete, numbers, origin)
         for block in grid.blocks(list(positions.values())):
             cells = dict(zip(positions, block.columns, strict=True))
             identifiers = None if identifier is None else as_text(cells[identifier])
@@ -100,7 +103,12 @@ def read_batches(
 
 
 def read_whole(
-    path: PathLike, columns: Schema, untyped: Sequence[str], complete: Collection[str], form: Format
+    path: PathLike,
+    columns: Schema,
+    untyped: Sequence[str],
+    complete: Collection[str],
+    percentages: Collection[str],
+    form: Format,
 ) -> Batch:
     """All rows as one batch, with the further columns in `untyped`, whose values decide a type."""
     wanted = [*columns, *untyped]
@@ -117,7 +125,7 @@ def read_whole(
             typed[name] = None
         else:
             texts[name] = learn_levels(name, *factorize(text), False, origin)
-    converter = _Converter(typed, complete, form, origin)
+    converter = _Converter(typed, complete, NumberReader(origin, form.decimal, percentages), origin)
     table = converter.convert(cells, lines) | texts
     converter.finish()
     return Batch(table, None, lines, origin)

@@ -60,6 +60,7 @@ class TrainingData:
     table: Table
     description: Description
     labels: TextColumn | None  # the target as spelled; None for numbers too varied to be classes
+    percentages: list[str]  # the columns written with %, and never above 100%
 
 
 def read_training(
@@ -132,7 +133,12 @@ def read_training(
 
     summaries = {name: _summarize(column) for name, column in table.items()}
     description = Description(origin.name, len(lines), summaries, left_out, origin.notes)
-    return TrainingData(table, description, labels)
+    percentages = [
+        name
+        for name, column in table.items()
+        if numbers.symbols.get(name) == "%" and np.nanmax(np.abs(np.asarray(column))) <= 1
+    ]
+    return TrainingData(table, description, labels, percentages)
 
 
 def _name_columns(grid: Grid, asked: Sequence[str]) -> tuple[dict[str, int], set[str]]:
