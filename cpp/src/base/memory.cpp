@@ -15,15 +15,16 @@ namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
-std::size_t alignment(std::size_t bytes) { return bytes >= 2 * kHugePage ? kHugePage : 64; }
+std::size_t alignment(std::size_t bytes) { return bytes >= kHugePage / 2 ? kHugePage : 64; }
 
 }  // namespace
 
 void* allocate_lines(std::size_t bytes) {
   // Whole lines, so that two threads' buffers never share one.
-  void* memory = ::operator new(round_up(bytes, 64), std::align_val_t{alignment(bytes)});
+  const std::size_t unit = alignment(bytes), size = round_up(bytes, unit);
+  void* memory = ::operator new(size, std::align_val_t{unit});
 #ifdef MADV_HUGEPAGE
-  if (alignment(bytes) == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
+  if (unit == kHugePage) madvise(memory, size, MADV_HUGEPAGE);
 #endif
   return memory;
 }

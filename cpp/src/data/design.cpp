@@ -170,8 +170,7 @@ class Design::Writer {
     if (reader_.entries.empty()) return;
     for (const auto& entry : reader_.entries) ++block.start[entry.row];
     for (int r = 0; r < block.count; ++r) block.start[r + 1] += block.start[r];
-    block.index.reserve(reader_.entries.size() + simd::kPad);
-    block.value.reserve(reader_.entries.size() + simd::kPad);
+
     block.index.resize(reader_.entries.size());
     block.value.resize(reader_.entries.size());
     for (auto entry = reader_.entries.rbegin(); entry != reader_.entries.rend(); ++entry) {
@@ -246,59 +245,75 @@ void Design::remember(Team& team) {
   const bool plain = singles_.empty() && from_matrix_.empty() && stretches_.size() <= 4;
   const double bytes = 10 * row_length_ * static_cast<double>(sample_.size());
   if (bytes > (plain ? kRememberedPlainBytes : kRememberedBytes)) return;
+  // One piece of memory, on huge pages, so that scattered reads do not also miss the page table.
+  Block<double> all;
+  all.reset(static_cast<int>(sample_.size()), encoding_.layout.stride);
   std::vector<Block<double>> blocks(divide_up(sample_.size(), kBlockRows));
   PerWorker<Reader<double>> readers(team);
   team.run(blocks.size(), [&](std::size_t b, int worker) {
     team.poll(worker);
-    encode(block_of(b, sample_.size()), readers[worker]);
-    blocks[b] = std::exchange(readers[worker].plain, {});
-    for (int spare = 0; spare < simd::kPad; ++spare) blocks[b].push(0, 0);  // for copy_groups
+    const RowList rows = block_of(b, sample_.size());
+    encode(rows, readers[worker]);
+    const Block<double>& block = readers[worker].plain;
+    std::copy(block.dense.begin(), block.dense.end(), all.row(static_cast<int>(rows.first)));
+    blocks[b] = {block.count, 0, {}, block.start, block.index, block.value};
   });
-  remembered_ = std::move(blocks);
+  std::vector<std::int32_t> firsts = {0};
+  for (const Block<double>& block : blocks) firsts.push_back(firsts.back() + count_of(block.index));
+  all.index.assign(firsts.back() + simd::kPad, 0);  // the spare ones are for copy_groups
+  all.value.assign(all.index.size(), 0.0);
+  team.run(blocks.size(), [&](std::size_t b, int) {
+    const Block<double>& block = blocks[b];
+    for (int r = 1; r <= block.count; ++r)
+      all.start[b * kBlockRows + r] = firsts[b] + block.start[r];
+    std::copy_n(block.index.data(), block.index.size(), &all.index[firsts[b]]);
+    std::copy_n(block.value.data(), block.value.size(), &all.value[firsts[b]]);
+  });
+  remembered_ = std::move(all);
 }
 
 template <class T>
 simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
+  const simd::Rows<double> all = remembered_.rows();
+  const simd::Sparse<double>& sparse = all.sparse;
+  const auto dense = [&](int r) { return all.dense + list[r] * all.stride; };
   if constexpr (std::is_same_v<T, double>) {
-    const Block<double>& whole = remembered_[list.first / kBlockRows];
-    if (!list.list && list.first % kBlockRows == 0 && list.count == whole.count)
-      return whole.rows();
+    if (!list.list)
+      return {list.count,
+              all.stride,
+              dense(0),
+              {sparse.start + list.first, sparse.index, sparse.value}};
   }
   Block<T>& block = reader.plain;
-  block.reset(list.count, encoding_.layout.stride);
+  block.reset(list.count, all.stride);
   // Scattered rows would each wait for memory in turn, so ask for all of them first.
   for (int r = 0; r < list.count; ++r) {
-    const Block<double>& from = remembered_[list[r] / kBlockRows];
-    const std::size_t place = list[r] % kBlockRows;
-    const std::int32_t first = from.start[place];
-    block.start[r + 1] = block.start[r] + from.start[place + 1] - first;
-    __builtin_prefetch(&from.dense[place * from.stride]);
-    __builtin_prefetch(&from.dense[(place + 1) * from.stride - 1]);
-    __builtin_prefetch(&from.index[first]);
-    __builtin_prefetch(&from.value[first]);
+    const std::int32_t first = sparse.start[list[r]];
+    block.start[r + 1] = block.start[r] + sparse.start[list[r] + 1] - first;
+    __builtin_prefetch(dense(r));
+    __builtin_prefetch(dense(r) + all.stride - 1);
+    __builtin_prefetch(sparse.index + first);
+    __builtin_prefetch(sparse.value + first);
   }
   block.index.resize(block.start[list.count] + simd::kPad);
   block.value.resize(block.index.size());
   for (int r = 0; r < list.count; ++r) {
-    const Block<double>& from = remembered_[list[r] / kBlockRows];
-    const std::size_t place = list[r] % kBlockRows;
-    const std::int32_t first = from.start[place], at = block.start[r],
-                       length = block.start[r + 1] - at;
-    copy_groups(&from.dense[place * from.stride], block.stride, block.row(r));
-    copy_groups(&from.index[first], length, &block.index[at]);
-    copy_groups(&from.value[first], length, &block.value[at]);
+    const std::int32_t first = sparse.start[list[r]], at = block.start[r];
+    copy_groups(dense(r), all.stride, block.row(r));
+    copy_groups(sparse.index + first, block.start[r + 1] - at, &block.index[at]);
+    copy_groups(sparse.value + first, block.start[r + 1] - at, &block.value[at]);
   }
   return block.rows();
 }
 
 void Design::arrange(std::size_t* positions, int count) const {
-  if (remembered_.empty() || encoding_.layout.width == encoding_.layout.stride) return;
+  if (remembered_.count == 0 || encoding_.layout.width == encoding_.layout.stride) return;
   constexpr int kLongest = 31;
   int lengths[kBlockRows], places[kLongest + 2] = {};
   std::size_t given[kBlockRows];
   for (int r = 0; r < count; ++r) {
     given[r] = positions[r];
-    const std::int32_t* start = &remembered_[given[r] / kBlockRows].start[given[r] % kBlockRows];
+    const std::int32_t* start = &remembered_.start[given[r]];
     lengths[r] = std::min(start[1] - start[0], kLongest);
   }
   for (int r = 0; r < count; ++r) ++places[lengths[r] + 1];
@@ -308,8 +323,8 @@ void Design::arrange(std::size_t* positions, int count) const {
 
 template <class T>
 simd::Rows<T> Design::read(RowList list, const View* view, Reader<T>& reader) const {
-  if (remembered_.empty()) encode(list, reader);
-  const simd::Rows<T> plain = remembered_.empty() ? reader.plain.rows() : recall(list, reader);
+  if (remembered_.count == 0) encode(list, reader);
+  const simd::Rows<T> plain = remembered_.count == 0 ? reader.plain.rows() : recall(list, reader);
   if (!view) return plain;
   view->apply(plain, reader.replaced);
   return reader.replaced.rows();

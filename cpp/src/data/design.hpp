@@ -78,7 +78,7 @@ class Design {
   std::vector<double> blank_;  // the dense part of a row of zeros
   int blank_from_ = 0;         // stretches overwrite all that comes before this
   double row_length_ = 0;
-  std::vector<Block<double>> remembered_;
+  Block<double> remembered_;
 };
 
 }  // namespace dualfit::detail

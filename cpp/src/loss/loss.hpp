@@ -19,7 +19,7 @@ struct Smoothing {
   /// The kink in force at the start of the step.
   double previous_kink = 1e-2;
   /// A decision becomes the softmax of scores / width.
-  double width = 1;
+  double width = 0.5;
   /// Replace each kink by a line that never exceeds it, for a proof.
   bool minorant = false;
 };

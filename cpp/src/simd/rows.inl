@@ -11,34 +11,44 @@ DUALFIT_INLINE void prefetch(const void* from, std::uintptr_t bytes) {
 }
 
 template <class S, class T>
-bool gather_from(const Run& run, const std::size_t* rows, int count, T* __restrict out,
+bool gather_from(const Run& run, const std::size_t* rows, int count, T* out,
                  std::ptrdiff_t stride) {
-  constexpr int kAhead = 4;
-  const S* source = static_cast<const S*>(run.data);
-  const double* __restrict center = run.center, * __restrict factor = run.factor;
-  const int length = run.length;
-  const std::ptrdiff_t row_stride = run.row_stride;
-  const T largest = sizeof(T) == 4 ? T(__FLT_MAX__) : T(__DBL_MAX__);
-  T bad = 0;
+  typedef S From __attribute__((vector_size(kDoubles * sizeof(S))));
+  typedef T To __attribute__((vector_size(kDoubles * sizeof(T))));
+  constexpr int kAhead = 6;
+  const Run x = run;
+  const auto source = [&](int r) {
+    return static_cast<const S*>(x.data) + static_cast<std::ptrdiff_t>(rows[r]) * x.row_stride;
+  };
+  // v * 0 is 0 exactly when v is finite.
+  decltype(To{} != To{}) bad{};
+  bool finite = true;
   for (int r = 0; r < count; ++r, out += stride) {
-    const S* ahead =
-        source + static_cast<std::ptrdiff_t>(rows[smaller(r + kAhead, count - 1)]) * row_stride;
-    for (int j = 0; j < length; j += 64 / static_cast<int>(sizeof(S)))
-      __builtin_prefetch(ahead + j);
-    const S* __restrict x = source + static_cast<std::ptrdiff_t>(rows[r]) * row_stride;
-    for (int j = 0; j < length; ++j) {
-      out[j] = static_cast<T>((static_cast<double>(x[j]) - center[j]) * factor[j]);
-    }
-    // x * 0 is NaN exactly when x is not finite.
-    Vec<T> probe{};
+    const S *from = source(r), *ahead = source(smaller(r + kAhead, count - 1));
+    const auto convert = [&](int j) {
+      From raw;
+      __builtin_memcpy(&raw, from + j, sizeof raw);
+      const Vec<double> moved = __builtin_convertvector(raw, Vec<double>) - load(x.center + j);
+      const To scaled = __builtin_convertvector(moved * load(x.factor + j), To);
+      __builtin_memcpy(out + j, &scaled, sizeof scaled);
+      bad |= scaled * T(0) != T(0);
+    };
     int j = 0;
-    for (; j + kLanes<T> <= length; j += kLanes<T>) probe += load(out + j) * T(0);
-    if (j > 0) bad += total<T>(probe);
-    for (; j < length; ++j) {
-      if (!(out[j] <= largest && out[j] >= -largest)) bad = 1;
+    for (; j + kPad <= x.length; j += kPad) {
+      __builtin_prefetch(ahead + j);
+      DUALFIT_UNROLL for (int part = 0; part < kPad; part += kDoubles) convert(j + part);
+    }
+    __builtin_prefetch(ahead + x.length - 1);
+    // The last vector overlaps the one before it.
+    for (; j < x.length && x.length >= kDoubles; j += kDoubles)
+      convert(smaller(j, x.length - kDoubles));
+    for (; j < x.length; ++j) {
+      out[j] = static_cast<T>((static_cast<double>(from[j]) - x.center[j]) * x.factor[j]);
+      finite &= out[j] * T(0) == T(0);
     }
   }
-  return bad == 0;
+  for (int lane = 0; lane < kDoubles; ++lane) finite &= !bad[lane];
+  return finite;
 }
 
 template <class T>

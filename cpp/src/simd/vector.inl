@@ -56,16 +56,6 @@ DUALFIT_INLINE V smaller(V a, V b) {
   return a < b ? a : b;
 }
 
-#if defined(__AVX__) && DUALFIT_VECTOR_BYTES == 32
-// GCC turns the general form into a comparison and a blend.
-DUALFIT_INLINE Vec<float> larger(Vec<float> a, Vec<float> b) {
-  return __builtin_ia32_maxps256(a, b);
-}
-DUALFIT_INLINE Vec<float> smaller(Vec<float> a, Vec<float> b) {
-  return __builtin_ia32_minps256(a, b);
-}
-#endif
-
 template <class T>
 DUALFIT_INLINE Vec<T> magnitude(Vec<T> x) {
   return (Vec<T>)(((Bits<T>)x << 1) >> 1);
@@ -128,7 +118,10 @@ DUALFIT_INLINE Vec<double> log_one_plus(Vec<double> x) {
 /// To 2e-7. With exp(-x) = 2^(n + f) and 2^f as a ratio of quadratics, one division does for both.
 DUALFIT_INLINE Vec<float> sigmoid(Vec<float> x) {
   // Beyond this the later products of slopes would be subnormal, which some processors crawl on.
-  x = smaller(larger(x, splat(-40.0f)), splat(40.0f));
+  // Floats of one sign order as their bits do, and integer units are less busy.
+  typedef std::int32_t Signed __attribute__((vector_size(kBytes)));
+  x = (Vec<float>)smaller((Signed)x, (Signed)splat(40.0f));
+  x = (Vec<float>)smaller((Bits<float>)x, (Bits<float>)splat(-40.0f));
   // Adding 1.5 * 2^23 rounds to an integer, and leaves that integer in the low bits.
   const Vec<float> shifted = x * -1.442695041f + 12582912.0f;
   const Vec<float> f = x * -1.442695041f + (12582912.0f - shifted);

@@ -6,8 +6,9 @@
 namespace dualfit::detail {
 namespace {
 
-constexpr double kCeiling = 300;
-constexpr double kProportional = 0.5;
+/// Adam's steps do not grow with the gradient, so past this a multiplier only winds up.
+constexpr double kCeiling = 50;
+constexpr double kProportional = 1, kIntegral = 0.6;
 /// Rows aim this far inside their limits, as a cost to the objective and as a share of the limit,
 /// so that the noise of the last steps seldom leaves them outside.
 constexpr double kMarginCost = 1e-4, kMarginShare = 0.04;
@@ -110,12 +111,14 @@ void Multipliers::update(const std::vector<Seen>& seen) {
     controls_[i].gain =
         controls_[i].boost * curvature / (squared_slope(row.form, row.unit) + 1e-12);
   }
-  std::vector<double> next = stepped(1);
+  std::vector<double> next = stepped(kIntegral);
   for (std::size_t i = 0; i < controls_.size(); ++i) {
     Control& control = controls_[i];
     const double now = error(i);
     const bool idle = next[i] == 0, reversed = now * control.error < 0;
-    control.streak = idle || reversed ? 0 : control.streak + 1;
+    // While the model is still learning, a violation falls of its own accord.
+    const bool mending = std::abs(now) < 0.9 * std::abs(control.error);
+    control.streak = idle || reversed || mending ? 0 : control.streak + 1;
     control.boost = std::clamp(control.boost * (reversed             ? 0.5
                                                 : control.streak > 1 ? 1.5
                                                                      : 1),

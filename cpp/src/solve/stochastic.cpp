@@ -15,7 +15,9 @@ constexpr std::size_t kLeastRound = 24;
 /// A longer epoch is cut into rounds, up to kMostRounds.
 constexpr std::size_t kLongestRound = 192, kMostRounds = 16;
 constexpr std::size_t kFewestUpdates = 6, kMostUpdates = 200;
-constexpr Smoothing kSmoothing{0.005, 0.005, 1};
+/// Updates for which the rate is held only because a multiplier is still climbing.
+constexpr int kMostWaits = 12;
+constexpr Smoothing kSmoothing{0.005, 0.005};
 
 std::size_t batch_size(std::size_t rows) {
   if (rows > 500'000) return rows > 4'000'000 ? 1024 : 512;
@@ -43,14 +45,15 @@ class Schedule {
     if (end_ > 0 || falls_.size() < kFewestUpdates || epoch < 1) return;
     const double recent =
         std::accumulate(falls_.end() - std::max(count_of(falls_) / 3, 3), falls_.end(), 0.0);
-    if ((recent > 0.01 * size + 1e-4 || climbing) && falls_.size() < kMostUpdates) return;
+    const bool waiting = climbing && ++waits_ <= kMostWaits;
+    if ((recent > 0.01 * size + 1e-4 || waiting) && falls_.size() < kMostUpdates) return;
     hold_ = epoch;
     end_ = static_cast<int>(std::ceil(epoch * (2 + 4.0 / static_cast<double>(falls_.size()))));
   }
 
  private:
   double rate_, hold_ = 0;
-  int end_;
+  int end_, waits_ = 0;
   std::vector<double> falls_;
 };
 
