@@ -56,7 +56,8 @@ std::vector<std::string> with_unseen(std::vector<std::string> levels) {
 }
 
 template <class T>
-void reserve(Reader<T>& reader, std::size_t entries) {
+void reserve(Reader<T>& reader, std::size_t columns) {
+  const std::size_t entries = 2 * columns + simd::kPad;  // a number may bring its indicator
   reader.entries.reserve(entries);
   reader.plain.index.reserve(entries);
   reader.plain.value.reserve(entries);
@@ -78,8 +79,8 @@ struct Scorer::State {
     if (!model.task().classes.empty())
       outputs = {outputs.scores, prediction.probabilities.data(), &prediction.decision};
     // Buffers get their full size now, so that not even the first record allocates.
-    reserve(room.features.reader, 2 * numbers.size());
-    reserve(room.features.single_reader, 2 * numbers.size());
+    reserve(room.features.reader, numbers.size());
+    reserve(room.features.single_reader, numbers.size());
     model.predictor().predict(design, {0, 1}, room, outputs);
   }
 

@@ -175,12 +175,14 @@ simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, 
   for (int layer = 0; layer < shape_.layers(); ++layer) {
     for (int p = 0; p < shape_.panels(layer); ++p) {
       activations.forward(weights_.data(), layer, p, x, nullptr, nullptr);
-      if (layer < shape_.last()) continue;
+      if (layer < shape_.last() || x.count == 1) continue;
       simd::kernels().widen(activations.panel(layer, p),
                             std::min(kPanel, shape_.units(layer) - p * kPanel),
                             room.block.row(0) + p * kPanel, room.block.stride);
     }
   }
+  if (const int last = shape_.last(); x.count == 1)  // its panels lie end to end
+    simd::kernels().widen(activations.panel(last, 0), shape_.units(last), room.block.row(0), 0);
   finish(room.block);
   return room.block.rows();
 }

@@ -52,7 +52,7 @@ void packed_strip(Product<T> p) {
 }
 
 template <class T>
-void multiply(const Product<T>& whole) {
+__attribute__((noinline)) void multiply_in_bands(const Product<T>& whole) {
   for (int k = 0; k == 0 || k < whole.k; k += kDepth) {
     for (int i = 0; i < whole.m; i += kBandRows) {
       Product<T> p = whole;
@@ -67,4 +67,11 @@ void multiply(const Product<T>& whole) {
       }
     }
   }
+}
+
+template <class T>
+void multiply(const Product<T>& p) {
+  // One record against one panel is over before the bands and strips could be set up.
+  if (p.m == 1 && p.n == kPanel) return tile<T, 1, kAcross<T>>(p, p.a, p.b, p.c);
+  multiply_in_bands(p);
 }
