@@ -63,6 +63,6 @@ bool exercise(std::string_view contents) {
   unless_refused([&] { dualfit::Scorer(*model).predict(ones); });
   unless_refused([&] { model->predict(data.table, {scores.data()}, {1}); });
   unless_refused([&] { model->evaluate(data, {1}); });
-  unless_refused([&] { model->certify(data, {}, {1}); });
+  unless_refused([&] { model->certify(data, dualfit::CertifyOptions{}, {1}); });
   return true;
 }
