@@ -12,7 +12,7 @@ import pandas as pd
 import dualfit as dl
 
 rng = np.random.default_rng(0)
-ROWS = 6000
+ROWS = 3000
 clinic = rng.choice(["city", "town", "rural"], ROWS, p=[0.7, 0.2, 0.1])
 X = pd.DataFrame(rng.normal(size=(ROWS, 3)), columns=["city_test", "town_test", "rural_test"])
 own_test = sum(X[f"{name}_test"] * (clinic == name) for name in ("city", "town", "rural"))
@@ -39,7 +39,7 @@ def fit_with_penalties(weights):
 
 
 rows = [("constraints", 1, 1, best)]
-for steps in (2, 3, 5, 7):
+for steps in (2, 3, 4, 5):
     grid = itertools.product(np.geomspace(0.01, 1, steps), repeat=3)
     found = np.array([fit_with_penalties(weights) for weights in grid])
     first = np.isfinite(found).argmax() + 1 if np.isfinite(found).any() else "never"

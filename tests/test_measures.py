@@ -6,10 +6,11 @@ import fairlearn.metrics as fair
 import numpy as np
 import pytest
 import scipy.special
+from fairlearn import reductions
 from sklearn import metrics
 
 import dualfit as dl
-from generated import MODELS, counterfactual_kl, flip_rate, kind, people, row_losses
+from generated import MODELS, counterfactual_kl, flip_rate, kind, numbers, people, row_losses
 
 
 class Case:
@@ -158,3 +159,27 @@ def test_counterfactuals_replace_one_raw_column(views, classes, model):
     # A network's hidden layers are float32.
     tolerance = 1e-6 if isinstance(model, dl.MLP) else 1e-10
     np.testing.assert_allclose(fitted.result_.values, expected, rtol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("moment", "constraints"),
+    [
+        (reductions.DemographicParity(), ["deviation(positive_rate())"]),
+        (reductions.ErrorRateParity(), ["deviation(error_rate())"]),
+        (reductions.EqualizedOdds(), ["deviation(recall())", "deviation(false_positive_rate())"]),
+        (
+            reductions.DemographicParity(ratio_bound=0.8),
+            [
+                "0.8 * positive_rate(by='job') - positive_rate()",
+                "0.8 * positive_rate() - positive_rate(by='job')",
+            ],
+        ),
+    ],
+)
+def test_the_manuals_conversion_of_fairlearns_bounds(moment, constraints):
+    X, y = people(500)
+    fitted = dl.ConstrainedClassifier(constraints=[f"{text} <= 1" for text in constraints])
+    fitted.fit(X, y, sensitive_features=X.job)
+    moment.load_data(numbers(X), y, sensitive_features=X.job)
+    bounded = moment.gamma(lambda _: fitted.predict(X))
+    assert fitted.result_.values.max() == pytest.approx(bounded.max(), abs=1e-12)
