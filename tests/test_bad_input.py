@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
 
@@ -49,6 +50,9 @@ def test_a_number_that_is_not_finite_is_located(value, name, form, model):
         ({"X": X[[]]}, "no columns"),
         ({"X": ROWS[:, 0]}, "2D array"),
         ({"X": X.to_numpy()}, "array with text.*frame"),
+        ({"X": X.to_dict("records")}, "list of records"),
+        ({"X": X.iloc[0].to_dict()}, "list of values"),
+        ({"X": pl.LazyFrame({"age": list(X.age)})}, "collect"),
         ({"X": X[["age", "age"]]}, "named 'age'"),
         ({"X": X.assign(day=pd.Timestamp(0))}, "'day' is of type"),
         ({"X": X.assign(tags=[["a"]] * 300)}, "'tags' must hold numbers or text"),
@@ -161,6 +165,7 @@ def test_a_limit_that_is_no_finite_number(limit):
         ({"objective": dl.log_loss(by="sex")}, "takes no `by`"),
         ({"objective": dl.precision()}, "cannot be the objective"),
         ({"objective": -dl.demographic_parity("sex")}, "minimised"),
+        ({"constraints": iter([dl.recall() >= 0.5])}, "iterator"),
         ({"ignore": "Sex"}, "'Sex'.* not in the data"),
         ({"ignore": list(X)}, "no columns"),
         ({"missing": "drop"}, "missing must be"),
@@ -170,7 +175,7 @@ def test_a_limit_that_is_no_finite_number(limit):
         ({"random_state": -1}, "random_state"),
         ({"random_state": "seed"}, "random_state"),
     ],
-    ids=str,
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_parameters(parameters, message):
     with refused(message):

@@ -50,7 +50,7 @@ def test_one_probability(model, solver, tolerance):
     assert fitted.result_.multipliers[0] == pytest.approx((p - 0.25) / (1 - p), rel=tolerance)
 
 
-@pytest.mark.parametrize("solver", [dl.Exact()], ids=str)
+@pytest.mark.parametrize("solver", [dl.Exact(), dl.Stochastic(epochs=100, repair=False)], ids=str)
 @pytest.mark.filterwarnings("ignore::dualfit.UnmetConstraintsWarning")
 def test_the_last_iterate_converges_where_descent_ascent_circles(solver):
     """Minimise x subject to x >= 1."""

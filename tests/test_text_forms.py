@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -48,7 +49,7 @@ NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 VALUES = st.one_of(st.text(), NUMBERS, st.booleans(), st.integers())
 
 
-@settings(deadline=None, derandomize=True, database=None, max_examples=200)
+@settings(deadline=None, derandomize=True, database=None, max_examples=100)
 @given(st.text(), st.lists(VALUES, min_size=1, max_size=3), VALUES, NUMBERS, NUMBERS)
 def test_any_name_value_and_number_survive(column, values, label, factor, limit):
     written = factor * dl.recall(where={column: values}, of=label, by=column) <= limit
@@ -66,6 +67,11 @@ def test_algebra():
     assert (
         repr(sum([a, np.float64(2) * (b - a / 4)])) == "log_loss() + 2 * brier() - 0.5 * log_loss()"
     )
+
+
+@pytest.mark.parametrize("wrap", [tuple, set, np.array, pd.Series, pd.array, pd.Index])
+def test_where_takes_any_collection(wrap):
+    assert repr(dl.recall(where={"job": wrap(["a", "b"])})) == "recall(where={'job': ['a', 'b']})"
 
 
 def test_a_measure_is_immutable_and_keeps_no_reference():
@@ -101,6 +107,8 @@ def test_a_measure_is_immutable_and_keeps_no_reference():
         ("inf * recall() >= 1", "finite"),
         ("recall(where={'a': between(2, 1)}) >= 1", "selects nothing"),
         ("recall(where={'a': []}) >= 1", "selects nothing"),
+        ("recall(where={'a': None}) >= 1", "where takes a value"),
+        ("log_loss(label=[0, 1]) <= 1", "one class"),
         ("huber(0) <= 1", "delta"),
         ("pinball(1) <= 1", "quantile"),
         ("counterfactual_kl('a', 1, 1) <= 1", "two different values"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arguments import as_number
+from ._columns import is_missing
 
 Value: TypeAlias = bool | float | str
 Name: TypeAlias = str | int
@@ -257,6 +258,8 @@ def describe(
     conditions = tuple(
         (as_column(column, "where"), _wanted(wanted)) for column, wanted in (where or {}).items()
     )
+    if isinstance(label, list | tuple | set) or isinstance(of, list | tuple | set):
+        raise TypeError("label and of each take one class. Write a constraint for each class.")
     return Measure(
         name,
         _where=conditions,
@@ -278,9 +281,8 @@ def _wanted(wanted: Any) -> Between | tuple[Value, ...]:
         return wanted
     if isinstance(wanted, set | frozenset):
         wanted = sorted(wanted, key=str)
-    values = wanted if isinstance(wanted, list | tuple | range | np.ndarray) else [wanted]
-    if any(
-        value is None or isinstance(value, Between | Measure) or value != value for value in values
-    ):
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes)
+    values = list(wanted) if several else [wanted]
+    if any(isinstance(value, Between | Measure) or is_missing(value) for value in values):
         raise TypeError(f"where takes a value, a list of values or between(), got {wanted!r}.")
     return tuple(map(as_value, values))

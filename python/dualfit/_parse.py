@@ -6,7 +6,7 @@ import inspect
 import math
 import operator
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import _catalogue
@@ -116,6 +116,10 @@ def as_objective(given: object) -> Measure | None:
 def as_constraints(given: object) -> list[Constraint]:
     if given is None:
         return []
+    if isinstance(given, Iterator):
+        raise TypeError(
+            "constraints is an iterator, which a second fit would find empty. Pass a list."
+        )
     listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     constraints = []
     for item in listed:

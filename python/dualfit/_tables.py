@@ -50,6 +50,8 @@ def as_table(X: Any, argument: str = "X") -> Table:
         return Table(matrix.shape[0], list(map(str, range(matrix.shape[1]))), matrix)
     if not items:
         raise ValueError(f"{argument} has no columns: at least one is needed.")
+    if any(np.isscalar(values) or values is None for _, values in items):
+        raise TypeError(f"Each column of {argument} must be a list of values, even for one row.")
     names = [str(name) for name, _ in items]
     if len(set(names)) < len(names):
         twice = Counter(names).most_common(1)[0][0]
@@ -59,6 +61,10 @@ def as_table(X: Any, argument: str = "X") -> Table:
 
 
 def _as_matrix(X: Any, argument: str) -> Any:
+    if is_from("polars", X, "LazyFrame"):
+        raise TypeError(f"{argument} is a LazyFrame. Call its collect() first.")
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        raise TypeError(f"{argument} is a list of records. Make a pandas or polars frame of it.")
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
     plain = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.dtype.kind == "f" and X.size
