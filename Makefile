@@ -58,7 +58,7 @@ test-all: test
 build: $(VENV)/.test
 	pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/test \
 		-C cmake.define.DUALFIT_WERROR=ON -C cmake.define.DUALFIT_TESTS=ON \
-		-C cmake.define.DUALFIT_WIDE_KERNELS=ON
+		-C cmake.define.DUALFIT_WIDE_KERNELS=ON -C cmake.define.DUALFIT_BENCH=ON
 
 lint:
 	ruff check
@@ -79,7 +79,8 @@ stubs:
 
 # An older OpenBLAS's overrides would slow numpy, and flatter us.
 bench: build $(VENV)/.bench
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE pytest bench; \
+		status=$$?; python bench/tables.py build/test/dualfit_machine && exit $$status
 
 $(VENV)/.ready:
 	$(PYTHON) -m venv $(VENV)

@@ -17,4 +17,4 @@ def one_core():
 
 @pytest.fixture
 def card(request):
-    return Scorecard(request.node.name)
+    return Scorecard(request.path.stem.removeprefix("test_"), request.node.name)

@@ -55,22 +55,27 @@ def race(benchmark, ours, peers, rounds=5, patience=4.0):
 class Scorecard:
     """Records each figure for the docs, and remembers the targets that were missed."""
 
-    def __init__(self, name):
+    def __init__(self, topic, name):
+        self.topic = topic
         self.path = RESULTS / _core.instruction_set() / f"{name}.json"
         self.rows = []
 
-    def add(self, work, ours, beside, theirs, ratio, at_least=None, at_most=None):
+    def add(self, work, ours, beside, theirs, ratio, at_least=None, at_most=None, speedup=False):
         met = ratio >= (at_least or 0) and ratio <= (at_most or float("inf"))
         target = f"≥ {at_least:.3g}" if at_least else f"≤ {at_most:.3g}" if at_most else ""
         self.rows.append(
             {"work": work, "ours": ours, "beside": beside, "theirs": theirs}
-            | {"ratio": ratio, "target": target, "met": bool(met)}
+            | {"ratio": ratio, "target": target, "met": bool(met), "speedup": speedup}
         )
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.path.write_text(json.dumps({"at": time.time(), "rows": self.rows}))
+        self.path.write_text(
+            json.dumps({"at": time.time(), "topic": self.topic, "rows": self.rows})
+        )
 
     def faster(self, work, ours, beside, theirs, at_least=None):
-        self.add(work, duration(ours), beside, duration(theirs), theirs / ours, at_least=at_least)
+        self.add(
+            work, duration(ours), beside, duration(theirs), theirs / ours, at_least, speedup=True
+        )
 
     def no_slower(self, work, ours, beside, theirs, at_most):
         self.add(work, duration(ours), beside, duration(theirs), ours / theirs, at_most=at_most)

@@ -151,8 +151,12 @@ OutputScale Setup::output_scale() const {
 Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
   const Layout& layout = rows.features()->layout();
   const double spread = planned->targets.spread;
-  Geometry geometry{rows.basis() ? rows.basis()->energy() : layout.energy, layout.constant,
-                    network ? l2() / (spread * spread) : l2(), body_penalty, spread};
+  Geometry geometry{rows.basis() ? rows.basis()->energy() : layout.energy,
+                    layout.constant,
+                    network ? l2() / (spread * spread) : l2(),
+                    body_penalty,
+                    spread,
+                    rows.basis() != nullptr};
   geometry.energy[layout.constant] = intercept();
   return geometry;
 }

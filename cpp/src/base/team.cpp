@@ -9,6 +9,7 @@
 #include <pthread.h>
 #endif
 
+#include "base/job_record.hpp"
 #include "base/text.hpp"
 
 namespace dualfit::detail {
@@ -21,6 +22,8 @@ constexpr auto kPatience = std::chrono::milliseconds(2);  // an idle worker slee
 constexpr int kSpins = 400;                               // before it offers its core to others
 constexpr double kWorkPerThread = 3e5;
 constexpr int kMostThreads = 1024;
+
+thread_local std::vector<JobRecord>* recorded = nullptr;
 
 void relax(int spins) {
   if (spins > kSpins) return std::this_thread::yield();
@@ -105,10 +108,15 @@ void Team::poll(int worker) {
   }
 }
 
+void record_jobs(std::vector<JobRecord>* records) { recorded = records; }
+
 void Team::dispatch(std::size_t count, const void* context, Call call) {
   poll();
   if (size() == 1 || count <= 1) {
+    const auto start = recorded ? Clock::now() : Clock::time_point();
     for (std::size_t i = 0; i < count; ++i) call(context, i, 0);
+    if (recorded)
+      recorded->push_back({count, std::chrono::duration<double>(Clock::now() - start).count()});
     return;
   }
   context_ = context;

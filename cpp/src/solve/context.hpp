@@ -18,6 +18,8 @@ struct Geometry {
   double l2 = 0;
   double penalty = 0;  ///< the part of the l2 term that the head cannot change
   double spread = 1;   ///< the natural scale of a score
+  /// Each feature is a difference of terms of order 1, so the small ones are known only roughly.
+  bool cancelled = false;
 
   double l2_term(const Shape& shape, const double* point) const;
 };

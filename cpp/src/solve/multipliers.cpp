@@ -65,7 +65,8 @@ std::vector<double> Multipliers::stepped(double factor) {
     const double change = std::clamp(factor * controls_[i].gain * error(i), -stride, stride);
     return std::clamp(now + change, plan_.rows[i].equality ? -kCeiling : 0, kCeiling);
   };
-  for (int l = 0; l < count_of(levels_); ++l) {
+  // A cap that lies within another's pieces comes later in the list.
+  for (int l = count_of(levels_) - 1; l >= 0; --l) {
     if (plan_.levels[l].tail >= 0) continue;
     double own = 0;
     std::vector<Term> pulls;
@@ -76,7 +77,12 @@ std::vector<double> Multipliers::stepped(double factor) {
         if (term.index == l) pulls.push_back({i, term.weight / plan_.rows[i].unit});
       }
     }
-    for (double width = 8 * plan_.levels[l].unit; width > 1e-7 * plan_.levels[l].unit; width /= 2) {
+    double shortfall = -kInfinity;  // the search starts where it just covers its pieces
+    for (const Term& pull : pulls) {
+      if (pull.weight < 0) shortfall = std::max(shortfall, error(pull.index) / -pull.weight);
+    }
+    levels_[l] += shortfall;
+    for (double width = 2 * plan_.levels[l].unit; width > 1e-7 * plan_.levels[l].unit; width /= 2) {
       double slope = own;
       for (const Term& pull : pulls) slope += pull.weight * after(pull.index);
       if (slope == 0) break;
