@@ -1,6 +1,6 @@
 """How often each guarantee is wrong, on populations whose truth is known.
 
-Run it with ``pytest -s bench/test_guarantees.py``, which prints the tables of docs/guarantees.md.
+Run it with ``pytest -s bench/test_guarantees.py``, which prints the figures of docs/guarantees.md.
 """
 
 import warnings

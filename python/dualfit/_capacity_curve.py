@@ -161,7 +161,7 @@ def capacity_curve(
         columns a linear model sees. By default 1, 4, ... 256, or six steps up to every column.
     sample_sizes : numbers of training rows; each sample holds the smaller ones. By default all the
         rows that are not held out, a quarter of them and a sixteenth.
-    risk : the measure to report. By default the error rate, or a regressor's squared error.
+    risk : a measure for which less is better. By default the error rate, or squared error.
     holdout : the share of rows that no fit sees.
     ranges : ``y_range`` or ``x_bounds``, as for ``certify``.
     """
@@ -205,7 +205,7 @@ def capacity_curve(
     risks, recommended = np.where(met[:, -1], held_out[:, -1], np.inf), None
     if met[:, -1].any():
         best = risks.argmin()
-        error = (upper[best, -1] - risks[best]) / NormalDist().inv_cdf(1 - delta)
+        error = (upper[best, -1] - risks[best]) / NormalDist().inv_cdf(1 - min(delta, 0.25))
         recommended = list(variants)[np.argmax(risks <= risks[best] + error)]
     kind = "finite-sample" if exact.all() else "approximate"
     return CapacityCurve(

@@ -49,7 +49,7 @@ class DualityGap:
         lower objective there, l2 aside.
     suboptimality : none of them beats this model by more, its own loss being clipped at `clip`.
     least_violation, infeasible : for limits that conflict on the training rows, a lower bound on a
-        weighted mean of how far any such model is past them, and whether that is positive.
+        weighted sum of how far any such model is past them, and whether that is positive.
     statuses : "proved", "conditional", "diagnostic", "vacuous", "not shown" or "unavailable".
     explanations : what each figure says and assumes, or why there is none.
     """

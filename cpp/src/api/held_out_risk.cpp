@@ -68,6 +68,7 @@ HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
 std::vector<Risk> HeldOutRisk::risks() const {
   std::vector<Risk> all = {risk_of(plan(), plan().objective, {})};
   for (const Entry& entry : plan().entries) {
+    if (entry.kind == Entry::Kind::empty) continue;
     all.push_back(risk_of(plan(), entry.value, entry.line));
     if (entry.kind != Entry::Kind::plain) all.back().gain = kInfinity;
   }

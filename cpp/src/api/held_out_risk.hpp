@@ -31,7 +31,7 @@ class HeldOutRisk {
   const Model& model() const { return model_; }
   const Plan& plan() const { return planned_.plan; }
   const Sample& sample() const { return sample_; }
-  /// The objective first.
+  /// The objective, and then each line that has rows.
   std::vector<Risk> risks() const;
   /// 1 for each row in these cells, and else 0.
   std::vector<double> members(const std::vector<int>& cells) const;
