@@ -8,7 +8,10 @@ import matplotlib
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", *(f"docs/{n}.md" for n in ("requirements", "models", "results", "fairlearn"))]
+PAGES = [
+    "README.md",
+    *(f"docs/{n}.md" for n in ("requirements", "models", "results", "fairlearn", "guarantees")),
+]
 
 
 @pytest.fixture(autouse=True)

@@ -85,7 +85,10 @@ class CapacityCurve:
         risk, most = _plots.plain(self.risk), self.sample_sizes[-1]
         by_size.set(xscale="log", xlabel=self.unit, ylabel=risk, title=f"{most:,} rows")
         by_rows.set(xscale="log", xlabel="rows", title=f"{self.unit}: {self.sizes[best]}")
-        by_size.legend(frameon=False, fontsize="small")
+        for panel, ticks in ((by_size, self.sizes), (by_rows, self.sample_sizes)):
+            panel.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+            panel.minorticks_off()
+        made.legend(loc="outside lower center", ncols=5, frameon=False, fontsize="small")
         return made
 
     def _columns(self) -> dict[str, list[str]]:

@@ -292,7 +292,7 @@ class _Study:
             "suboptimality": _Figure(
                 excess,
                 "proved" if excess < own.clip(0, clip).mean() else "vacuous",
-                f"{rivals} beats this one by more than {excess:.3g}, with this one's loss clipped "
+                f"{rivals} beats this one by more than {excess:.4g}, with this one's loss clipped "
                 f"at {clip:.3g}, which affects {int((own > clip).sum()):,} of these rows. Whether "
                 "this one meets the limits is for certify to say.",
             ),

@@ -49,7 +49,7 @@ Buffer<std::uint32_t> hash_some(const Design& design, std::size_t count,
 
 }  // namespace
 
-RowHasher::RowHasher(const Layout& layout) : keys_(layout.width) {
+RowHasher::RowHasher(const Layout& layout) : keys_(layout.width), dense_(layout.constant + 1) {
   for (std::size_t i = 0; i < keys_.size(); ++i)
     keys_[i] = static_cast<std::uint32_t>(mix(kKey, i)) | 1;
 }
@@ -59,7 +59,7 @@ void RowHasher::hash(const simd::Rows<double>& x, const Sample& sample, RowList 
   for (int r = 0; r < x.count; ++r) {
     const double* dense = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
     std::uint32_t sum = scramble(sample.target(rows[r]), 0x9e3779b1);
-    for (int f = 0; f < x.stride; ++f) sum += scramble(dense[f], keys_[f]);
+    for (int f = 0; f < dense_; ++f) sum += scramble(dense[f], keys_[f]);
     for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e)
       sum += scramble(x.sparse.value[e], keys_[x.sparse.index[e]]);
     out[r] = sum;

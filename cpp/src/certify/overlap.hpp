@@ -18,6 +18,7 @@ class RowHasher {
 
  private:
   std::vector<std::uint32_t> keys_;
+  int dense_;  // the positions before the padding
 };
 
 /// Hashes of a few labelled rows, at positions that depend only on their number.
