@@ -48,7 +48,6 @@ def test_a_large_matrix_trains_within_a_gibibyte(model, limit, solver, status):
         "-c", LARGE.format(model=model, limit=limit, solver=solver)
     ).split()
     multiplier, accuracy, kibibytes = map(float, figures)
-    print(multiplier, accuracy, kibibytes)
     assert found == status
     assert multiplier > 0
     assert accuracy > 0.85

@@ -183,3 +183,14 @@ def test_zero_over_zero_is_not_met():
     found = fitted.evaluate(X.assign(skill=-100.0), y)
     assert np.isnan(found.values).all()
     assert not found.met.any()
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_a_limit_of_zero_is_met_to_a_millionth_of_the_targets_spread(scale):
+    blank, targets = np.zeros((2, 1)), np.array([-scale, scale])
+    fitted = dl.ConstrainedRegressor(None, None, dl.pinball(0.5) - dl.pinball(0.25) <= 0)
+    fitted.fit(blank, targets)
+    # The difference is a quarter of the mean of y - prediction.
+    centred = targets + fitted.predict(blank)
+    met = [fitted.evaluate(blank, centred + 4 * past * scale).met[0] for past in (1e-7, 1e-5)]
+    assert met == [True, False]

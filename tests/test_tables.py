@@ -136,7 +136,7 @@ def test_constant_and_offset_columns_do_no_harm(model):
     assert fit(odd, model=model).score(odd, y) > fit(X, model=model).score(X, y) - 0.02
 
 
-@pytest.mark.parametrize("model", MODELS[:2], ids=kind)
+@pytest.mark.parametrize("model", MODELS, ids=kind)
 @pytest.mark.parametrize(("scale", "shift"), [(1e-8, 0), (1e8, 0), (1, 1e8)])
 def test_a_regressors_target_may_have_any_units(model, scale, shift):
     X, y = people(400, classes=0)
