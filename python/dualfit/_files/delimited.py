@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .layout import SAMPLE_ROWS
-from .model import BLOCK_CELLS, Origin, Row, Rows, Texts
+from .model import BLOCK_CELLS, Origin, Row, Rows, Stretch
 from .regular import RegularReader
 
 # On a tie the earlier wins: commas are the likeliest to be part of a value.
@@ -59,7 +59,7 @@ def _take(reader: Any, size: int, offset: int, origin: Origin) -> Rows:
     return Rows(rows, first + np.cumsum(heights) - heights)
 
 
-def read_rows(chunks: Iterator[list[str]], origin: Origin) -> Iterator[Rows | Texts]:
+def read_rows(chunks: Iterator[list[str]], origin: Origin) -> Iterator[Rows | Stretch]:
     lines = chain.from_iterable(chunks)
     sample = list(islice(lines, SAMPLE_ROWS))
     if sample and (declared := _DECLARATION.fullmatch(sample[0])):
@@ -71,11 +71,11 @@ def read_rows(chunks: Iterator[list[str]], origin: Origin) -> Iterator[Rows | Te
     origin.check_width(width)
     # Needed to see a quote after padding. Otherwise off, so that identifiers stay verbatim.
     padded = bool(re.search(re.escape(separator) + ' +"', "".join(sample)))
-    regular = RegularReader(separator, width)
+    regular = RegularReader(separator, width, origin.numeric)
     lines, done, size = chain(sample, lines), 0, max(SAMPLE_ROWS, BLOCK_CELLS // width)
     while stretch := list(islice(lines, _STRETCH * size if done else size)):
         if done and not padded and len(stretch) > size and (columns := regular.read(stretch)):
-            yield Texts(columns, done + 1 + np.arange(len(stretch), dtype=np.int64))
+            yield Stretch(columns, done + 1 + np.arange(len(stretch), dtype=np.int64), stretch)
             done += len(stretch)
             continue
         # Strict, or an unclosed quote would swallow the rows after it.

@@ -12,8 +12,8 @@ from . import delimited, excel
 from .coded import Coded, concatenate
 from .decoding import read_lines
 from .layout import RowGrid
-from .model import NO_ROWS, Block, Cells, Floats, Format, Lines, Origin, PathLike, Rows, Texts
-from .numbers import as_text
+from .model import NO_ROWS, Block, Cells, Floats, Format, Lines, Origin, PathLike, Rows, Stretch
+from .numbers import as_text, with_point
 from .parquet import ParquetGrid
 from .source import open_bytes, seekable
 
@@ -39,7 +39,7 @@ def open_grid(path: PathLike, form: Format, wanted: Sequence[str]) -> Iterator[G
                 origin.unit = "row"
                 yield ParquetGrid(seekable(stream, stack), origin)
                 return
-            rows: Iterator[Rows | Texts]
+            rows: Iterator[Rows | Stretch]
             if head.startswith(_WORKBOOKS):
                 origin.unit = "row"
                 rows = excel.read_rows(seekable(stream, stack), form.sheet, wanted, origin)
@@ -68,6 +68,11 @@ def load(grid: Grid, positions: Sequence[int]) -> tuple[list[list[_Piece]], Line
 def unpack(pieces: list[_Piece]) -> Cells:
     if all(isinstance(piece, np.ndarray) for piece in pieces):
         return np.concatenate(pieces)
+    if any(isinstance(piece, np.ndarray) for piece in pieces):
+        cut = (piece.split("\0") if isinstance(piece, str) else piece for piece in pieces)
+        numbers = [cells if isinstance(cells, np.ndarray) else with_point(cells) for cells in cut]
+        if all(part is not None for part in numbers):
+            return np.concatenate([part for part in numbers if part is not None])
     if 3 * sum(isinstance(piece, Coded) for piece in pieces) >= len(pieces):
         return concatenate([p.split("\0") if isinstance(p, str) else as_text(p) for p in pieces])
     texts = (piece if isinstance(piece, str) else "\0".join(as_text(piece)) for piece in pieces)

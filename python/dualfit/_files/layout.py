@@ -1,5 +1,6 @@
 """Find the table among the rows of a sheet or text file: its header, and the rows of data."""
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, compress
@@ -7,7 +8,7 @@ from itertools import chain, compress
 import numpy as np
 
 from .coded import values_in
-from .model import Block, Origin, Row, Rows, Texts, count, show
+from .model import Block, Cells, Origin, Row, Rows, Stretch, count, show
 from .names import matches
 from .numbers import is_blank_number, is_number
 from .text import MISSING, fold, tidy
@@ -31,10 +32,9 @@ def _select(block: Rows, keep: Sequence[bool]) -> Rows:
     return Rows(list(compress(block.rows, keep)), block.lines[np.array(keep, bool)])
 
 
-def _as_rows(block: Rows | Texts) -> Rows:
-    if isinstance(block, Rows):
-        return block
-    return Rows(list(map(list, zip(*block.columns, strict=True))), block.lines)
+def _texts(column: Cells) -> Sequence[str]:
+    """Enough to tell blanks and names from data, which a column of numbers always is."""
+    return ["0"] if isinstance(column, np.ndarray) else values_in(column)
 
 
 def _recurs(row: Row, others: list[Row]) -> bool:
@@ -98,7 +98,7 @@ def _is_remark(row: Row) -> bool:
 
 class RowGrid:
     def __init__(
-        self, blocks: Iterator[Rows | Texts], wanted: Sequence[str], origin: Origin
+        self, blocks: Iterator[Rows | Stretch], wanted: Sequence[str], origin: Origin
     ) -> None:
         self.origin = origin
         self._empty_rows = 0
@@ -106,7 +106,7 @@ class RowGrid:
         first = next(self._rest, None)
         if first is None:
             raise origin.error("is empty. Export the table again.")
-        rows, lines = _as_rows(first)
+        rows, lines = self._as_rows(first)
         at = _find_header(rows[:SAMPLE_ROWS], wanted)
         self._header, start = rows[at], at + 1
         numbers = _numbers(self._header)
@@ -129,34 +129,41 @@ class RowGrid:
             self.names.pop()
         origin.check_width(len(self.names))
 
-    def _without_empty_rows(self, blocks: Iterator[Rows | Texts]) -> Iterator[Rows | Texts]:
+    def _as_rows(self, block: Rows | Stretch) -> Rows:
+        if isinstance(block, Rows):
+            return block
+        return Rows(
+            list(csv.reader(block.source, delimiter=self.origin.separator or ",")), block.lines
+        )
+
+    def _without_empty_rows(self, blocks: Iterator[Rows | Stretch]) -> Iterator[Rows | Stretch]:
         for block in blocks:
-            if isinstance(block, Texts) and any(
-                all(map(str.strip, values_in(column))) for column in block.columns
+            if isinstance(block, Stretch) and any(
+                all(map(str.strip, _texts(column))) for column in block.columns
             ):
                 yield block
                 continue
-            block = _as_rows(block)
+            block = self._as_rows(block)
             keep = list(map(bool, map(str.strip, map("".join, block.rows))))
             self._empty_rows += keep.count(False)
             if any(keep):
                 yield block if all(keep) else _select(block, keep)
 
-    def _without_footer(self) -> Iterator[Rows | Texts]:
-        held: Rows | Texts
+    def _without_footer(self) -> Iterator[Rows | Stretch]:
+        held: Rows | Stretch
         held, self._first = self._first, Rows([], np.empty(0, np.int64))
         for block in self._rest:
             # The footer, and rows to compare it with, must end up in the last block.
-            if isinstance(block, Texts):  # always long enough for both
+            if isinstance(block, Stretch):  # always long enough for both
                 yield held
                 held = block
                 continue
-            rows, lines = _as_rows(held)
+            rows, lines = self._as_rows(held)
             yield Rows(rows[:-SAMPLE_ROWS], lines[:-SAMPLE_ROWS])
             held = Rows(
                 rows[-SAMPLE_ROWS:] + block.rows, np.append(lines[-SAMPLE_ROWS:], block.lines)
             )
-        rows, lines = _as_rows(held)
+        rows, lines = self._as_rows(held)
         if rows and rows[-1] == _FENCE:
             rows = rows[:-1]
         end = len(rows)
@@ -187,8 +194,8 @@ class RowGrid:
                     line,
                 )
 
-    def _is_all_data(self, block: Texts) -> bool:
-        values, width = list(map(values_in, block.columns)), len(self.names)
+    def _is_all_data(self, block: Stretch) -> bool:
+        values, width = list(map(_texts, block.columns)), len(self.names)
         return (
             len(values) >= width
             and not any(map(str.strip, chain.from_iterable(values[width:])))
@@ -197,10 +204,10 @@ class RowGrid:
 
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
         for block in self._without_footer():
-            if isinstance(block, Texts) and self._is_all_data(block):
+            if isinstance(block, Stretch) and self._is_all_data(block):
                 yield Block([block.columns[position] for position in positions], block.lines)
                 continue
-            block = _as_rows(block)
+            block = self._as_rows(block)
             if self._header in block.rows and not all(map(is_number, self._header)):
                 self.origin.note("skipped repeats of the header")
                 block = _select(block, [row != self._header for row in block.rows])

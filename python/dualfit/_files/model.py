@@ -1,7 +1,7 @@
 """The plain types and the limits that readers and writers share."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -66,6 +66,7 @@ class Origin:
     name: str
     unit: str = "line"  # or "row"
     separator: str | None = None  # of a text file
+    numeric: set[int] = field(default_factory=set)  # positions whose spelling nobody needs
     notes: list[str] = field(default_factory=list)
 
     def error(self, problem: str, line: int | None = None, column: str | None = None) -> FileError:
@@ -81,6 +82,10 @@ class Origin:
         if text not in self.notes:
             self.notes.append(text)
 
+    def allow_numbers(self, positions: Iterable[int], form: Format) -> None:
+        if form.decimal != ",":
+            self.numeric.update(positions)
+
     def check_width(self, columns: int) -> None:
         if columns > MAX_COLUMNS:
             raise self.error(
@@ -94,11 +99,12 @@ class Rows(NamedTuple):
     lines: Lines  # where each row starts
 
 
-class Texts(NamedTuple):
+class Stretch(NamedTuple):
     """Rows that a reader has already cut into columns."""
 
-    columns: list[Sequence[str]]
+    columns: list[Cells]
     lines: Lines
+    source: list[str]  # one line for each row
 
 
 class Block(NamedTuple):

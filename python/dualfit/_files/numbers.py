@@ -97,6 +97,7 @@ class Candidate:
     values: dict[str, Floats]
     missing: NDArray[np.bool_]
     symbols: NDArray[np.str_] | None = None
+    stored: bool = False  # it came as numbers, not as text
 
     @property
     def words(self) -> NDArray[np.bool_]:
@@ -137,7 +138,7 @@ def _read_plain(cells: Sequence[str]) -> Candidate | None:
 
 def read_candidate(cells: Cells) -> Candidate:
     if isinstance(cells, np.ndarray):
-        return Candidate({".": cells, ",": cells}, np.isnan(cells))
+        return Candidate({".": cells, ",": cells}, np.isnan(cells), stored=True)
     if isinstance(cells, Coded):
         each, codes = read_candidate(cells.distinct), cells.codes
         values = {mark: readings[codes] for mark, readings in each.values.items()}
@@ -150,6 +151,20 @@ def read_candidate(cells: Cells) -> Candidate:
     missing = np.isnan(point) & np.isnan(comma)
     missing[missing] = list(map(is_blank_number, itertools.compress(distinct, missing.tolist())))
     return Candidate({".": point[codes], ",": comma[codes]}, missing[codes], units[codes])
+
+
+def with_point(cells: Sequence[str]) -> Floats | None:
+    """The cells as numbers, if a decimal point reads them all with no symbol to account for."""
+    column = read_candidate(cells)
+    has_symbols = column.symbols is not None and (column.symbols != "").any()
+    values = column.values["."]
+    return None if has_symbols or (np.isnan(values) != column.missing).any() else values
+
+
+def are_bare_decimals(cells: Sequence[str]) -> bool:
+    """Whether all are filled with bare numbers, which prove that the decimal mark is a point."""
+    column = _read_plain(cells)
+    return column is not None and column.mark == "." and not column.missing.any()
 
 
 class NumberReader:
@@ -165,6 +180,8 @@ class NumberReader:
 
     def observe(self, name: str, column: Candidate) -> None:
         """Call for every column before `finish`: one column's proof settles the others."""
+        if self._origin.separator and column.stored:
+            self._proven.add(".")  # a text file's reader gives numbers only after that proof
         if name not in self._marks and (mark := column.mark):
             self._marks[name] = mark
             self._proven.add(mark)

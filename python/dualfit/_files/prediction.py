@@ -91,6 +91,8 @@ def read_batches(
     with open_grid(path, form, wanted) as grid:
         origin = grid.origin
         positions = locate(wanted, with_placeholders(grid.names), origin)
+        numeric = [name for name in columns if columns[name] is None and name != identifier]
+        origin.allow_numbers(map(positions.__getitem__, numeric), form)
         numbers = NumberReader(origin, form.decimal, percentages)
         converter = _Converter(columns, complete, numbers, origin)
         for block in grid.blocks(list(positions.values())):

@@ -6,13 +6,15 @@ gives what the standard library's reader gives. Anything else is left to that re
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .coded import Coded
+from .model import Cells
+from .numbers import are_bare_decimals
 
 _WORD = 8  # bytes
 _WIDEST = 128  # bytes: a column with longer cells is read as Python strings
@@ -43,19 +45,38 @@ def _code(cells: NDArray[np.bytes_]) -> Sequence[str]:
 
 
 class RegularReader:
-    """Learns each column's width from one stretch to the next."""
+    """Learns from one stretch how to read each column in the next.
 
-    def __init__(self, separator: str, columns: int) -> None:
-        self._separator = separator
+    A column in `numeric` may come back as numbers, once its text has shown them to be unambiguous.
+    """
+
+    def __init__(self, separator: str, columns: int, numeric: Collection[int] = ()) -> None:
+        self._separator, self._numeric = separator, numeric
+        self._decimals: set[int] = set()
+        self._not_decimals: set[int] = set()
         self._widths = [2 * _WORD] * columns  # 0 for Python strings
+
+    def _field(self, place: int) -> str:
+        width = self._widths[place]
+        return "f8" if place in self._decimals else f"S{width}" if width else "O"
+
+    def _learn(self, place: int, cells: Sequence[str]) -> None:
+        if isinstance(cells, Coded) and len(cells.distinct) <= len(cells) / 2:
+            return
+        self._widths[place] = 0  # too varied for codes to save work
+        if place in self._numeric and place not in self._not_decimals:
+            (self._decimals if are_bare_decimals(cells) else self._not_decimals).add(place)
 
     def _load(self, lines: list[str]) -> list[NDArray[Any]] | None:
         while True:
-            fields = np.dtype([("", f"S{width}" if width else "O") for width in self._widths])
+            fields = np.dtype([("", self._field(place)) for place in range(len(self._widths))])
             try:
                 rows = np.loadtxt(lines, fields, None, self._separator, quotechar='"', ndmin=1)
             except ValueError:
-                return None
+                if not self._decimals:
+                    return None
+                self._decimals.clear()  # perhaps a value is missing
+                continue
             if len(rows) != len(lines):
                 return None
             columns = [np.ascontiguousarray(rows[name]) for name in fields.names or ()]
@@ -70,7 +91,7 @@ class RegularReader:
             for place in cut:
                 self._widths[place] *= 2 if self._widths[place] < _WIDEST else 0
 
-    def read(self, lines: list[str]) -> list[Sequence[str]] | None:
+    def read(self, lines: list[str]) -> list[Cells] | None:
         text = "".join(lines)
         raw = text.encode()
         if (
@@ -84,12 +105,14 @@ class RegularReader:
             lines = io.StringIO(raw.decode("latin-1"), newline="").readlines()
         if (loaded := self._load(lines)) is None:
             return None
-        columns = []
+        columns: list[Cells] = []
         for place, stored in enumerate(loaded):
+            if place in self._decimals:
+                columns.append(stored)
+                continue
             cells = _code(stored) if self._widths[place] else stored.tolist()
             if not self._widths[place] and not text.isascii():
                 cells = "\0".join(cells).encode("latin-1").decode().split("\0")
-            if isinstance(cells, Coded) and len(cells.distinct) > len(cells) / 2:
-                self._widths[place] = 0  # too varied for codes to save work
+            self._learn(place, cells)
             columns.append(cells)
         return columns

@@ -87,6 +87,7 @@ def read_training(
         positions, unnamed = _name_columns(grid, [*required, *drop])
         left_out = {name: "ignored on request" for name in drop if name not in required}
         names = [name for name in positions if name not in left_out]
+        origin.allow_numbers((positions[name] for name in names if name not in text), form)
         stored, lines = load(grid, [positions[name] for name in names])
     pieces = dict(zip(names, stored, strict=True))
 
