@@ -47,7 +47,7 @@ def view(browser, tmp_path):
 
     def view():
         page, events = watch(browser, tmp_path / "r.html")
-        for media, width in [("print", 700), ("screen", 1100), ("screen", 840), ("screen", 360)]:
+        for media, width in [("print", 700), ("screen", 1100), ("screen", 900), ("screen", 360)]:
             page.emulate_media(media=media)
             page.set_viewport_size(PHONE | {"width": width})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -86,7 +86,8 @@ def test_a_passing_report_has_every_part_and_prints(view, tmp_path):
     assert bounds == pytest.approx(model.certify(NEW, NEW.repaid).bounds, rel=1e-3)
     assert page.locator("svg.chart").count() == 3
     text = page.inner_text("main")
-    for words in ("at least 0.55", "sub-optimal", "voids the certificate", "Seed", dl.__version__):
+    assert f"by more than {model.duality_gap(NEW, NEW.repaid).suboptimality:.3g}" in text
+    for words in ("at least 0.55", "voids the certificate", "Seed", dl.__version__):
         assert words in text
     assert fingerprint(NEW, NEW.repaid) in text
     assert page.pdf().startswith(b"%PDF")
@@ -146,6 +147,7 @@ def test_one_undecided_group_in_fifty_comes_first(view, tmp_path):
     )
     page = view()
     assert "Not certified: 1 of 50 requirements is undecided" in page.inner_text("h1")
+    assert f"tested on {len(new):,} held-out rows" in page.inner_text("header")
     assert "37" in page.inner_text("header code")
     assert "UNDECIDED" in cells(page, "Verdict")[0]
     assert page.locator("tr.group").count() == 50

@@ -9,10 +9,12 @@ from sklearn import config_context
 
 from .. import _catalogue
 from .._certificate import Certificate
+from .._duality_gap import DualityGap
 from .._models import MLP, Kernel, as_model
 from .._result import Result
 from .provenance import fingerprint, versions
 from .rates import GroupTable, Rows, tabulate
+from .verdict import percent
 
 if TYPE_CHECKING:
     from .._base import ConstrainedEstimator
@@ -42,7 +44,9 @@ def _objective(model: "ConstrainedEstimator") -> str:
 
 
 def _meaning(measure: str) -> str:
-    return (inspect.getdoc(getattr(_catalogue, measure)) or "").replace("``", "")
+    """The first sentence of its documentation. The rest is for programmers."""
+    text = (inspect.getdoc(getattr(_catalogue, measure)) or "").replace("``", "")
+    return "".join(text.partition(". ")[:2]).strip()
 
 
 def _glossary(model: "ConstrainedEstimator") -> dict[str, str]:
@@ -59,15 +63,28 @@ def _training_optimality(result: Result, objective: str) -> str:
     reached = f"On the training rows, {objective} plus the l2 penalty is {result.objective:.6g}."
     if result.dual_bound is None:
         return (
-            f"{reached} No bound on sub-optimality is proved: the problem is not convex, as with "
-            "a network or a limit on a rate, or the solver stopped early. A better model of this "
-            "kind may exist."
+            f"{reached} That is not proved optimal: the problem is not convex, as with "
+            "a network or a limit on a rate, or the solver stopped early."
         )
     excess = max(result.objective - result.dual_bound, 0)
     return (
         f"{reached} By duality, no model of this kind that meets the requirements there is below "
         f"{result.dual_bound:.6g}, so this one is sub-optimal by at most {excess:.2g}."
     )
+
+
+def _population_optimality(gap: DualityGap) -> list[str]:
+    labels = {"suboptimality": "Sub-optimality on new data"}
+    if gap.best_risk is not None:
+        labels["best_risk"] = "The best that is possible"
+    if gap.least_violation is not None:
+        labels["least_violation"] = "The conflict on new data"
+    level = f" at {percent(gap.confidence)} confidence"
+    statuses = {"proved": f"proved{level}", "vacuous": "too loose to be of use"}
+    return [
+        f"{label} ({statuses.get(gap.statuses[key], gap.statuses[key])}). {gap.explanations[key]}"
+        for key, label in labels.items()
+    ]
 
 
 def _assumptions(model: "ConstrainedEstimator", certificate: Certificate | None) -> list[str]:
@@ -96,7 +113,7 @@ def _assumptions(model: "ConstrainedEstimator", certificate: Certificate | None)
         items.append("A missing number is replaced by its column's median in training.")
     if isinstance(model.model, Kernel):
         items.append("The saved model contains training rows. Protect it as you do the data.")
-    return items + model.result_.notes + (certificate.notes if certificate else [])
+    return items + model.result_.notes + ([] if certificate is None else certificate.notes)
 
 
 def _provenance(model: "ConstrainedEstimator") -> dict[str, str]:
@@ -128,8 +145,16 @@ def gather(
         type(model.model), "A linear model"
     )
     subject = "" if target is None else f" that predicts {target!r}"
-    tested = f" and tested on {certificate.total_rows:,} held-out rows" if certificate else ""
+    tested = (
+        f" and tested on {certificate.total_rows:,} held-out rows"
+        if certificate is not None
+        else ""
+    )
     optimality = [_training_optimality(model.result_, objective)]
+    if rows is not None and held_out:
+        optimality += _population_optimality(model.duality_gap(*rows, confidence=confidence))
+    else:
+        optimality.append("A bound for new data needs held-out rows, and this report had none.")
     basis = (
         "These are the held-out rows."
         if held_out

@@ -89,7 +89,7 @@ def _requirements(verdict: Verdict, evidence: Evidence) -> Content:
             "requirement is certified when that bound is within its limit.",
         ),
         tag("h3", "What would decide the rest") if advice else None,
-        bullets([[[tag("code", n), ": "] for n in names], text] for text, names in advice.items())
+        bullets([tag("code", "; ".join(names)), ": ", text] for text, names in advice.items())
         if advice
         else None,
         tag("h3", "What the measures mean"),
