@@ -22,7 +22,8 @@ class ConvexSolver {
 
   Solution run() {
     const int most = options_.max_iter.value_or(newton_.nimble() ? 500 : 3000);
-    for (int step = 0, stalls = 0;; ++step) {
+    double least_gain = kInfinity;
+    for (int step = 0, stalls = 0, idle = 0;; ++step) {
       const Direction& direction = newton_.look();
       const Standing now = keep_if_best();
       if (!context_.report(newton_.here().sums.exact, newton_.here().x.data(),
@@ -46,7 +47,9 @@ class ConvexSolver {
         stalls += !sharpen(newton_);
         newton_.look();
       } else {
-        stalls += direction.gain < 1e-22;
+        idle = direction.gain < least_gain / 2 || direction.gain > 1e-13 ? 0 : idle + 1;
+        least_gain = idle == 0 ? direction.gain : least_gain;
+        stalls += direction.gain < 1e-22 || idle > 30;
       }
       stalls += !newton_.advance();
       if (stalls > 8) return finish("rounding errors stopped further progress");

@@ -10,10 +10,8 @@ namespace {
 /// A sum of many terms of size 1 is taken to vanish when it is this small.
 constexpr double kVanishing = 1e-12;
 constexpr double kRounding = 4e-15;
-/// What is left of such a sum is charged for as far as the weight is from 0, up to this many
-/// natural units: an intercept that only cancels a large offset has no farther to go than any
-/// other.
-constexpr double kFarthest = 100;
+/// What is left of such a sum is charged for over this many natural units of its weight.
+constexpr double kCharged = 4;
 
 }  // namespace
 
@@ -140,14 +138,14 @@ std::optional<double> Landscape::lower_bound(const Tangent& t, const Vector& mul
   const double terms = cancelled ? t.x.cwiseProduct(inverse).norm() : 0;
   const double noise =
       weight * (kVanishing + kRounding * std::max(terms, std::sqrt(metric.dot(t.x.cwiseAbs2()))));
-  double bound = t.f + multipliers.dot(t.c) - kRounding * (std::abs(t.f) + weight * (1 + size));
+  double bound = t.f + multipliers.dot(t.c) - kRounding * (std::abs(t.f) + weight * (1 + size / 8));
   for (int i = 0; i < residual.size(); ++i) {
     const double slope = std::abs(residual[i]), scale = std::sqrt(metric[i]);
     if (slope == 0) continue;
     const double by_ridge = ridge[i] > 0 ? slope * slope / (2 * ridge[i]) : kInfinity;
     const double by_rounding =
         slope <= noise * scale + (cancelled ? weight * kRounding * inverse[i] : 0)
-            ? slope * std::min(std::abs(t.x[i]) + 1 / scale, kFarthest / scale)
+            ? kCharged * slope / scale
             : kInfinity;
     bound -= std::min(by_ridge, by_rounding);
   }

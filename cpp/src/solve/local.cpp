@@ -77,29 +77,50 @@ class LocalSolver {
         options_(options),
         rates_(plan_.has(LossType::rate)) {}
 
-  Solution run(Iterate start) {
-    if (!options_.warm) start = unconstrained(start);
-    Iterate last = start;
-    const double widest = options_.width.value_or(first_width(start));
-    for (double narrowing : kNarrowings) {
-      last = descend(last, widest * narrowing);
-      if (!rates_ || done() || (best_.met && waste_ < 30 * kWaste)) break;
-      if (best_.met) last = out_;
-    }
-    if (!best_.met && !done()) rescue(start);
-    if (out_.stopped)
-      out_.stop_reason = kStoppedByUser;
-    else if (done())
-      out_.stop_reason = "reached the limit on steps";
-    else
-      out_.stop_reason =
-          best_.met ? "converged to a local solution" : "found no way to meet the limits";
+  Solution run(const Iterate& given) {
+    Iterate start = options_.warm ? given : unconstrained(given);
+    search(start);
+    if (options_.warm && !best_.met && !done()) search(start = unconstrained(flat(given)));
+    // Limits that leave little room can drive the scores to extremes that no constant would need.
+    const Standing found = best_;
+    const bool extreme = !options_.warm && !done() && attempt(given) && best_.better_than(found);
+    if ((!best_.met || extreme) && !done()) rescue(start);
+    out_.stop_reason = out_.stopped    ? kStoppedByUser
+                       : out_.diverged ? "the objective is unbounded below"
+                       : done()        ? "reached the limit on steps"
+                       : best_.met     ? "converged to a local solution"
+                                       : "found no way to meet the limits";
     return std::move(out_);
   }
 
  private:
   bool done() const {
-    return out_.stopped || (options_.most_steps && steps_ >= *options_.most_steps);
+    return out_.stopped || out_.diverged || (options_.most_steps && steps_ >= *options_.most_steps);
+  }
+
+  void search(Iterate from) {
+    const double widest = options_.width.value_or(first_width(from));
+    for (double narrowing : kNarrowings) {
+      from = descend(from, widest * narrowing);
+      if (!rates_ || done() || (best_.met && waste_ < 30 * kWaste)) break;
+      if (best_.met) from = out_;
+    }
+  }
+
+  /// The same intercepts, and no other weights.
+  Iterate flat(Iterate iterate) const {
+    const Shape shape = context_.rows.shape();
+    for (int i = 0; i < shape.weights(); ++i)
+      iterate.point[i] *= i % shape.width == context_.geometry.intercept;
+    return iterate;
+  }
+
+  /// Whether a candidate meets the limits. It is kept if it is the best that does.
+  bool attempt(Iterate candidate) {
+    const std::vector<double> sums = context_.exact_sums(candidate.point);
+    const Standing now = context_.standing(sums, candidate.point.data());
+    if (now.met) consider(now, candidate);
+    return now.met;
   }
 
   /// Roughly: it only has to rank the rows sensibly.
@@ -107,7 +128,9 @@ class LocalSolver {
     const Form* objective = plan_.guide ? &*plan_.guide : &plan_.goal;
     Newton newton(context_, {objective, std::vector<bool>(plan_.entries.size(), false)}, start,
                   {kFirstKink, kFirstKink});
-    for (; steps_ < 30 && !done() && newton.look().gain > 1e-3 && newton.advance();) ++steps_;
+    for (int step = 0; step < 30 && !done() && newton.look().gain > 1e-3 && newton.advance();
+         ++step)
+      ++steps_;
     Iterate end = newton.iterate();
     context_.settle_tails(end.point);
     return end;
@@ -160,6 +183,7 @@ class LocalSolver {
       const bool was_met = best_.met, improved = consider(now, newton.iterate());
       if (improved) waste_ = waste(truth, multipliers) + direction.decrement;
       out_.stopped = !context_.report(here.sums.exact, here.x.data(), to_list(multipliers));
+      out_.diverged = now.met && now.objective < -1e12 * plan_.unit;
       const bool gained = improved && (!was_met || before - now.objective > tol * plan_.unit);
       idle = best_.met && !gained && direction.decrement < 100 * kWaste ? idle + 1 : 0;
       const bool sharp = !plan_.kinked() || newton.smoothing().kink <= std::max(10 * tol, 1e-8);
@@ -185,12 +209,6 @@ class LocalSolver {
   void rescue(const Iterate& start) {
     const Shape shape = context_.rows.shape();
     const int intercept = context_.geometry.intercept;
-    const auto attempt = [&](Iterate candidate) {
-      const std::vector<double> sums = context_.exact_sums(candidate.point);
-      const Standing now = context_.standing(sums, candidate.point.data());
-      if (now.met) consider(now, candidate);
-      return now.met;
-    };
     for (const Iterate& from : {Iterate(out_), start}) {
       for (int choice = 0; rates_ && choice < std::max(shape.outputs, 2); ++choice) {
         const bool down = shape.outputs == 1 && choice == 0;
@@ -202,9 +220,7 @@ class LocalSolver {
         }
       }
     }
-    Iterate flat = out_;
-    for (int i = 0; i < shape.weights(); ++i) flat.point[i] *= i % shape.width == intercept;
-    attempt(std::move(flat));
+    attempt(flat(out_));
   }
 
   const Context& context_;

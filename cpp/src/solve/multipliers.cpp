@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solve/caps.hpp"
+
 namespace dualfit::detail {
 namespace {
 
@@ -65,8 +67,8 @@ std::vector<double> Multipliers::stepped(double factor) {
     const double change = std::clamp(factor * controls_[i].gain * error(i), -stride, stride);
     return std::clamp(now + change, plan_.rows[i].equality ? -kCeiling : 0, kCeiling);
   };
-  // A cap that lies within another's pieces comes later in the list.
-  for (int l = count_of(levels_) - 1; l >= 0; --l) {
+  settle_caps(plan_, sums_.data(), levels_.data());
+  for (int l = 0; l < count_of(levels_); ++l) {
     if (plan_.levels[l].tail >= 0) continue;
     double own = 0;
     std::vector<Term> pulls;
@@ -77,11 +79,6 @@ std::vector<double> Multipliers::stepped(double factor) {
         if (term.index == l) pulls.push_back({i, term.weight / plan_.rows[i].unit});
       }
     }
-    double shortfall = -kInfinity;  // the search starts where it just covers its pieces
-    for (const Term& pull : pulls) {
-      if (pull.weight < 0) shortfall = std::max(shortfall, error(pull.index) / -pull.weight);
-    }
-    levels_[l] += shortfall;
     for (double width = 2 * plan_.levels[l].unit; width > 1e-7 * plan_.levels[l].unit; width /= 2) {
       double slope = own;
       for (const Term& pull : pulls) slope += pull.weight * after(pull.index);
@@ -132,6 +129,7 @@ void Multipliers::update(const std::vector<Seen>& seen) {
     control.error = now;
   }
   integral_ = std::move(next);
+  guidance_ *= 0.7;
   applied_ = stepped(kProportional);
   move_tails(seen);
 }
@@ -139,6 +137,7 @@ void Multipliers::update(const std::vector<Seen>& seen) {
 std::vector<double> Multipliers::weights() const {
   std::vector<double> weights(plan_.means.size(), 0.0);
   plan_.add_weights(plan_.goal, 1 / plan_.unit, weights.data());
+  if (plan_.guide) plan_.add_weights(*plan_.guide, guidance_, weights.data());
   for (std::size_t i = 0; i < applied_.size(); ++i) {
     plan_.add_weights(plan_.rows[i].form, applied_[i] / plan_.rows[i].unit, weights.data());
   }
@@ -146,6 +145,7 @@ std::vector<double> Multipliers::weights() const {
 }
 
 bool Multipliers::climbing() const {
+  if (plan_.guide && guidance_ > 0.05) return true;
   for (std::size_t i = 0; i < controls_.size(); ++i) {
     const Control& control = controls_[i];
     const double size = std::abs(integral_[i]),

@@ -44,6 +44,7 @@ class Multipliers {
 
   const Plan& plan_;
   double spread_, total_weight_ = 0;
+  double guidance_ = 3;  // a rate alone teaches a fresh model little, so the plan's guide fades out
   std::vector<double> sums_, smooth_, slopes_, levels_, integral_, applied_;
   std::vector<Control> controls_, tails_;
 };

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "solve/caps.hpp"
 #include "solve/qp.hpp"
 
 namespace dualfit::detail {
@@ -46,6 +47,12 @@ Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing 
     fail(
         "The objective or a constraint is not finite at the starting point. Check any custom "
         "loss.");
+  // Everything is linear in the caps, so moving them takes no pass.
+  const Vector given = here_.x;
+  settle_caps(context.plan, here_.sums.exact.data(),
+              here_.x.data() + context.rows.shape().weights());
+  here_.f += here_.gradient.dot(here_.x - given);
+  here_.c = landscape_.rows(here_.sums.smooth, here_.x);
 }
 
 bool Newton::nimble() const { return !request_.diagonal && request_.share == 1; }
@@ -221,8 +228,10 @@ void Newton::accept(Tangent next, const Vector& white_step, double length, bool 
 // balance to rounding.
 std::optional<std::pair<double, Vector>> Newton::prove() {
   if (!kinked_) {
-    const std::optional<double> bound = landscape_.lower_bound(
-        landscape_.balance(here_, earlier_, direction_.multipliers), direction_.multipliers);
+    const Vector& multipliers = direction_.multipliers;
+    const std::optional<double> bound = std::max(
+        landscape_.lower_bound(here_, multipliers),
+        landscape_.lower_bound(landscape_.balance(here_, earlier_, multipliers), multipliers));
     return bound ? std::optional(std::pair(*bound, direction_.multipliers)) : std::nullopt;
   }
   measure_curvature(nullptr);

@@ -1,0 +1,73 @@
+"""Problems on which a second-order solver is apt to stall, or to lose its proof."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import dualfit as dl
+from populations import people
+
+
+def regression(shift):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.standard_normal((400, 3)), rng.integers(2, size=400)])
+    return X, X @ [2, 1, 0, 2] + rng.standard_normal(400) + shift
+
+
+def classes(rows=3000):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.standard_normal((rows, 2)), rng.integers(2, size=rows)])
+    return X, (rng.random(rows) < expit(X @ [1, 1, 1] - 1)).astype(int)
+
+
+@pytest.mark.parametrize("constraint", [None, dl.gap(dl.mean_prediction(), 3) <= 0.5])
+@pytest.mark.parametrize("shift", [1e3, 1e4, 1e5])
+def test_a_target_far_from_zero_keeps_its_proof(constraint, shift):
+    plain, moved = (
+        dl.ConstrainedRegressor(constraints=constraint).fit(*regression(by)).result_
+        for by in (0, shift)
+    )
+    assert moved.status == "optimal"
+    assert moved.objective == pytest.approx(plain.objective, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("objective", "constraint"),
+    [(dl.hinge(), dl.log_loss(label=">50K") <= 0.5), (None, dl.cvar(dl.log_loss(), 0.1) <= 1.2)],
+)
+def test_kinks_among_rare_levels_are_solved(adult, objective, constraint):
+    result = dl.ConstrainedClassifier(None, objective, [constraint]).fit(adult.X, adult.y).result_
+    assert result.status == "optimal"
+    assert result.multipliers[0] > 0
+
+
+def test_a_kernel_proves_a_conflict_through_its_rounding():
+    limits = [dl.log_loss(label=0) <= 0.35, dl.log_loss(label=1) <= 0.35]
+    estimator = dl.ConstrainedClassifier(dl.Kernel(rank=100), None, limits, random_state=0)
+    with pytest.warns(dl.UnmetConstraintsWarning):
+        assert estimator.fit(*people(5000, 0)).result_.status == "infeasible"
+
+
+def test_a_start_from_a_share_of_the_rows_survives_sorted_rows():
+    X, y = classes(40_000)
+    order = np.lexsort([X[:, 0], y])
+    shuffled, in_order = (
+        dl.ConstrainedClassifier(constraints=[dl.log_loss(label=1) <= 0.5])
+        .fit(X[rows], y[rows])
+        .result_
+        for rows in (slice(None), order)
+    )
+    assert shuffled.status == in_order.status == "optimal"
+    assert in_order.objective == pytest.approx(shuffled.objective, abs=2e-9)
+
+
+def test_a_limit_that_forces_a_constant_decision_costs_no_more_than_a_constant_score():
+    X, y = classes(801)
+    fitted = dl.ConstrainedClassifier(constraints=[dl.demographic_parity(2) <= 0]).fit(X, y)
+    entropy = -(y.mean() * np.log(y.mean()) + (1 - y.mean()) * np.log(1 - y.mean()))
+    assert fitted.result_.objective <= entropy + 1e-9
+
+
+def test_an_objective_with_no_minimum_says_so():
+    with pytest.warns(UserWarning, match="unbounded below"):
+        dl.ConstrainedClassifier(dl.Linear(0), -dl.log_loss()).fit(*classes(300))
