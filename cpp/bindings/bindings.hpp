@@ -65,5 +65,6 @@ void bind_model(py::module_& module);
 void bind_certificates(py::module_& module);
 void bind_problem(py::module_& module);
 void bind_saving(py::module_& module);
+void bind_shards(py::module_& module);
 
 }  // namespace dualfit::bindings

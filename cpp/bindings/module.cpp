@@ -23,6 +23,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_certificates(module);
   bindings::bind_problem(module);
   bindings::bind_saving(module);
+  bindings::bind_shards(module);
   module.def("instruction_set", [] { return std::string(simd::kernels().name); });
   module.def("instruction_sets", [] {
     std::vector<std::string> names;

@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from functools import partial
+from importlib import import_module
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -21,6 +23,7 @@ from ._certificate import (
     to_certificate,
     warn_if_not_certified,
 )
+from ._columns import is_dask
 from ._duality_gap import DualityGap, duality_gap
 from ._measure import Measure, Names, as_names
 from ._models import Linear, Model, as_model
@@ -29,7 +32,21 @@ from ._result import Evaluation, Floats, Result, pass_on, to_evaluation, to_resu
 from ._tables import Table, as_table, named_like, sensitive_columns, to_core
 from ._targets import as_weights
 
+T = TypeVar("T")
 _ROUTED = {"sensitive_features": True}
+
+
+def _cluster() -> Any:
+    return import_module("._cluster", __package__)
+
+
+def _named(X: Any, y: Any, sample_weight: Any, sensitive_features: Any) -> dict[str, Any]:
+    return {
+        "X": X,
+        "y": y,
+        "sample_weight": sample_weight,
+        "sensitive_features": sensitive_features,
+    }
 
 
 class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
@@ -69,7 +86,9 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.verbose = verbose
 
-    def _learn_targets(self, y: Any, weights: Floats | None) -> tuple[Floats, _core.Task]:
+    def _learn_targets(
+        self, y: Any, weights: Floats | None, link: Any
+    ) -> tuple[Floats, _core.Task]:
         raise NotImplementedError
 
     def _known_targets(self, y: Any, weights: Floats | None) -> Floats:
@@ -95,6 +114,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : an array, a SciPy sparse matrix, or a pandas or polars frame, which may hold text.
+            A Dask frame or array is trained on where it lies, by the current Dask client.
         y : the targets. Rows are matched by position.
         sample_weight : every mean is weighted by it. Rows of weight 0 are dropped.
         sensitive_features : further columns that constraints may name. The model never sees them.
@@ -102,7 +122,10 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         """
         # A copy does the learning, so that a fit that fails leaves an earlier one whole.
         draft = copy(self)
-        problem = draft._pose(X, y, sample_weight, sensitive_features, X_unlabeled)
+        arguments = _named(X, y, sample_weight, sensitive_features) | {"X_unlabeled": X_unlabeled}
+        problem = (
+            _cluster().RemoteProblem(draft, arguments) if is_dask(X) else draft._pose(**arguments)
+        )
         model, found = draft._solve(problem, self.solver)
         draft._adopt(model).result_ = to_result(found)
         self.__dict__ = draft.__dict__
@@ -124,7 +147,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError("X has no rows: at least one is needed.")
         unlabeled = None if X_unlabeled is None else as_table(X_unlabeled, "X_unlabeled")
         weights = as_weights(sample_weight, table.rows)
-        targets, task = self._learn_targets(y, weights)
+        targets, task = self._learn_targets(y, weights, table.link)
         ignore = as_names(self.ignore, "ignore")
         named = self._requirements.columns()
         data = to_core(
@@ -153,13 +176,15 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         return problem
 
     def _remember_columns(self, table: Table) -> None:
-        self._schema = replace(table, rows=0, matrix=None, columns=[])
+        self._schema = replace(table, rows=0, matrix=None, columns=[], link=None)
         self.n_features_in_ = len(table.names)
         self.__dict__.pop("feature_names_in_", None)
         if table.has_names:
             self.feature_names_in_ = np.array(table.names, dtype=object)
 
-    def _solve(self, problem: _core.Problem, solver: object) -> tuple[_core.Model, _core.Result]:
+    def _solve(
+        self, problem: _solvers.Solvable, solver: object
+    ) -> tuple[_core.Model, _core.Result]:
         return _solvers.run(
             problem, solver, self._threads(), bool(self.verbose), lambda m: copy(self)._adopt(m)
         )
@@ -188,6 +213,11 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         pass_on(messages, stacklevel=3)
         return np.asarray(predictions)
 
+    def _predict_on_cluster(self, X: Any, method: str) -> NDArray[Any]:
+        check_is_fitted(self)
+        spread: NDArray[Any] = _cluster().predict(self, X, method)
+        return spread
+
     def _labeled_data(
         self,
         X: Any,
@@ -206,10 +236,25 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: Any, sample_weight: Any = None, sensitive_features: Any = None
     ) -> Evaluation:
         """The objective (without l2) and the constraints on these rows, with their own groups."""
-        data = self._labeled_data(X, y, sample_weight, sensitive_features)
+        rows = _named(X, y, sample_weight, sensitive_features)
+        return self._on_rows(ConstrainedEstimator._evaluate, rows)
+
+    def _evaluate(self, rows: dict[str, Any]) -> tuple[Evaluation, list[str]]:
+        data = self._labeled_data(**rows)
         found = self._fitted.evaluate(data, *self._requirements.to_core(), self._threads())
-        pass_on(found.warnings, stacklevel=2)
-        return to_evaluation(found)
+        return to_evaluation(found), found.warnings
+
+    def _on_rows(
+        self, method: Callable[[Self, dict[str, Any]], tuple[T, list[str]]], rows: dict[str, Any]
+    ) -> T:
+        """Calls `method` here or on a cluster, and passes its warnings on."""
+        check_is_fitted(self)
+        found: T
+        found, messages = (
+            _cluster().call(self, method, rows) if is_dask(rows["X"]) else method(self, rows)
+        )
+        pass_on(messages, stacklevel=3)
+        return found
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, with no code in it, for ``dl.load``, the command line and C++."""
@@ -283,15 +328,19 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         given = self._requirements.constraints if constraints is None else constraints
         required = Requirements.read(None, given)
-        data = self._labeled_data(X, y, sample_weight, sensitive_features, required)
-        options = certify_options(
-            self._fitted, confidence, y_range, x_bounds, max_weight, equality_tol, random_state
-        )
+        declared = (confidence, y_range, x_bounds, max_weight, equality_tol, as_seed(random_state))
+        method = partial(ConstrainedEstimator._certify, required=required, declared=declared)
+        return self._on_rows(method, _named(X, y, sample_weight, sensitive_features))
+
+    def _certify(
+        self, rows: dict[str, Any], required: Requirements, declared: tuple[Any, ...]
+    ) -> tuple[Certificate, list[str]]:
+        data = self._labeled_data(**rows, required=required)
+        options = certify_options(self._fitted, *declared)
         found = _core.certify(
             self._fitted, data, required.to_core()[1], options, self._threads(required)
         )
-        pass_on(found.warnings, stacklevel=2)
-        return to_certificate(found)
+        return to_certificate(found), found.warnings
 
     def report(
         self,

@@ -26,6 +26,10 @@ def is_from(library: str, value: object, kind: str) -> bool:
     return module is not None and isinstance(value, getattr(module, kind))
 
 
+def is_dask(value: object) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
 def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
@@ -136,9 +140,16 @@ def _numbers(values: Any) -> NDArray[np.floating[Any]]:
     return as_reals(np.asarray(values))
 
 
+def _text_if_blank(column: Column) -> Column:
+    """A column with no values passes for numbers, though it may be a stretch of a text column."""
+    blank = not isinstance(column, TextColumn) and np.isnan(column).all()
+    return TextColumn(np.full(len(column), -1, np.int32), []) if blank else column
+
+
 def stack(top: Column, bottom: Column, name: str) -> Column:
     if not isinstance(top, TextColumn) and not isinstance(bottom, TextColumn):
         return np.concatenate([top, bottom])
+    top, bottom = _text_if_blank(top), _text_if_blank(bottom)
     if not isinstance(top, TextColumn) or not isinstance(bottom, TextColumn):
         raise ValueError(f"Column {name!r} must be of one type in X and in X_unlabeled.")
     moved = np.where(bottom.codes < 0, -1, bottom.codes + len(top.levels)).astype(np.int32)

@@ -54,6 +54,7 @@ __all__: list[str] = [
     "kl_range",
     "logistic_range",
     "logit_shift_bound",
+    "make_shard",
     "min_ratio_lower",
     "min_ratio_upper",
     "most_events_allowed",
@@ -705,6 +706,14 @@ def logit_shift_bound(
     changes: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
     activation: str,
 ) -> float: ...
+def make_shard(
+    data: Data,
+    link: typing.Any,
+    rank: typing.SupportsInt | typing.SupportsIndex,
+    pieces: collections.abc.Sequence[
+        tuple[typing.SupportsInt | typing.SupportsIndex, typing.SupportsInt | typing.SupportsIndex]
+    ],
+) -> None: ...
 def min_ratio_lower(groups: collections.abc.Sequence[Interval]) -> float: ...
 def min_ratio_upper(groups: collections.abc.Sequence[Interval]) -> float: ...
 def most_events_allowed(

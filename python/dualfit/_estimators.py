@@ -7,6 +7,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from . import _core
 from ._base import ConstrainedEstimator
+from ._columns import is_dask
 from ._measure import Measure, Names, as_value
 from ._models import Model
 from ._result import Floats
@@ -65,8 +66,10 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         )  # fmt: skip
         self.pos_label = pos_label
 
-    def _learn_targets(self, y: Any, weights: Floats | None) -> tuple[Floats, _core.Task]:
-        targets, self.classes_ = class_targets(y, weights)
+    def _learn_targets(
+        self, y: Any, weights: Floats | None, link: Any
+    ) -> tuple[Floats, _core.Task]:
+        targets, self.classes_ = class_targets(y, weights, link=link)
         labels = self.classes_.tolist()
         if self.pos_label is not None and self.pos_label not in labels:
             raise ValueError(f"pos_label is {self.pos_label!r}, but the classes are {labels[:20]}.")
@@ -78,15 +81,21 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row, ties going to the first."""
+        if is_dask(X):
+            return self._predict_on_cluster(X, "predict")
         decisions = self._predict(X, _core.Model.decisions)
         return self.classes_.take(decisions[:, 0])
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each of ``classes_``."""
+        if is_dask(X):
+            return self._predict_on_cluster(X, "predict_proba")
         return self._predict(X, _core.Model.probabilities)
 
     def decision_function(self, X: Any) -> Floats:
         """With two classes, the logit of ``classes_[1]``; with more, a score for each."""
+        if is_dask(X):
+            return self._predict_on_cluster(X, "decision_function")
         scores = self._predict(X, _core.Model.scores)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
@@ -106,7 +115,9 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
     the squared error.
     """
 
-    def _learn_targets(self, y: Any, weights: Floats | None) -> tuple[Floats, _core.Task]:
+    def _learn_targets(
+        self, y: Any, weights: Floats | None, link: Any
+    ) -> tuple[Floats, _core.Task]:
         return regression_targets(y), _core.Task([], -1)
 
     def _known_targets(self, y: Any, weights: Floats | None) -> Floats:
@@ -114,6 +125,8 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
 
     def predict(self, X: Any) -> Floats:
         """The prediction for each row."""
+        if is_dask(X):
+            return self._predict_on_cluster(X, "predict")
         return self._predict(X, _core.Model.scores)[:, 0]
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,8 +93,16 @@ class Stochastic(BaseEstimator):  # type: ignore[misc]
 Solver: TypeAlias = Exact | Stochastic | str
 
 
+class Solvable(Protocol):
+    """The core's problem, or one on a cluster."""
+
+    def solve(
+        self, solver: Any, callback: Any, threads: int, /
+    ) -> tuple[_core.Model, _core.Result]: ...
+
+
 def run(
-    problem: _core.Problem,
+    problem: Solvable,
     solver: object,
     threads: int,
     verbose: bool,

@@ -11,7 +11,17 @@ import scipy.sparse
 from sklearn.utils import check_array
 
 from . import _core
-from ._columns import Column, TextColumn, as_array, as_column, as_reals, is_from, same_values, stack
+from ._columns import (
+    Column,
+    TextColumn,
+    as_array,
+    as_column,
+    as_reals,
+    is_dask,
+    is_from,
+    same_values,
+    stack,
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Table:
     matrix: Any = None
     columns: list[Any] = field(default_factory=list)
     has_names: bool = False  # as opposed to positions
+    link: Any = None  # of a shard: to the processes that hold the other rows
 
 
 def _frame_columns(X: Any) -> list[tuple[Any, Any]] | None:
@@ -44,6 +55,11 @@ def _length(column: Any) -> int:
 def as_table(X: Any, argument: str = "X") -> Table:
     if isinstance(X, Table):
         return X
+    if is_dask(X):
+        raise TypeError(
+            f"{argument} is a Dask collection, which only fit, evaluate, certify and the "
+            f"predictions take, with a Dask X. Bring it into memory with {argument}.compute()."
+        )
     items = _frame_columns(X)
     if items is None:
         matrix = _as_matrix(X, argument)
@@ -174,6 +190,8 @@ def to_core(
                 data.add_text(name, *column, is_sensitive)
             else:
                 data.add_numbers(name, column, is_sensitive)
+    if table.link is not None:
+        _core.make_shard(data, table.link, table.link.rank, table.link.pieces)
     return data
 
 

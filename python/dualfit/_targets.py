@@ -51,7 +51,7 @@ def regression_targets(y: Any) -> Floats:
 
 
 def class_targets(
-    y: Any, weights: Floats | None, classes: NDArray[Any] | None = None
+    y: Any, weights: Floats | None, classes: NDArray[Any] | None = None, link: Any = None
 ) -> tuple[Floats, NDArray[Any]]:
     """Each row's index among the classes. Unless known, they are those of positive weight."""
     codes, labels = factorize(_one_column(y))
@@ -60,7 +60,10 @@ def class_targets(
     )
     if (missing := counted & (codes < 0)).any():
         raise ValueError(f"y has a missing label (NaN) in row {missing.argmax()}. Drop that row.")
-    if classes is None:
+    if classes is None and link is not None:
+        own = labels[np.bincount(codes[counted], minlength=len(labels)) > 0]
+        classes = _sorted_classes(factorize(np.concatenate(link.gather(own)))[1])
+    elif classes is None:
         used = labels if counted.all() or not counted.any() else labels[np.unique(codes[counted])]
         classes = _sorted_classes(used)
     places = {label: place for place, label in enumerate(classes.tolist())}

@@ -11,3 +11,4 @@
 #include "dualfit/result.hpp"
 #include "dualfit/scorer.hpp"
 #include "dualfit/table.hpp"
+#include "dualfit/transport.hpp"

@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "dualfit/transport.hpp"
+
 namespace dualfit {
 
 /// A class label, a level of a column or a number.
@@ -124,6 +126,8 @@ struct Dataset {
   const double* weights = nullptr;
   /// This many rows at the end of the table have no target, and weigh 1.
   std::size_t unlabeled = 0;
+  /// Set it if other processes hold the rest of the rows.
+  Shard shard = {};
 };
 
 }  // namespace dualfit

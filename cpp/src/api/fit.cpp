@@ -6,7 +6,7 @@
 #include "api/verdict.hpp"
 #include "base/text.hpp"
 #include "model/learners.hpp"
-#include "problem/local_rows.hpp"
+#include "problem/pooled_rows.hpp"
 #include "solve/convex.hpp"
 #include "solve/local.hpp"
 #include "solve/stochastic.hpp"
@@ -133,7 +133,7 @@ class Fitter {
     Snapshot snapshot;
     FeatureRows own;
     const FeatureRows& features;
-    LocalRows rows;
+    PooledRows rows;
     Context context;
   };
 

@@ -54,7 +54,7 @@ HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
       planned_(sample_, model_.task(), design_.encoding(), model_.specification().objective,
                model_.specification().constraints, Purpose::evaluation) {
   const Predictor& predictor = model_.predictor();
-  refuse_training_rows(predictor.training, hash_rows(design_));
+  refuse_training_rows(predictor.training, sample_, hash_rows(design_));
   for (std::size_t i = 0; i < sample_.size(); ++i) targets_.push_back(sample_.target(i));
   Team::open(resources_, predictor.work(design_), [&](Team& team) {
     const auto* kernel = dynamic_cast<const KernelFeatures*>(predictor.features.get());

@@ -84,8 +84,8 @@ std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outc
   const double delta = (1 - split.options().confidence) / static_cast<double>(entries.size());
   std::vector<Need> needs(entries.size());
   std::vector<double> noise(entries.size(), 0.0), room = noise;
-  const auto labeled = static_cast<double>(setup.sample.labeled());
-  const auto held = static_cast<double>(split.rows().size());
+  const auto labeled = static_cast<double>(setup.sample.all().labeled());
+  const auto held = static_cast<double>(split.count());
   Team::open(resources, setup.work(), [&](Team& team) {
     Evidence evidence(team, model.predictor(), *setup.design, planned.plan, planned.partition,
                       planned.views, split.options());
@@ -95,9 +95,9 @@ std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outc
       const int side = facing_side(entry);
       const Line line = evidence.estimate(entry);
       const Bound bound = evidence.bound(entry, side, delta);
-      const double factor =
-          held /
-          (needs_labels(planned.plan, entry) ? labeled : static_cast<double>(setup.sample.size()));
+      const double factor = held / (needs_labels(planned.plan, entry)
+                                        ? labeled
+                                        : static_cast<double>(setup.sample.all().size()));
       if (!std::isfinite(bound.value - line.value)) continue;
       needs[e] = {scaled_width(bound, line.value, factor) + optimism[e], line.slack};
       noise[e] = std::sqrt(bound.variance * (1 + 1 / factor));
@@ -154,23 +154,27 @@ Split::Split(const Dataset& data, const Specification& specification, Holdout ho
   if (specification.constraints.empty())
     fail("confidence= certifies constraints, and there are none. Add one, or leave it out.");
   const Sample sample(data, specification.task);
-  const auto labeled = static_cast<double>(sample.labeled());
+  const std::size_t all = sample.all().labeled();
+  const auto labeled = static_cast<double>(all);
   const double share =
       holdout_.share.value_or(std::min(1.0, std::sqrt(kPlentyOfRows / labeled)) / 2);
   if (!(share > 0 && share < 1))
     fail("holdout must be 'auto', or a share between 0 and 1, got ", share, ".");
-  const auto count = static_cast<std::size_t>(share * labeled + 1e-6);
-  if (count == 0 || count == sample.labeled()) {
-    fail("holdout=", share, " of ", sample.labeled(), " rows leaves none ",
-         count == 0 ? "to certify on" : "to train on", ". Give more rows.");
+  count_ = static_cast<std::size_t>(share * labeled + 1e-6);
+  if (count_ == 0 || count_ == all) {
+    fail("holdout=", share, " of ", all, " rows leaves none ",
+         count_ == 0 ? "to certify on" : "to train on", ". Give more rows.");
   }
   training_weights_.assign(data.table.rows - data.unlabeled, 0.0);
   held_weights_ = training_weights_;
   // Each row in turn is taken with the chance that makes every subset of this size as likely.
   const std::uint64_t key = stream(specification.seed, Stream::holdout);
-  for (std::size_t i = 0; i < sample.labeled(); ++i) {
-    const bool held = uniform(key, i) * static_cast<double>(sample.labeled() - i) <
-                      static_cast<double>(count - rows_.size());
+  for (std::size_t i = 0, place = 0, left = count_; i < sample.labeled(); ++i) {
+    bool held = false;
+    for (const std::size_t own = sample.all().place_of(i); place <= own; ++place) {
+      held = uniform(key, place) * static_cast<double>(all - place) < static_cast<double>(left);
+      left -= held;
+    }
     (held ? held_weights_ : training_weights_)[sample.row(i)] = sample.weight(i);
     if (held) rows_.push_back(sample.row(i));
   }

@@ -128,6 +128,7 @@ Plan relax(const Plan& plan, const std::vector<double>& multipliers) {
 
 Lagrangian lagrangian(const Setup& setup, const std::vector<double>& theta,
                       const std::vector<double>& multipliers, const Resources& resources) {
+  if (!setup.sample.peers().alone()) fail("lagrangian needs all the rows in one process.");
   const Plan plan = relax(setup.planned->plan, multipliers);
   const std::vector<Parameter> places = parameters(setup);
   if (theta.size() != places.size())

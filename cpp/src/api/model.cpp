@@ -4,7 +4,7 @@
 #include "api/verdict.hpp"
 #include "base/text.hpp"
 #include "dualfit/catalogue.hpp"
-#include "problem/local_rows.hpp"
+#include "problem/pooled_rows.hpp"
 
 namespace dualfit {
 
@@ -138,7 +138,7 @@ Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& ob
   const FeatureRows features(design, planned.views, predictor_->features);
   Evaluation out;
   Team::open(resources, predictor_->work(design), [&](Team& team) {
-    LocalRows rows(team, planned.plan, planned.partition, features, predictor_->outputs());
+    PooledRows rows(team, planned.plan, planned.partition, features, predictor_->outputs());
     const Context context{team, rows, planned.plan, {}, 0, nullptr};
     std::vector<double> point = predictor_->heads;
     point.resize(rows.shape().size(), 0.0);

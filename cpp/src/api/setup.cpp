@@ -83,17 +83,17 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
                design->remember(team);
                prepare_model(team);
              });
-  if (sample.size() > sample.labeled()) {
+  if (sample.all().size() > sample.all().labeled()) {
     for (std::string& warning : design->unseen_levels()) warnings.push_back(std::move(warning));
   }
 }
 
 void Setup::prepare_model(Team& team) {
   // Weights that count rows say how much data there is; weights that sum to 1 do not.
-  const double l2 =
-      given_l2(specification.model)
-          .value_or(default_l2(specification, std::max(sample.total_weight(),
-                                                       static_cast<double>(sample.labeled()))));
+  const double l2 = given_l2(specification.model)
+                        .value_or(default_l2(
+                            specification, std::max(sample.all_weight(),
+                                                    static_cast<double>(sample.all().labeled()))));
   std::visit([l2](auto& kind) { kind.l2 = l2; }, specification.model);
   if (const auto* settings = std::get_if<MLP>(&specification.model)) {
     network.emplace(*settings, encoding->layout, outputs());
@@ -115,6 +115,7 @@ void Setup::prepare_model(Team& team) {
 
 void Setup::check_custom_losses() const {
   const int count = static_cast<int>(std::min<std::size_t>(sample.labeled(), kBlockRows));
+  if (count == 0) return;
   const std::uint64_t key = stream(0, Stream::probes);
   std::vector<double> targets(count), scores(count * outputs());
   for (int r = 0; r < count; ++r) targets[r] = sample.target(r * (sample.labeled() / count));

@@ -14,23 +14,31 @@ constexpr std::size_t kHandful = 10;
 /// shows that they do within the first block.
 std::optional<std::string> constancy(const Setup& setup, const Model& model) {
   const Predictor& predictor = model.predictor();
-  const std::size_t rows = setup.sample.size(), classes = predictor.task.classes.size();
+  const std::size_t rows = setup.sample.all().size(), classes = predictor.task.classes.size();
   std::vector<std::size_t> counts(classes, 0);
   double low = kInfinity, high = -kInfinity;
   Predictor::Room room;
-  for (std::size_t b = 0, seen = 0; seen < rows; ++b) {
-    const RowList block = block_of(b, rows);
+  const auto varied = [&](std::size_t seen) {
+    return classes == 0 ? high - low > 1e-4 * setup.planned->targets.spread
+                        : seen - *std::max_element(counts.begin(), counts.end()) >
+                              std::min(kHandful, rows / 100);
+  };
+  std::size_t seen = 0;
+  for (std::size_t b = 0; seen < setup.sample.size() && !varied(seen); ++b) {
+    const RowList block = block_of(b, setup.sample.size());
     predictor.predict(*setup.design, block, room, {});
     for (int r = 0; r < block.count; ++r, ++seen) {
       low = std::min(low, room.scores[r]), high = std::max(high, room.scores[r]);
       if (classes > 0) ++counts[decide(&room.scores[r], predictor.outputs(), block.count)];
     }
-    if (classes == 0 ? high - low > 1e-4 * setup.planned->targets.spread
-                     : seen - *std::max_element(counts.begin(), counts.end()) >
-                           std::min(kHandful, rows / 100)) {
-      return {};
-    }
   }
+  const auto parts = setup.sample.peers().gather(low, high, counts, seen);
+  counts.assign(classes, 0), seen = 0;
+  for (const auto& [their_low, their_high, their_counts, their_rows] : parts) {
+    low = std::min(low, their_low), high = std::max(high, their_high), seen += their_rows;
+    for (std::size_t k = 0; k < classes; ++k) counts[k] += their_counts[k];
+  }
+  if (varied(seen)) return {};
   if (classes == 0) return "The limits are met only by a constant prediction.";
   const auto most = std::max_element(counts.begin(), counts.end());
   const std::string label = literal(predictor.task.classes[most - counts.begin()]);

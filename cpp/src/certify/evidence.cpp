@@ -74,7 +74,7 @@ Evidence::Evidence(Team& team, const Predictor& model, const Design& design, con
     : model_(model),
       plan_(plan),
       options_(options),
-      rows_(design.sample().labeled()),
+      rows_(design.sample().all().labeled()),
       observed_(team, model, design, plan, partition, views, options.y_range),
       bounds_(plan, observed_, ranges_, options) {
   for (const TrainingLine& line : model.training.lines)
@@ -90,7 +90,7 @@ void Evidence::check_ranges() const {
     if (loss.is(LossType::rate)) continue;
     const Interval range = ranges_[plan_.means[m].loss];
     const double rounding = 1e-6 * (range.upper - range.lower + loss.unit);
-    for (double value : observed_.rows({{m, 1}}).values) {
+    for (double value : observed_.own_rows({{m, 1}}).values) {
       if (std::isfinite(value) && value >= range.lower - rounding &&
           value <= range.upper + rounding)
         continue;
@@ -268,7 +268,7 @@ Certificate Evidence::certificate() {
 }
 
 TrainingFacts training_facts(const Design& design, const Plan& plan, const double* levels) {
-  TrainingFacts facts{design.sample().labeled(), take_probes(design), {}};
+  TrainingFacts facts{design.sample().all().labeled(), take_probes(design), {}};
   for (const Entry& entry : plan.entries) {
     const std::set<std::string> groups(entry.compared.begin(), entry.compared.end());
     facts.lines.push_back(

@@ -13,6 +13,8 @@ namespace dualfit::detail {
 namespace {
 
 constexpr std::size_t kBlocksPerTask = 16;
+/// For a row's value, weight and place, in their several copies on the way.
+constexpr double kBytesGathered = 128;
 
 struct Room {
   FeatureRoom features;
@@ -42,8 +44,12 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
       sums_(plan.means.size(), 0.0),
       levels_(plan.levels.size(), 0.0),
       hashes_(sample_.size()) {
-  for (std::size_t i = 1; i < sample_.size() && !weighted_; ++i)
-    weighted_ = sample_.weight(i) != sample_.weight(0);
+  double least = kInfinity, most = 0;
+  for (std::size_t i = 0; i < sample_.size(); ++i)
+    least = std::min(least, sample_.weight(i)), most = std::max(most, sample_.weight(i));
+  for (const auto& [their_least, their_most] : sample_.peers().gather(least, most))
+    least = std::min(least, their_least), most = std::max(most, their_most);
+  weighted_ = least != most;
   std::vector<Loss> whole = plan.losses;
   for (std::size_t l = 0; l < whole.size(); ++l) {
     whole[l].level = -1;
@@ -94,6 +100,7 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
                add_block(block_of(b, sample_.size()), rooms[worker], sums);
              }
            });
+  sample_.peers().sum(sums_);
   hashes_.resize(sample_.labeled());
 
   for (std::size_t l = 0; l < levels_.size(); ++l) {
@@ -108,17 +115,42 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
 }
 
 RowValues Observed::rows(const std::vector<Term>& means) const {
+  if (sample_.peers().alone()) return own_rows(means);
+  const std::size_t count = plan_.means[means[0].index].rows;
+  if (const double needed = kBytesGathered * static_cast<double>(count); needed > memory_limit()) {
+    fail("A bound on a loss or on weighted rows reads all ", count, " rows' values in one order, ",
+         "which needs about ", bytes_text(needed), " in each process. Use a sample of the rows.");
+  }
+  std::vector<std::size_t> own_places;
+  const RowValues own = own_rows(means, &own_places);
+  std::vector<std::tuple<std::size_t, double, double>> all;
+  for (const auto& [places, values, weights] :
+       sample_.peers().gather(own_places, own.values, own.weights)) {
+    for (std::size_t i = 0; i < places.size(); ++i)
+      all.emplace_back(places[i], values[i], weights[i]);
+  }
+  std::sort(all.begin(), all.end());
+  RowValues found;
+  for (const auto& [place, value, weight] : all)
+    found.values.push_back(value), found.weights.push_back(weight);
+  return found;
+}
+
+RowValues Observed::own_rows(const std::vector<Term>& means,
+                             std::vector<std::size_t>* places) const {
   const Mean& first = plan_.means[means[0].index];
   std::vector<char> member(partition_.cells.rows.size(), 0);
   for (int cell : first.cells) member[cell] = 1;
   RowValues found;
-  found.values.reserve(first.rows), found.weights.reserve(first.rows);
+  const std::size_t most = std::min(first.rows, sample_.size());
+  found.values.reserve(most), found.weights.reserve(most);
   for (std::size_t i = 0; i < sample_.size(); ++i) {
     if (!member[partition_.cell_of[i]]) continue;
     double value = 0;
     for (const Term& term : means) value += term.weight * losses_[plan_.means[term.index].loss][i];
     found.values.push_back(value);
     found.weights.push_back(sample_.weight(i));
+    if (places) places->push_back(sample_.all().place_of(i));
   }
   return found;
 }

@@ -29,7 +29,11 @@ class Observed {
   /// For Plan::line, with each CVaR's level at its quantile on these rows.
   Values values() const { return {sums_.data(), levels_.data()}; }
   /// The weighted sum of the losses of means that share their rows, before any tail is taken.
+  /// A bet goes row by row, so every process is sent these numbers for all the rows.
   RowValues rows(const std::vector<Term>& means) const;
+  /// The same for this process's rows alone. `places`, if given, receives theirs.
+  RowValues own_rows(const std::vector<Term>& means,
+                     std::vector<std::size_t>* places = nullptr) const;
   /// Whether the weights differ.
   bool weighted() const { return weighted_; }
   const Buffer<std::uint32_t>& hashes() const { return hashes_; }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <unordered_map>
+#include <map>
 #include <utility>
 
 #include "base/random.hpp"
@@ -18,11 +18,16 @@ constexpr std::size_t kProbes = 512;
 /// The chance, on each of two sides, that fresh rows look like training rows.
 constexpr double kFalseAlarm = 1e-4;
 
-std::vector<std::size_t> probe_positions(std::size_t rows) {
-  const Shuffle shuffle(rows, kKey);
-  std::vector<std::size_t> positions(std::min(rows, kProbes));
-  for (std::size_t i = 0; i < positions.size(); ++i) positions[i] = shuffle(i);
-  return positions;
+/// hash_at(position) for a few rows, each from the process that holds it.
+template <class Hash>
+std::vector<std::uint32_t> pool_probes(const Sample& sample, const Hash& hash_at) {
+  const Shuffle shuffle(sample.all().labeled(), kKey);
+  std::vector<double> hashes(std::min(sample.all().labeled(), kProbes), 0.0);
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
+    if (const auto position = sample.all().position_of(shuffle(i))) hashes[i] = hash_at(*position);
+  }
+  sample.peers().sum(hashes);
+  return {hashes.begin(), hashes.end()};
 }
 
 /// Rounding to float hides the last bits, in which processors may differ. Zero hashes to zero.
@@ -31,20 +36,6 @@ std::uint32_t scramble(double number, std::uint32_t key) {
   std::uint32_t bits = 0;
   std::memcpy(&bits, &rounded, sizeof bits);
   return (bits ^ (bits >> 16)) * key;
-}
-
-/// The rows at `positions`, or the first ones if that is null.
-Buffer<std::uint32_t> hash_some(const Design& design, std::size_t count,
-                                const std::size_t* positions) {
-  const RowHasher hasher(design.encoding().layout);
-  Buffer<std::uint32_t> hashes(count);
-  Reader<double> reader;
-  for (std::size_t b = 0; b * kBlockRows < count; ++b) {
-    RowList rows = block_of(b, count);
-    if (positions) rows.list = positions + rows.first;
-    hasher.hash(design.read(rows, nullptr, reader), design.sample(), rows, &hashes[rows.first]);
-  }
-  return hashes;
 }
 
 }  // namespace
@@ -67,28 +58,41 @@ void RowHasher::hash(const simd::Rows<double>& x, const Sample& sample, RowList 
 }
 
 std::vector<std::uint32_t> take_probes(const Design& design) {
-  const std::vector<std::size_t> positions = probe_positions(design.sample().labeled());
-  const Buffer<std::uint32_t> probes = hash_some(design, positions.size(), positions.data());
-  return {probes.begin(), probes.end()};
+  const RowHasher hasher(design.encoding().layout);
+  Reader<double> reader;
+  return pool_probes(design.sample(), [&](std::size_t position) {
+    const RowList row{0, 1, &position};
+    std::uint32_t hash = 0;
+    hasher.hash(design.read(row, nullptr, reader), design.sample(), row, &hash);
+    return hash;
+  });
 }
 
 Buffer<std::uint32_t> hash_rows(const Design& design) {
-  return hash_some(design, design.sample().labeled(), nullptr);
+  const RowHasher hasher(design.encoding().layout);
+  Buffer<std::uint32_t> hashes(design.sample().labeled());
+  Reader<double> reader;
+  for (std::size_t b = 0; b * kBlockRows < hashes.size(); ++b) {
+    const RowList rows = block_of(b, hashes.size());
+    hasher.hash(design.read(rows, nullptr, reader), design.sample(), rows, &hashes[rows.first]);
+  }
+  return hashes;
 }
 
 // Discrete rows repeat by chance. If the new rows are fresh, a training row is found among them
 // about as often as one of their own is found a second time, so a few of their own are the control.
-void refuse_training_rows(const TrainingFacts& training, const Buffer<std::uint32_t>& hashes) {
+void refuse_training_rows(const TrainingFacts& training, const Sample& sample,
+                          const Buffer<std::uint32_t>& hashes) {
   if (training.probes.empty()) return;
-  std::vector<std::uint32_t> controls;
-  for (std::size_t position : probe_positions(hashes.size())) controls.push_back(hashes[position]);
+  const std::vector<std::uint32_t> controls =
+      pool_probes(sample, [&hashes](std::size_t position) { return hashes[position]; });
   const char* remedy =
       " A model fits its own rows too well for them to certify it. Use rows that it never saw, or "
       "fit with confidence=, which holds some out.";
-  if (hashes.size() == training.rows && controls == training.probes)
+  if (sample.all().labeled() == training.rows && controls == training.probes)
     fail("These are the training rows.", remedy);
 
-  std::unordered_map<std::uint32_t, std::size_t> counts;
+  std::map<std::uint32_t, double> counts;
   std::vector<bool> wanted(1 << 17, false);  // spares nearly every row a look-up
   for (const auto* list : {&training.probes, &std::as_const(controls)}) {
     for (std::uint32_t hash : *list) counts[hash] = 0, wanted[hash >> 15] = true;
@@ -97,7 +101,12 @@ void refuse_training_rows(const TrainingFacts& training, const Buffer<std::uint3
     if (!wanted[hash >> 15]) continue;
     if (const auto place = counts.find(hash); place != counts.end()) ++place->second;
   }
-  const auto found = [&counts](const std::vector<std::uint32_t>& list, std::size_t times) {
+  std::vector<double> pooled;
+  for (const auto& [hash, count] : counts) pooled.push_back(count);
+  sample.peers().sum(pooled);
+  auto next = pooled.begin();
+  for (auto& [hash, count] : counts) count = *next++;
+  const auto found = [&counts](const std::vector<std::uint32_t>& list, double times) {
     return std::count_if(list.begin(), list.end(), [&](auto h) { return counts[h] >= times; });
   };
   const auto seen = found(training.probes, 1);

@@ -29,6 +29,7 @@ Buffer<std::uint32_t> hash_rows(const Design& design);
 
 /// Refuses rows that are the training rows, or that hold more of them than chance would.
 /// `hashes` has one for each labelled row.
-void refuse_training_rows(const TrainingFacts& training, const Buffer<std::uint32_t>& hashes);
+void refuse_training_rows(const TrainingFacts& training, const Sample& sample,
+                          const Buffer<std::uint32_t>& hashes);
 
 }  // namespace dualfit::detail

@@ -127,6 +127,9 @@ std::vector<std::string> Design::unseen_levels() const {
                       : text  ? source.levels[source.codes[row]]
                               : number_text(number_at(table, j, row)));
     }
+    const std::vector<std::string> own(examples.begin(), examples.end());
+    for (const auto& [theirs, rows] : sample_.peers().gather(own, std::exchange(count, 0)))
+      examples.insert(theirs.begin(), theirs.end()), count += rows;
     if (count == 0) continue;
     warnings.push_back(concat("Column ", quote(source.name),
                               " has levels that training never saw (",

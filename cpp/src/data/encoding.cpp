@@ -53,19 +53,19 @@ void add_numeric(Builder& builder, EncodedColumn& column, const Moments& m, bool
   if (column.missing_feature) builder.add_indicator(m.missing);
 }
 
+struct Usage {
+  double weight = 0;
+  std::size_t rows = 0;
+};
+
 void refuse_stray_word(const Sample& sample, const Column& source,
-                       const std::vector<std::size_t>& counts) {
-  std::vector<bool> word(source.levels.size());
+                       const std::map<std::string, Usage>& by_level) {
   std::size_t numbers = 0, words = 0;
-  for (std::size_t code = 0; code < word.size(); ++code) {
-    word[code] = !parse_number(source.levels[code]);
-    (word[code] ? words : numbers) += counts[code + 1];
-  }
+  for (const auto& [level, usage] : by_level) (parse_number(level) ? numbers : words) += usage.rows;
   if (static_cast<double>(numbers) < kNumericShare * static_cast<double>(numbers + words)) return;
-  if (words == 0) return;
-  for (std::size_t i = 0;; ++i) {
+  for (std::size_t i = 0; words > 0 && i < sample.labeled(); ++i) {
     const std::int32_t code = source.codes[sample.row(i)];
-    if (code < 0 || !word[code]) continue;
+    if (code < 0 || parse_number(source.levels[code])) continue;
     fail("Column ", quote(source.name), " is nearly all numbers, but has ",
          quote(source.levels[code]), " in row ", sample.row(i),
          ". Correct that value or mark it as missing; if the column ",
@@ -81,19 +81,27 @@ void add_text(Builder& builder, EncodedColumn& column, const Sample& sample, con
     weights[slot] += sample.weight(i);
     ++counts[slot];
   }
-  if (!source.categorical) refuse_stray_word(sample, source, counts);
-  std::map<std::string, double> by_level;
-  for (std::size_t code = 0; code < source.levels.size(); ++code) {
-    if (counts[code + 1] > 0) by_level[source.levels[code]] += weights[code + 1];
+  std::map<std::string, Usage> by_level;
+  Usage missing;
+  bool categorical = false;
+  for (const auto& [levels, their_weights, their_counts, as_categories] :
+       sample.peers().gather(source.levels, weights, counts, source.categorical)) {
+    categorical |= as_categories;
+    for (std::size_t slot = 0; slot < their_counts.size(); ++slot) {
+      if (their_counts[slot] == 0) continue;
+      Usage& usage = slot == 0 ? missing : by_level[levels[slot - 1]];
+      usage.weight += their_weights[slot], usage.rows += their_counts[slot];
+    }
   }
+  if (!categorical) refuse_stray_word(sample, source, by_level);
   column.text = true;
-  for (const auto& [level, weight] : by_level) column.levels.push_back(level);
+  for (const auto& [level, usage] : by_level) column.levels.push_back(level);
   sort_levels(column.levels);
-  column.missing_feature = counts[0] > 0;
+  column.missing_feature = missing.rows > 0;
   for (int category = 0; category < column.categories(); ++category) {
-    const double weight =
-        category < count_of(column.levels) ? by_level[column.levels[category]] : weights[0];
-    if (column.indicator(category) >= 0) builder.add_indicator(weight / sample.total_weight());
+    const Usage& usage =
+        category < count_of(column.levels) ? by_level[column.levels[category]] : missing;
+    if (column.indicator(category) >= 0) builder.add_indicator(usage.weight / sample.all_weight());
   }
 }
 
@@ -165,9 +173,10 @@ Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& r
     } else {
       add_numeric(builder, column, *next_moments++, source.kind == Column::Kind::sparse, rules);
     }
-    if (column.levels.size() > std::max<std::size_t>(20, sample.labeled() / 2)) {
+    if (column.levels.size() > std::max<std::size_t>(20, sample.all().labeled() / 2)) {
       warnings.push_back(concat("Column ", quote(column.name), " has ", column.levels.size(),
-                                " levels in ", sample.labeled(), " rows, like an identifier. The ",
+                                " levels in ", sample.all().labeled(),
+                                " rows, like an identifier. The ",
                                 "model can only memorise it: list it in `ignore`."));
     }
   }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "data/encoding.hpp"
+#include "data/selection.hpp"
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
@@ -113,17 +114,22 @@ double weighted_median(std::vector<std::pair<double, double>>& values) {
   return 0;
 }
 
-/// The slow way: finds the value that spoilt a sweep, or imputes.
-Moments inspect(const Sample& sample, std::size_t column, bool impute) {
+/// Refuses a value that cannot be used, and with `impute` appends those that are not missing.
+void read_known(const Sample& sample, std::size_t column, bool impute, Weighted& known) {
   const std::string& name = sample.table().columns[column].name;
-  std::vector<std::pair<double, double>> known;
   for (std::size_t i = 0; i < sample.labeled(); ++i) {
     const double x = number_at(sample.table(), column, sample.row(i));
     if (std::isnan(x) && impute) continue;
     if (!(std::abs(x) < 1e100)) refuse_number(name, sample.row(i), x);
     if (impute) known.emplace_back(x, sample.weight(i));
   }
-  const double median = weighted_median(known);
+}
+
+/// The slow way: finds the value that spoilt a sweep, or imputes. `pooled` may be null.
+Moments inspect(const Sample& sample, std::size_t column, bool impute, const Quantile* pooled) {
+  Weighted known;
+  if (!pooled) read_known(sample, column, impute, known);
+  const double median = pooled ? (pooled->reaches + pooled->passes) / 2 : weighted_median(known);
   double sums[4] = {}, missing = 0;
   for (std::size_t i = 0; i < sample.labeled(); ++i) {
     const double x = number_at(sample.table(), column, sample.row(i));
@@ -136,15 +142,9 @@ Moments inspect(const Sample& sample, std::size_t column, bool impute) {
   return moments;
 }
 
-}  // namespace
-
-bool adjacent(const Column& a, const Column& b) {
-  return a.values.single == b.values.single && a.stride == b.stride &&
-         (a.values + 1).data == b.values.data;
-}
-
-std::vector<Moments> find_moments(Team& team, const Sample& sample,
-                                  const std::vector<std::size_t>& columns, bool impute) {
+std::vector<Moments> own_moments(Team& team, const Sample& sample,
+                                 const std::vector<std::size_t>& columns, bool impute,
+                                 const std::vector<Quantile>& medians) {
   const std::vector<Moments> sparse =
       sample.table().matrix ? sweep_sparse(sample) : std::vector<Moments>();
   std::vector<Moments> moments(columns.size());
@@ -159,11 +159,60 @@ std::vector<Moments> find_moments(Team& team, const Sample& sample,
     team.poll(worker);
     Moments& m = moments[c];
     // The median of a mostly empty sparse column is plain without a look at every row.
-    const bool needs_median = impute && (c >= first_dense || m.density > 0.25);
+    const bool needs_median = impute && (!medians.empty() || c >= first_dense || m.density > 0.25);
     if (impute) m.median = 0;
     if (needs_median || !std::isfinite(m.mean + m.variance))
-      m = inspect(sample, columns[c], impute);
+      m = inspect(sample, columns[c], impute, medians.empty() ? nullptr : &medians[c]);
   });
+  return moments;
+}
+
+/// Turns each process's moments into those of all the rows.
+void pool(const Sample& sample, std::vector<Moments>& moments) {
+  std::vector<double> own;
+  for (const Moments& m : moments)
+    own.insert(own.end(), {m.mean, m.variance, m.density, m.missing, m.indicator ? 1.0 : 0.0});
+  double weight_so_far = 0;
+  for (Moments& m : moments) m = {};
+  for (const auto& [weight, rows, part] :
+       sample.peers().gather(sample.total_weight(), sample.labeled(), own)) {
+    if (rows == 0) continue;
+    const double share = weight / (weight_so_far += weight);
+    const double* theirs = part.data();
+    for (Moments& m : moments) {
+      const double apart = theirs[0] - m.mean;
+      m.mean += share * apart;
+      m.variance = (1 - share) * (m.variance + share * apart * apart) + share * theirs[1];
+      m.density += theirs[2] * static_cast<double>(rows);
+      m.missing += theirs[3] * weight / sample.all_weight();
+      m.indicator &= theirs[4] != 0;
+      theirs += 5;
+    }
+  }
+  for (Moments& m : moments) m.density /= static_cast<double>(sample.all().labeled());
+}
+
+}  // namespace
+
+bool adjacent(const Column& a, const Column& b) {
+  return a.values.single == b.values.single && a.stride == b.stride &&
+         (a.values + 1).data == b.values.data;
+}
+
+std::vector<Moments> find_moments(Team& team, const Sample& sample,
+                                  const std::vector<std::size_t>& columns, bool impute) {
+  if (sample.peers().alone()) return own_moments(team, sample, columns, impute, {});
+  std::vector<Quantile> medians;
+  if (impute) {
+    medians = pooled_quantiles(
+        team, sample.peers(), columns.size(), 0.5,
+        [&](std::size_t c, Weighted& known) { read_known(sample, columns[c], true, known); });
+  }
+  std::vector<Moments> moments(columns.size());
+  if (sample.labeled() > 0) moments = own_moments(team, sample, columns, impute, medians);
+  pool(sample, moments);
+  for (std::size_t c = 0; c < medians.size(); ++c)
+    moments[c].median = (medians[c].reaches + medians[c].passes) / 2;
   return moments;
 }
 

@@ -1,4 +1,4 @@
-// Summaries of a table's numeric columns over the labelled rows.
+// Summaries of a table's numeric columns over the labelled rows of every process.
 #pragma once
 
 #include <vector>

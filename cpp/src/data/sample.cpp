@@ -5,6 +5,7 @@
 
 #include "base/memory.hpp"
 #include "base/text.hpp"
+#include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -39,6 +40,18 @@ void check_target(double y, std::size_t row, const Task& task) {
   if (classes > 0 && (y < 0 || y >= classes || y != static_cast<int>(y))) {
     fail("y has ", y, " in row ", row, ", but must index one of the ", classes, " classes.");
   }
+}
+
+/// A column with no values here cannot show that it holds text elsewhere.
+void make_text(Table& table, std::size_t j) {
+  Column& column = table.columns[j];
+  for (std::size_t r = 0; r < table.rows; ++r) {
+    if (std::isnan(number_at(table, j, r))) continue;
+    fail("Column ", quote(column.name), " has a number in row ", r,
+         ", but holds text in another part of the data. Give it one type throughout.");
+  }
+  const auto codes = std::make_shared<const std::vector<std::int32_t>>(table.rows, -1);
+  column.kind = Column::Kind::text, column.codes = codes->data(), column.owner = codes;
 }
 
 }  // namespace
@@ -110,11 +123,13 @@ Sample::Sample(Table table) : data_{std::move(table)}, size_(data_.table.rows) {
   check_table(data_.table);
 }
 
-Sample::Sample(Dataset data, const Task& task) : data_(std::move(data)) {
+Sample::Sample(Dataset data, const Task& task)
+    : data_(std::move(data)), peers_(data_.shard.transport) {
   check_table(data_.table);
-  if (data_.table.rows <= data_.unlabeled) fail("X has no rows: at least one is needed.");
-  if (!data_.targets) fail("The data set has no targets.");
+  if (data_.table.rows < data_.unlabeled + peers_.alone())
+    fail("X has no rows: at least one is needed.");
   const std::size_t rows = data_.table.rows - data_.unlabeled;
+  if (!data_.targets && rows > 0) fail("The data set has no targets.");
   for (std::size_t r = 0; r < rows; ++r) {
     const double w = data_.weights ? data_.weights[r] : 1;
     if (!(w >= 0 && w <= kLargest)) {
@@ -124,11 +139,61 @@ Sample::Sample(Dataset data, const Task& task) : data_(std::move(data)) {
     labeled_ += w > 0;
     total_weight_ += w;
   }
-  if (labeled_ == 0) fail("Every sample weight is zero. At least one row needs a positive weight.");
   size_ = labeled_ + data_.unlabeled;
   for (std::size_t r = 0; labeled_ < rows && r < data_.table.rows; ++r) {
     if (r >= rows || data_.weights[r] > 0) kept_.push_back(r);
   }
+  all_weight_ = total_weight_;
+  if (!peers_.alone()) meet_peers();
+  all_ = Places(peers_, kept_pieces(), data_.unlabeled);
+  if (all_.labeled() == 0)
+    fail("Every sample weight is zero. At least one row needs a positive weight.");
+}
+
+void Sample::meet_peers() {
+  std::vector<Column>& columns = data_.table.columns;
+  std::vector<std::string> own_names;
+  std::vector<std::uint8_t> own_text;
+  for (const Column& column : columns)
+    own_names.push_back(column.name), own_text.push_back(column.kind == Column::Kind::text);
+  const std::string own_kernels = simd::kernels().name;
+  all_weight_ = 0;
+  for (const auto& [kernels, names, text, weight] :
+       peers_.gather(own_kernels, own_names, own_text, total_weight_)) {
+    if (kernels != own_kernels) {
+      fail("One process computes with ", own_kernels, " and another with ", kernels,
+           ", which round differently. Use machines of one kind.");
+    }
+    if (names != own_names) {
+      fail("The parts of the data differ in their columns: ", some_of(own_names), " against ",
+           some_of(names), ". Give them the same columns, in the same order.");
+    }
+    for (std::size_t j = 0; j < columns.size(); ++j) {
+      if (text[j] && columns[j].kind != Column::Kind::text) make_text(data_.table, j);
+    }
+    all_weight_ += weight;
+  }
+}
+
+std::vector<Piece> Sample::kept_pieces() const {
+  std::vector<Piece> pieces = data_.shard.pieces;
+  if (pieces.empty()) return {{0, labeled_}};
+  const auto kept_before = [this](std::size_t row) {
+    if (size_ == data_.table.rows) return row;
+    return static_cast<std::size_t>(std::lower_bound(kept_.begin(), kept_.end(), row) -
+                                    kept_.begin());
+  };
+  std::size_t row = 0, end = 0;
+  for (Piece& piece : pieces) {
+    if (piece.first < end) fail("A shard's pieces must be in order, and must not overlap.");
+    end = piece.first + piece.rows, row += piece.rows;
+    piece.rows = kept_before(row) - kept_before(row - piece.rows);
+  }
+  if (row != data_.table.rows - data_.unlabeled) {
+    fail("A shard's pieces have ", row, " rows, but it has ", data_.table.rows - data_.unlabeled,
+         " labelled ones.");
+  }
+  return pieces;
 }
 
 TargetSummary summarise_targets(const Sample& sample, const Task& task) {
@@ -138,19 +203,24 @@ TargetSummary summarise_targets(const Sample& sample, const Task& task) {
     for (std::size_t i = 0; i < sample.labeled(); ++i) {
       summary.shares[static_cast<std::size_t>(sample.target(i))] += sample.weight(i);
     }
-    for (double& share : summary.shares) share /= sample.total_weight();
+    sample.peers().sum(summary.shares);
+    for (double& share : summary.shares) share /= sample.all_weight();
     return summary;
   }
   // Summing about the first target keeps a constant target's spread at exactly zero.
-  double moved = 0, squares = 0;
+  double first = 0, moved = 0, squares = 0;
+  if (const auto position = sample.all().position_of(0)) first = sample.target(*position);
+  sample.peers().sum(&first, 1);
   for (std::size_t i = 0; i < sample.labeled(); ++i) {
-    moved += sample.weight(i) * (sample.target(i) - sample.target(0));
+    moved += sample.weight(i) * (sample.target(i) - first);
   }
-  summary.mean = sample.target(0) + moved / sample.total_weight();
+  sample.peers().sum(&moved, 1);
+  summary.mean = first + moved / sample.all_weight();
   for (std::size_t i = 0; i < sample.labeled(); ++i) {
     squares += sample.weight(i) * std::pow(sample.target(i) - summary.mean, 2);
   }
-  const double deviation = std::sqrt(squares / sample.total_weight());
+  sample.peers().sum(&squares, 1);
+  const double deviation = std::sqrt(squares / sample.all_weight());
   summary.spread = deviation > 1 / kLargest ? deviation : std::max(1.0, std::abs(summary.mean));
   return summary;
 }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "data/peers.hpp"
 #include "dualfit/options.hpp"
 
 namespace dualfit::detail {
@@ -42,7 +43,7 @@ class ColumnIndex {
   std::unordered_map<std::string, std::size_t> places_;
 };
 
-/// Positions count the rows of positive weight, labelled ones first.
+/// Positions count this process's rows of positive weight, labelled ones first.
 class Sample {
  public:
   Sample(Dataset data, const Task& task);
@@ -55,6 +56,11 @@ class Sample {
   /// The total weight of the labelled rows.
   double total_weight() const { return total_weight_; }
 
+  const Peers& peers() const { return peers_; }
+  /// The rows of every process, and the weight of the labelled ones.
+  const Places& all() const { return all_; }
+  double all_weight() const { return all_weight_; }
+
   std::size_t row(std::size_t position) const { return kept_.empty() ? position : kept_[position]; }
   double target(std::size_t position) const {
     return position < labeled_ ? data_.targets[row(position)] : 0;
@@ -64,10 +70,15 @@ class Sample {
   }
 
  private:
+  void meet_peers();
+  std::vector<Piece> kept_pieces() const;
+
   Dataset data_;
+  Peers peers_;
+  Places all_;
   std::vector<std::size_t> kept_;  // empty when every row is
   std::size_t size_ = 0, labeled_ = 0;
-  double total_weight_ = 0;
+  double total_weight_ = 0, all_weight_ = 0;
 };
 
 /// What the targets look like.

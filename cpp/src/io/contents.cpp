@@ -3,9 +3,9 @@
 #include "io/contents.hpp"
 
 #include "api/account.hpp"
+#include "base/archive.hpp"
 #include "base/text.hpp"
 #include "dualfit/certificate.hpp"
-#include "io/archive.hpp"
 #include "io/plain.hpp"
 #include "problem/grammar.hpp"
 

@@ -53,6 +53,9 @@ class Learner {
   virtual ~Learner() = default;
   virtual void step(Team& team, const Batch& batch, double rate, const Judge& judge) = 0;
   virtual Snapshot snapshot() const = 0;
+  /// All that steps change, for averaging between processes.
+  virtual std::vector<double> parameters() const = 0;
+  virtual void set_parameters(const std::vector<double>& values) = 0;
   /// The l2 term.
   virtual double penalty() const = 0;
 };

@@ -59,6 +59,11 @@ class NetworkLearner : public Learner {
     return {features, std::move(theta), unit_ * l2_ / 2 * squared_norm(shape_, weights_)};
   }
 
+  std::vector<double> parameters() const override { return {weights_.begin(), weights_.end()}; }
+  void set_parameters(const std::vector<double>& values) override {
+    for (std::size_t i = 0; i < values.size(); ++i) weights_[i] = static_cast<float>(values[i]);
+  }
+
   double penalty() const override {
     double sum = squared_norm(shape_, weights_);
     for (std::size_t i = shape_.head_at(0); i < shape_.intercepts_at(); ++i) {
@@ -110,6 +115,9 @@ class HeadLearner : public Learner {
   }
 
   Snapshot snapshot() const override { return {rows_.features(), scaled(), 0}; }
+
+  std::vector<double> parameters() const override { return theta_; }
+  void set_parameters(const std::vector<double>& values) override { theta_ = values; }
 
   double penalty() const override {
     double sum = 0;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "base/text.hpp"
 #include "data/encoding.hpp"
@@ -58,10 +59,36 @@ class Partitioner {
       out_.cells.weights[out_.cell_of[i]] += sample_.weight(i);
       ++out_.cells.rows[out_.cell_of[i]];
     }
+    if (!sample_.peers().alone()) pool_cells();
     return std::move(out_);
   }
 
  private:
+  /// Replaces this process's cells by those of all, which are known by their codes.
+  void pool_cells() {
+    Cells& cells = out_.cells;
+    std::vector<std::vector<int>> own(count_);
+    for (std::vector<int>* per_cell : tracked_) {
+      for (int cell = 0; cell < count_; ++cell) own[cell].push_back((*per_cell)[cell]);
+      per_cell->clear();
+    }
+    std::map<std::vector<int>, int> numbers;
+    for (const auto& [keys, weights, rows] : sample_.peers().gather(
+             own, std::exchange(cells.weights, {}), std::exchange(cells.rows, {}))) {
+      for (std::size_t cell = 0; cell < keys.size(); ++cell) {
+        const auto [place, fresh] = numbers.try_emplace(keys[cell], count_of(numbers));
+        if (fresh) {
+          for (std::size_t t = 0; t < tracked_.size(); ++t) tracked_[t]->push_back(keys[cell][t]);
+          cells.weights.push_back(0), cells.rows.push_back(0);
+        }
+        cells.weights[place->second] += weights[cell], cells.rows[place->second] += rows[cell];
+      }
+    }
+    std::vector<int> renumbered;
+    for (const std::vector<int>& key : own) renumbered.push_back(numbers[key]);
+    for (std::int32_t& cell : out_.cell_of) cell = renumbered[cell];
+  }
+
   /// Splits the cells by a code from -1 to levels - 1, and keeps `per_cell` true from now on.
   void refine(const std::vector<int>& codes, int levels, std::vector<int>& per_cell) {
     const std::size_t keys = static_cast<std::size_t>(count_) * (levels + 1);
@@ -120,8 +147,7 @@ class Partitioner {
   void add_grouping(const std::string& name) {
     if (out_.cells.groupings.count(name)) return;
     Coded coded = code(index_.find(name, "`by` names"));
-    std::vector<std::string> sorted;
-    std::map<std::string, int> codes;
+    std::vector<std::string> own_levels, own_literals, sorted;
     for (const Value& value : coded.values) {
       if (const auto number = as_number(value);
           number && (*number != std::floor(*number) || std::isinf(*number))) {
@@ -129,17 +155,23 @@ class Partitioner {
              ", so it cannot name groups. ", "Cut it into bands first, or use where={", quote(name),
              ": between(lo, hi)}.");
       }
-      sorted.push_back(level_text(value));
-      codes[sorted.back()] = count_of(sorted) - 1;
+      own_levels.push_back(level_text(value)), own_literals.push_back(literal(value));
     }
-    if (strict_) check_group_count({name}, sorted.size(), sample_.size());
+    std::map<std::string, std::string> literals;
+    for (const auto& [levels, spelt] : sample_.peers().gather(own_levels, own_literals)) {
+      for (std::size_t i = 0; i < levels.size(); ++i) literals.emplace(levels[i], spelt[i]);
+    }
+    if (strict_) check_group_count({name}, literals.size(), sample_.all().size());
+    for (const auto& [level, spelt] : literals) sorted.push_back(level);
     sort_levels(sorted);
     Grouping& grouping = out_.cells.groupings[name];
-    std::vector<int> rank(sorted.size());
+    std::map<std::string, int> ranks;
     for (const std::string& level : sorted) {
-      rank[codes[level]] = count_of(grouping.levels);
-      grouping.levels.push_back(literal(coded.values[codes[level]]));
+      ranks[level] = count_of(grouping.levels);
+      grouping.levels.push_back(literals[level]);
     }
+    std::vector<int> rank;
+    for (const std::string& level : own_levels) rank.push_back(ranks[level]);
     for (int& c : coded.codes) c = c < 0 ? -1 : rank[c];
     refine(coded.codes, count_of(sorted), grouping.codes);
   }
@@ -174,9 +206,12 @@ class Partitioner {
       if (const auto number = as_number(value); number && source.kind != Column::Kind::text) {
         wanted = number_text(single ? static_cast<double>(static_cast<float>(*number)) : *number);
       }
-      if (const auto found = codes.find(wanted); found != codes.end()) {
-        chosen[found->second + 1] = 1;
-      } else if (strict_) {
+      const auto found = codes.find(wanted);
+      double holders = found != codes.end();
+      if (holders > 0) chosen[found->second + 1] = 1;
+      if (!strict_) continue;
+      sample_.peers().sum(&holders, 1);
+      if (holders == 0) {
         sort_levels(levels);
         fail("Column ", quote(condition.column), " has no level ", literal(value), ". ",
              suggest(wanted, levels));

@@ -5,22 +5,26 @@ import warnings
 from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._atomic import atomic_write
 from .._base import ConstrainedEstimator
 from .._certificate import NotCertifiedWarning
 from .._columns import TextColumn
 from .._estimators import ConstrainedClassifier, ConstrainedRegressor
-from .._files import Table, TrainingData, read_training
+from .._files import Description, read_training
 from .._files.model import count, is_missing, show, show_some, take_rows
 from .._models import MLP, Kernel, Linear, Model
 from .._report import Rows, fingerprint, gather, render, versions
 from .._requirements import Requirements
 from .._result import UnmetConstraintsWarning
 from .console import Console
+from .labelled import Shape
 from .paths import check_outputs, form_of
 from .saved import Training
+from .spread import connected, files_of
 from .target import Target, read_target
 from .verdict import conclude, declarations
 
@@ -70,29 +74,78 @@ def _command(options: Namespace) -> str:
     return " ".join(map(_quoted, words))
 
 
-def _understanding(
-    data: TrainingData, name: str, target: Target, X: Table, hidden: list[str]
-) -> list[str]:
+class _Read(NamedTuple):
+    description: Description
+    target: Target
+    rows: Rows  # those with a target, in memory or on a cluster
+    number: int  # of those
+    hidden: dict[str, list[str] | None]  # as in a `Schema`
+    gaps: list[str]  # the numeric columns with missing values
+    percentages: list[str]
+
+
+def _read_file(options: Namespace, reading: dict[str, Any], regression: bool | None) -> _Read:
+    data = read_training(options.data, **reading)
+    target = read_target(data, options.target, regression, options.positive)
+    unseen = {options.target, *options.ignore}
+    X = {k: column for k, column in data.table.items() if k in reading["keep"] or k not in unseen}
+    X = X if target.known.all() else take_rows(X, target.known)
+    hidden = {key: getattr(X[key], "levels", None) for key in X if key in unseen}
+    gaps = [k for k in X if not isinstance(X[k], TextColumn) and is_missing(X[k]).any()]
+    return _Read(
+        data.description,
+        target,
+        Rows(X, target.values),
+        len(target.values),
+        hidden,
+        gaps,
+        data.percentages,
+    )
+
+
+def _read_files(
+    client: Any, options: Namespace, reading: dict[str, Any], regression: bool | None
+) -> _Read:
+    from .many_files import load, survey
+
+    name, paths = options.target, files_of(options)
+    data, schema = survey(client, options.data, paths, reading)
+    target = read_target(data, name, regression, options.positive)
+    classes = None if target.classes is None else np.array(target.classes, target.values.dtype)
+    schema = {**schema, name: data.labels.levels if target.classes and data.labels else None}
+    shape = Shape(schema, name, classes, reading["keep"], (), data.percentages, reading["form"])
+    rows, number, _ = load(client, options.data, paths, shape)
+    unseen = [key for key in rows.X.columns if key in {name, *options.ignore}]
+    hidden = {key: None if (levels := schema[key]) is None else list(levels) for key in unseen}
+    columns = data.description.columns
+    gaps = [k for k in rows.X.columns if columns[k].levels is None and columns[k].missing]
+    return _Read(data.description, target, rows, number, hidden, gaps, data.percentages)
+
+
+def _understanding(read: _Read, name: str) -> list[str]:
     """What is done with the rows, beyond what the reader reports."""
-    lines = [f"Target {show(name)}: {target}"]
-    if unlabeled := int((~target.known).sum()):
+    lines = [f"Target {show(name)}: {read.target}"]
+    if unlabeled := read.description.rows - read.number:
         lines.append(f"Left out {count(unlabeled, 'row')} with no {show(name)}")
-    if hidden:
+    if hidden := list(read.hidden):
         lines.append(f"Hidden from the model, but used by requirements: {show_some(hidden, 20)}")
-    gaps = [
-        name
-        for name, column in X.items()
-        if name not in hidden and not isinstance(column, TextColumn) and is_missing(column).any()
-    ]
-    if gaps:
+    if gaps := [key for key in read.gaps if key not in hidden]:
         lines.append(
             f"Imputing missing numbers with the median, and marking them: {show_some(gaps)}"
         )
     return lines
 
 
+def _held_out(read: _Read, held: Any, spread: bool) -> Rows:
+    if not spread:
+        return Rows(take_rows(read.rows.X, held), read.rows.y[held])
+    weights = np.zeros(read.number, np.uint8)
+    weights[held] = 1
+    return read.rows._replace(sample_weight=weights)
+
+
 def _train(
-    options: Namespace, settings: dict[str, Any], X: Table, target: Target
+    options: Namespace, settings: dict[str, Any], rows: Rows, target: Target
 ) -> ConstrainedEstimator:
     settings = settings | {
         "missing": "impute",
@@ -108,11 +161,16 @@ def _train(
     with warnings.catch_warnings():
         for kind in (UnmetConstraintsWarning, NotCertifiedWarning):  # the verdict says it
             warnings.simplefilter("ignore", kind)
-        return model.fit(X, target.values)
+        return model.fit(rows.X, rows.y)
 
 
 def run(options: Namespace, console: Console) -> int:
-    check_outputs({"--output": options.output, "--report": options.report}, [options.data])
+    check_outputs({"--output": options.output, "--report": options.report}, files_of(options))
+    with connected(options) as client:
+        return _run(client, options, console)
+
+
+def _run(client: Any, options: Namespace, console: Console) -> int:
     architecture, declared = _architecture(options), declarations(options)
     required = Requirements.read(options.objective, options.require)
     if options.confidence is None and declared:
@@ -124,23 +182,23 @@ def run(options: Namespace, console: Console) -> int:
         raise ValueError(f"--ignore lists the target, {show(name)}. Take it out.")
     regression = _is_regression(options, required)
 
-    data = read_training(
-        options.data,
-        target=name,
-        keep=sorted(named),
-        text=options.text,
-        numeric=options.numeric + [name] * bool(regression),
-        drop=options.ignore,
-        form=form_of(options),
+    reading = {
+        "target": name,
+        "keep": sorted(named),
+        "text": options.text,
+        "numeric": options.numeric + [name] * bool(regression),
+        "drop": options.ignore,
+        "form": form_of(options),
+    }
+    data = (
+        _read_file(options, reading, regression)
+        if client is None
+        else _read_files(client, options, reading, regression)
     )
-    target = read_target(data, name, regression, options.positive)
-    unseen = {name, *options.ignore}
-    X = {key: column for key, column in data.table.items() if key in named or key not in unseen}
-    X = X if target.known.all() else take_rows(X, target.known)
-    hidden = [key for key in X if key in unseen]
-    understood = _understanding(data, name, target, X, hidden)
+    target, rows, hidden = data.target, data.rows, list(data.hidden)
+    understood = _understanding(data, name)
     console.say("\n".join([str(data.description), *understood]))
-    if len(hidden) == len(X):
+    if len(hidden) == len(rows.X if client is None else rows.X.columns):
         raise ValueError(
             f"{data.description.source}: no column is left to predict {show(name)} from. "
             "Add some, or keep one that was left out with --text or --numeric."
@@ -159,17 +217,19 @@ def run(options: Namespace, console: Console) -> int:
         "ignore": hidden or None,
         "verbose": console.shows_progress,
     }
-    model = _train(options, settings, X, target)
-    rows, certificate = Rows(X, target.values), None
+    model = _train(options, settings, rows, target)
+    certificate = None
     training = Training(
         name,
-        {key: getattr(X[key], "levels", None) for key in hidden},
+        data.hidden,
         target.spellings or {},
         data.percentages,
         {
             "Training command": _command(options),
-            "Training data": f"{data.description.source}, {count(len(target.values), 'row')}",
-            "Fingerprint of the training data": fingerprint(X, target.values),
+            "Training data": f"{data.description.source}, {count(data.number, 'row')}",
+            "Fingerprint of the training data": "not taken on a cluster"
+            if client
+            else fingerprint(rows.X, rows.y),
             "Versions in training": versions(),
         },
         [
@@ -180,8 +240,8 @@ def run(options: Namespace, console: Console) -> int:
     )
     model._fitted = training.attach(model._fitted)
     if options.confidence is not None:
-        held = model.holdout_rows_
-        rows, certificate = Rows(take_rows(X, held), target.values[held]), model.certificate_
+        rows = _held_out(data, model.holdout_rows_, spread=client is not None)
+        certificate = model.certificate_
         if declared:
             certificate = model.certify(*rows, confidence=options.confidence, **declared)
 
@@ -189,7 +249,14 @@ def run(options: Namespace, console: Console) -> int:
         if options.report is not None:
             level, held_out = options.confidence or 0.95, certificate is not None
             evidence = gather(
-                model, certificate, rows, held_out, level, training.provenance, training.notes, name
+                model,
+                certificate,
+                None if client else rows,
+                held_out,
+                level,
+                training.provenance,
+                training.notes,
+                name,
             )
             files.enter_context(atomic_write(options.report)).write(render(evidence))
         if options.output is not None:

@@ -118,6 +118,13 @@ def _add_data(command: _Parser) -> Any:
     return reading
 
 
+def _add_cluster(command: _Parser) -> None:
+    group = command.add_argument_group("on a Dask cluster, where DATA may be a folder or a pattern")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--scheduler", metavar="ADDRESS", help="of a running cluster, whose workers see the files")
+    add("--workers", type=_whole(1), metavar="N", help="start this many processes on this machine")
+
+
 def _add_evidence(command: _Parser, confidence: str, default: float | None) -> None:
     add = command.add_argument
     add("--confidence", type=_confidence, default=default, metavar="LEVEL", help=confidence)
@@ -158,6 +165,7 @@ def _add_fit(commands: Any) -> None:
     add("--positive", metavar="LABEL", help="the class that rates count (default: the later one)")
     add("--task", choices=["classification", "regression"], help="default: from the target")
     add("--objective", metavar="MEASURE", help="to minimise (default: log-loss or squared error)")
+    _add_cluster(fit)
     reading = _add_data(fit)
     reading.add_argument("--text", **_LISTS, help="read these as categories, and keep them")
     reading.add_argument("--numeric", **_LISTS, help="read these as numbers, and keep them")
@@ -192,6 +200,7 @@ def _add_certify(commands: Any) -> None:
     add("model", metavar="MODEL", help="a saved model")
     add("--target", metavar="COLUMN", help="the true outcomes (default: as in training)")
     _add_evidence(certify, "that all the bounds hold together (default: 0.95)", 0.95)
+    _add_cluster(certify)
     _add_data(certify)
 
 

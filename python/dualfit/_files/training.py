@@ -25,6 +25,8 @@ from .model import (
 from .names import locate, with_placeholders
 from .numbers import Candidate, NumberReader, as_text, read_candidate
 
+NO_VALUES = "it has no values"
+
 
 @dataclass(frozen=True)
 class ColumnSummary:
@@ -124,7 +126,7 @@ def read_training(
         if not isinstance(column, str) and is_missing(column).all():
             if not optional:
                 raise origin.error("has no values. Fill it in, or use another.", column=name)
-            column = "it has no values"
+            column = NO_VALUES
         if isinstance(column, str):
             left_out[name] = column
             continue

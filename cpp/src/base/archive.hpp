@@ -1,5 +1,5 @@
-// The part of CBOR (RFC 8949) that the model file uses. One `transfer` function for each type both
-// writes and reads it, so the two cannot drift apart.
+// The part of CBOR (RFC 8949) that model files and messages between processes use. One `transfer`
+// function for each type both writes and reads it, so the two cannot drift apart.
 //
 // A reader allocates only for bytes that it has seen, never for a length that the input claims.
 #pragma once

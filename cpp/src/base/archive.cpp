@@ -1,4 +1,4 @@
-#include "io/archive.hpp"
+#include "base/archive.hpp"
 
 #include <climits>
 #include <cstring>

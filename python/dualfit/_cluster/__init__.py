@@ -1,0 +1,15 @@
+"""Estimators on a Dask cluster.
+
+Each worker holds a shard of the rows and makes the very call that one process would. Whenever the
+core needs a sum over all rows, the client adds the workers' parts and hands the total back.
+"""
+
+try:
+    import distributed  # noqa: F401
+except ImportError:
+    raise ImportError("Dask data needs a cluster: pip install 'dualfit[dask]'") from None
+
+from .calls import RemoteProblem, call
+from .predicting import predict
+
+__all__ = ["RemoteProblem", "call", "predict"]
