@@ -96,6 +96,28 @@ def encode(item, key=None):
     return b"\xfb" + struct.pack(">d", item) if isinstance(item, float) else cbor2.dumps(item)
 
 
+def variants(item):
+    """Copies of decoded contents with one field changed, as a fuzzer of bytes would rarely do."""
+    if isinstance(item, dict):
+        for key, value in item.items():
+            yield from (item | {key: other} for other in variants(value))
+    elif isinstance(item, list) and item:
+        yield from ([], item[1:], item + item[:1])
+        yield from ([other, *item[1:]] for other in variants(item[0]))
+    elif isinstance(item, np.ndarray):
+        huge = np.finfo(item.dtype).max if item.dtype.kind == "f" else np.iinfo(item.dtype).max
+        yield from (item[:0], item[1:], np.resize(item, item.size + 1), np.full_like(item, huge))
+    elif isinstance(item, bool):
+        yield not item
+    elif isinstance(item, int):
+        yield from (0, item + 1, -(2**31), 2**31 - 1, 2**64 - 1)
+    elif isinstance(item, float):
+        yield from (0.0, -1e308, np.nan)
+    elif isinstance(item, str):
+        yield from ("", "sum")
+    yield None
+
+
 def documented_features(file, X):
     encoding, features = file["encoding"], []
     for name, levels, flagged, fill in zip(

@@ -7,6 +7,7 @@ import pickle
 import signal
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import pandas as pd
 import pytest
 
 import dualfit as dl
-from saved_models import HEADER, decode, documented_scores, encode, scores, sealed
+from saved_models import HEADER, decode, documented_scores, encode, scores, sealed, variants
 
 FIXTURES = Path(__file__).parent / "data" / "models"
 KINDS = ["linear", "kernel", "mlp"]
@@ -120,6 +121,22 @@ def test_a_valid_checksum_does_not_excuse_nonsense(kind, place, change, words, l
     load(changed(kind, place, lambda same: same))
     with pytest.raises(ValueError, match=words):
         load(changed(kind, place, change))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", KINDS)
+def test_with_any_one_field_changed_a_file_works_or_is_refused(kind, load):
+    then = json.loads((FIXTURES / f"v1-{kind}.json").read_text())
+    X, outcomes = pd.DataFrame(then["X"]), Counter()
+    for file in variants(decode(fixture(kind))):
+        try:
+            loaded = load(sealed(encode(file)))
+            repr(loaded), repr(getattr(loaded, "result_", "")), repr(getattr(loaded, "certificate_", ""))
+            loaded.certify(X, then["y"])
+            outcomes["works"] += 1
+        except ValueError:
+            outcomes["refused"] += 1
+    assert min(outcomes["works"], outcomes["refused"]) > 50
 
 
 def test_claimed_sizes_cost_no_memory(tmp_path):
