@@ -15,10 +15,19 @@ import pandas as pd
 import pytest
 
 import dualfit as dl
-from saved_models import HEADER, decode, documented_scores, encode, scores, sealed, variants
+from saved_models import (
+    HEADER,
+    decode,
+    documented_scores,
+    encode,
+    records,
+    scores,
+    sealed,
+    variants,
+)
 
 FIXTURES = Path(__file__).parent / "data" / "models"
-KINDS = ["linear", "kernel", "mlp"]
+KINDS = {"linear": "binary", "kernel": "regression", "mlp": "multiclass"}
 
 
 def fixture(kind):
@@ -53,6 +62,9 @@ def test_files_of_released_versions_still_say_what_they_said(kind, load):
     if then["bounds"]:
         assert loaded.certificate_.bounds.tolist() == then["bounds"]
     assert loaded.evaluate(X, then["y"]).names == loaded.result_.names
+    trained_on, targets = records()
+    with pytest.raises(ValueError, match="train"):
+        loaded.certify(trained_on, targets[KINDS[kind]])
 
 
 GOOD = fixture("linear")
@@ -105,6 +117,7 @@ def nested(measure):
         ("linear", "specification/constraints/0/measure", nested, "too deeply"),
         ("linear", "specification/constraints/0/measure/name", "exec", "no measure named"),
         ("linear", "result/status", "perfect", "'status' has an unknown value"),
+        ("linear", "result/lines/0/rows", 2**64 - 1, "'rows' is too large"),
         ("linear", "result/conflict", [99], "does not match"),
         ("linear", "metadata/dualfit.python", "[" * 9999, "from Python"),
         ("linear", "metadata/dualfit.python", '{"classes": {"dtype": "O", "bytes": ""}}', "Python"),
@@ -131,7 +144,11 @@ def test_with_any_one_field_changed_a_file_works_or_is_refused(kind, load):
     for file in variants(decode(fixture(kind))):
         try:
             loaded = load(sealed(encode(file)))
-            repr(loaded), repr(getattr(loaded, "result_", "")), repr(getattr(loaded, "certificate_", ""))
+            (
+                repr(loaded),
+                repr(getattr(loaded, "result_", "")),
+                repr(getattr(loaded, "certificate_", "")),
+            )
             loaded.certify(X, then["y"])
             outcomes["works"] += 1
         except ValueError:

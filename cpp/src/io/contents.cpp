@@ -31,6 +31,12 @@ struct Contents {
 /// The text beside a tree is for people. A reader passes over it.
 void show(Archive& a, std::string text) { a.field("text", text); }
 
+/// Python holds these as signed numbers.
+void rows(Archive& a, std::size_t& count) {
+  a.field("rows", count);
+  if (count > INT64_MAX) a.refuse("is too large");
+}
+
 void relation(Archive& a, Relation& value) { a.field("relation", value, {"<=", ">=", "=="}); }
 
 }  // namespace
@@ -196,7 +202,7 @@ static void transfer(Archive& a, Line& x) {
     a.field("value", x.value);
     a.field("slack", x.slack);
     a.field("met", x.met);
-    a.field("rows", x.rows);
+    rows(a, x.rows);
     a.field("multiplier", x.multiplier);
   });
 }
@@ -238,7 +244,7 @@ static void transfer(Archive& a, TrainingLine& x) {
 
 static void transfer(Archive& a, TrainingFacts& x) {
   a.record([&] {
-    a.field("rows", x.rows);
+    rows(a, x.rows);
     a.field("probes", x.probes);
     a.field("lines", x.lines);
   });
@@ -254,7 +260,7 @@ static void transfer(Archive& a, CertificateLine& x) {
     a.field("bound", x.bound);
     a.field("verdict", x.verdict, {"certified", "violated", "undecided"});
     a.field("kind", x.kind, {"finite-sample", "approximate", "unavailable"});
-    a.field("rows", x.rows);
+    rows(a, x.rows);
     a.field("rows_needed", x.rows_needed);
     a.field("advice", x.advice);
   });
@@ -265,7 +271,7 @@ static void transfer(Archive& a, std::shared_ptr<const Certificate>& certificate
   Certificate x = certificate ? *certificate : Certificate{};
   a.record([&] {
     a.field("confidence", x.confidence);
-    a.field("rows", x.rows);
+    rows(a, x.rows);
     a.field("lines", x.lines);
     a.field("warnings", x.warnings);
     a.field("notes", x.notes);
