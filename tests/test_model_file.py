@@ -144,11 +144,7 @@ def test_with_any_one_field_changed_a_file_works_or_is_refused(kind, load):
     for file in variants(decode(fixture(kind))):
         try:
             loaded = load(sealed(encode(file)))
-            (
-                repr(loaded),
-                repr(getattr(loaded, "result_", "")),
-                repr(getattr(loaded, "certificate_", "")),
-            )
+            repr([loaded, *(getattr(loaded, name, 0) for name in ("result_", "certificate_"))])
             loaded.certify(X, then["y"])
             outcomes["works"] += 1
         except ValueError:
