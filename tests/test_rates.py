@@ -154,3 +154,11 @@ def test_regression_parity(model):
 
 def test_a_linear_model_needs_few_steps():
     assert len(fit(dl.equalized_odds("sex") <= 0.04).result_.history["objective"]) < 300
+
+
+@pytest.mark.parametrize("model", MODELS, ids=kind)
+def test_a_gap_as_the_objective(model):
+    X, y = people(800)
+    fitted = fit(dl.accuracy() >= 0.75, X, y, model, dl.demographic_parity("sex"))
+    assert fitted.score(X, y) >= 0.75
+    assert gap(fitted.predict(X), X.sex) < 0.05

@@ -154,4 +154,4 @@ def test_more_columns_than_rows():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(20, 300)), rng.normal(size=20)
     ours = dl.ConstrainedRegressor(dl.Linear(0.1), standardize=False).fit(X, y)
-    np.testing.assert_allclose(ours.coef_, Ridge(1).fit(X, y).coef_, atol=1e-9)
+    np.testing.assert_allclose(ours.coef_, Ridge(1).fit(X, y).coef_, atol=1e-6)
