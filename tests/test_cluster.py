@@ -138,6 +138,14 @@ def test_predictions_stay_on_the_cluster(client):
         np.testing.assert_array_equal(lazy.compute(), method(X))
 
 
+def test_scores(client):
+    frame = population()
+    weights = frame.age.to_numpy()
+    for model, target in ((convex(), "repaid"), (dl.ConstrainedRegressor(), "amount")):
+        alone = model.fit(*split(frame, target)).score(*split(frame, target), weights)
+        assert model.score(*split(spread(frame), target), weights) == pytest.approx(alone)
+
+
 def test_rates_are_met_and_certified_alike(client):
     frame, new = population().sort_values("sex"), population(seed=1).sort_values("repaid")
     constraints = [

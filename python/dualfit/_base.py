@@ -218,6 +218,10 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         spread: NDArray[Any] = _cluster().predict(self, X, method)
         return spread
 
+    def _score_on_cluster(self, X: Any, y: Any, sample_weight: Any) -> float:
+        check_is_fitted(self)
+        return float(_cluster().score(self, X, y, sample_weight))
+
     def _labeled_data(
         self,
         X: Any,

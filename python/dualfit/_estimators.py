@@ -99,6 +99,12 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         scores = self._predict(X, _core.Model.scores)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`."""
+        if is_dask(X):
+            return self._score_on_cluster(X, y, sample_weight)
+        return float(super().score(X, y, sample_weight))
+
     @property
     def coef_(self) -> Floats:
         return self._coefficients()[:, :-1]
@@ -128,6 +134,12 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
         if is_dask(X):
             return self._predict_on_cluster(X, "predict")
         return self._predict(X, _core.Model.scores)[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of `predict`."""
+        if is_dask(X):
+            return self._score_on_cluster(X, y, sample_weight)
+        return float(super().score(X, y, sample_weight))
 
     @property
     def coef_(self) -> Floats:

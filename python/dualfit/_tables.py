@@ -57,7 +57,7 @@ def as_table(X: Any, argument: str = "X") -> Table:
         return X
     if is_dask(X):
         raise TypeError(
-            f"{argument} is a Dask collection, which only fit, evaluate, certify and the "
+            f"{argument} is a Dask collection, which only fit, evaluate, certify, score and the "
             f"predictions take, with a Dask X. Bring it into memory with {argument}.compute()."
         )
     items = _frame_columns(X)

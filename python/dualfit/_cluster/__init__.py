@@ -11,5 +11,6 @@ except ImportError:
 
 from .calls import RemoteProblem, call
 from .predicting import predict
+from .scoring import score
 
-__all__ = ["RemoteProblem", "call", "predict"]
+__all__ = ["RemoteProblem", "call", "predict", "score"]
