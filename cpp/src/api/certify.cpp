@@ -49,7 +49,7 @@ Certificate detail::certify(const Model& model, const Dataset& data,
   if (!model.has_result())
     fail("This model was taken in the middle of a solve. Certify the one that the solve returns.");
   check(options, model.task(), *predictor.encoding);
-  const Sample sample(data, model.task());
+  const Sample sample(data, model.task(), resources.threads);
   const Design design(*predictor.encoding, sample);
   check_declared(options, sample);
   // The objective is not certified, so a constant takes its place.

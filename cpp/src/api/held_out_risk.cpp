@@ -49,7 +49,7 @@ void HeldOutRisk::each_block(const Visit& visit) const {
 HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
     : model_(std::move(model)),
       resources_(std::move(resources)),
-      sample_(std::move(data), model_.task()),
+      sample_(std::move(data), model_.task(), resources.threads),
       design_(*model_.predictor().encoding, sample_),
       planned_(sample_, model_.task(), design_.encoding(), model_.specification().objective,
                model_.specification().constraints, Purpose::evaluation) {

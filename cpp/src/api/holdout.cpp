@@ -153,7 +153,7 @@ Split::Split(const Dataset& data, const Specification& specification, Holdout ho
     : data_(data), holdout_(std::move(holdout)) {
   if (specification.constraints.empty())
     fail("confidence= certifies constraints, and there are none. Add one, or leave it out.");
-  const Sample sample(data, specification.task);
+  const Sample sample(data, specification.task, 1);
   const std::size_t all = sample.all().labeled();
   const auto labeled = static_cast<double>(all);
   const double share =

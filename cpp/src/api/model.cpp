@@ -108,7 +108,7 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
                                         const Resources& resources) const {
   if (task().classes.empty() && (out.probabilities || out.decisions))
     fail("A regressor has scores only.");
-  const Sample sample(table);
+  const Sample sample(table, resources.threads);
   const Design design(*predictor_->encoding, sample);
   const std::size_t blocks = divide_up(sample.size(), kBlockRows);
   Team::open(resources, predictor_->work(design), [&](Team& team) {
@@ -131,7 +131,7 @@ Evaluation Model::evaluate(const Dataset& data, const Resources& resources) cons
 Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& objective,
                            const std::vector<Constraint>& constraints,
                            const Resources& resources) const {
-  const Sample sample(data, task());
+  const Sample sample(data, task(), resources.threads);
   const Design design(*predictor_->encoding, sample);
   const Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
                         Purpose::evaluation);

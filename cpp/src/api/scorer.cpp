@@ -71,7 +71,7 @@ struct Scorer::State {
         fields(names.size()),
         numbers(model.predictor().encoding->columns.size()),
         codes(numbers.size()),
-        sample(bind(names)),
+        sample(bind(names), 1),
         design(*model.predictor().encoding, sample) {
     prediction.scores.resize(model.outputs());
     prediction.probabilities.resize(model.task().classes.size());

@@ -58,7 +58,8 @@ Planned::Planned(const Sample& sample, const Task& task, const Encoding& encodin
 }
 
 Setup::Setup(Specification given, Dataset data, const Resources& resources)
-    : specification(std::move(given)), sample(std::move(data), checked(specification).task) {
+    : specification(std::move(given)),
+      sample(std::move(data), checked(specification).task, resources.threads) {
   const auto* linear = std::get_if<Linear>(&specification.model);
   const auto* kernel = std::get_if<Kernel>(&specification.model);
   // Centring is free wherever an intercept, a bias or a distance absorbs it.
@@ -67,22 +68,20 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
                           : specification.standardize || !kernel || kernel->kernel != "polynomial";
   const auto rows = static_cast<double>(sample.size());
   const double width = static_cast<double>(sample.table().columns.size());
-  Team::open(resources,
-             rows * (20 + width + (kernel ? 20 * std::min<double>(kernel->rank, rows) : 0)),
-             [&](Team& team) {
-               Encoding learnt = learn_encoding(
-                   team, sample,
-                   {specification.ignore, specification.impute, specification.standardize, center},
-                   warnings);
-               learnt.constant = !linear || linear->fit_intercept;
-               encoding = std::make_shared<const Encoding>(std::move(learnt));
-               design.emplace(*encoding, sample);
-               planned.emplace(sample, specification.task, *encoding, specification.objective,
-                               specification.constraints, Purpose::training);
-               check_custom_losses();
-               design->remember(team);
-               prepare_model(team);
-             });
+  Team::open(resources, rows * (20 + width), [&](Team& team) {
+    Encoding learnt = learn_encoding(
+        team, sample,
+        {specification.ignore, specification.impute, specification.standardize, center}, warnings);
+    learnt.constant = !linear || linear->fit_intercept;
+    encoding = std::make_shared<const Encoding>(std::move(learnt));
+    design.emplace(*encoding, sample);
+    design->remember(team);
+  });
+  planned.emplace(sample, specification.task, *encoding, specification.objective,
+                  specification.constraints, Purpose::training);
+  check_custom_losses();
+  Team::open(resources, kernel ? 20 * rows * std::min<double>(kernel->rank, rows) : 0,
+             [this](Team& team) { prepare_model(team); });
   if (sample.all().size() > sample.all().labeled()) {
     for (std::string& warning : design->unseen_levels()) warnings.push_back(std::move(warning));
   }

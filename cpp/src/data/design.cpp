@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "data/level.hpp"
 #include "data/moments.hpp"
@@ -118,9 +119,19 @@ std::vector<std::string> Design::unseen_levels() const {
     const Column& source = table.columns[j];
     std::set<std::string> examples;
     std::size_t count = 0;
-    for (std::size_t i = 0; i < sample_.size(); ++i) {
+    const auto add_rows = [&](std::size_t first, std::size_t end, double* sum) {
+      std::size_t unseen = 0;
+      for (std::size_t i = first; i < end; ++i)
+        unseen += level_feature(single, sample_.row(i)) == kUnseen;
+      *sum = static_cast<double>(unseen);
+    };
+    sample_.with_team([&](Team& team) {
+      count = static_cast<std::size_t>(sum_ranges(team, sample_.size(), 1, add_rows)[0]);
+    });
+    for (std::size_t i = 0, wanted = std::min<std::size_t>(count, 100); wanted > 0; ++i) {
       const std::size_t row = sample_.row(i);
-      if (level_feature(single, row) != kUnseen || ++count > 100) continue;
+      if (level_feature(single, row) != kUnseen) continue;
+      --wanted;
       const bool text = source.kind == Column::Kind::text;
       const bool missing = text ? source.codes[row] < 0 : std::isnan(number_at(table, j, row));
       examples.insert(missing ? "(missing)"

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "data/layout.hpp"
 #include "data/moments.hpp"
@@ -73,14 +74,20 @@ void refuse_stray_word(const Sample& sample, const Column& source,
   }
 }
 
-void add_text(Builder& builder, EncodedColumn& column, const Sample& sample, const Column& source) {
-  std::vector<double> weights(source.levels.size() + 1, 0.0);  // "missing" comes first
-  std::vector<std::size_t> counts(weights.size(), 0);
-  for (std::size_t i = 0; i < sample.labeled(); ++i) {
-    const std::int32_t slot = std::max(source.codes[sample.row(i)] + 1, 0);
-    weights[slot] += sample.weight(i);
-    ++counts[slot];
-  }
+void add_text(Team& team, Builder& builder, EncodedColumn& column, const Sample& sample,
+              const Column& source) {
+  const std::size_t slots = source.levels.size() + 1;  // "missing" comes first
+  std::vector<double> weights = sum_ranges(
+      team, sample.labeled(), 2 * slots, [&](std::size_t first, std::size_t end, double* sums) {
+        for (std::size_t i = first; i < end; ++i) {
+          const std::int32_t slot = std::max(source.codes[sample.row(i)] + 1, 0);
+          sums[slot] += sample.weight(i);
+          ++sums[slots + slot];
+        }
+      });
+  const std::vector<std::size_t> counts(weights.begin() + static_cast<std::ptrdiff_t>(slots),
+                                        weights.end());
+  weights.resize(slots);
   std::map<std::string, Usage> by_level;
   Usage missing;
   bool categorical = false;
@@ -169,7 +176,7 @@ Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& r
     column.name = source.name;
     column.first = count_of(builder.encoding.center);
     if (source.kind == Column::Kind::text) {
-      add_text(builder, column, sample, source);
+      add_text(team, builder, column, sample, source);
     } else {
       add_numeric(builder, column, *next_moments++, source.kind == Column::Kind::sparse, rules);
     }

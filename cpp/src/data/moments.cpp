@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "data/encoding.hpp"
 #include "data/selection.hpp"
@@ -77,24 +78,29 @@ void sweep_dense(Team& team, const Sample& sample, const std::size_t* columns, i
 }
 
 /// One for each column of the table's sparse matrix.
-std::vector<Moments> sweep_sparse(const Sample& sample) {
+std::vector<Moments> sweep_sparse(Team& team, const Sample& sample) {
   const SparseRows& matrix = *sample.table().matrix;
-  std::vector<double> shift(matrix.width, 0.0), sums(5 * matrix.width, 0.0);
+  std::vector<double> shift(matrix.width, 0.0);
   for (auto e = matrix.starts[sample.row(0)]; e < matrix.starts[sample.row(0) + 1]; ++e) {
     shift[matrix.columns[e]] = matrix.values[e];
   }
-  for (std::size_t i = 0; i < sample.labeled(); ++i) {
-    const double weight = sample.weight(i);
-    for (auto e = matrix.starts[sample.row(i)], end = matrix.starts[sample.row(i) + 1]; e < end;
-         ++e) {
-      const std::int64_t j = matrix.columns[e];
-      add_value(matrix.values[e], weight, shift[j], &sums[5 * j]);
-      sums[5 * j + 4] += weight;
+  const auto add_rows = [&](std::size_t first, std::size_t last, double* partial) {
+    for (std::size_t i = first; i < last; ++i) {
+      const double weight = sample.weight(i);
+      for (auto e = matrix.starts[sample.row(i)], end = matrix.starts[sample.row(i) + 1]; e < end;
+           ++e) {
+        const std::int64_t j = matrix.columns[e];
+        add_value(matrix.values[e], weight, shift[j], partial + 5 * j);
+        partial[5 * j + 4] += weight;
+      }
     }
-  }
+  };
+  std::vector<double> sums = sum_ranges(team, sample.labeled(), 5 * matrix.width, add_rows);
   std::vector<Moments> moments;
   for (std::size_t j = 0; j < matrix.width; ++j) {
-    add_value(0, sample.total_weight() - sums[5 * j + 4], shift[j], &sums[5 * j]);
+    // A column that every row has must not gain a sliver of zeros from rounding.
+    const bool full = sums[5 * j + 2] == static_cast<double>(sample.labeled());
+    add_value(0, full ? 0 : sample.total_weight() - sums[5 * j + 4], shift[j], &sums[5 * j]);
     moments.push_back(from_sums(sample, shift[j], &sums[5 * j], 1));
   }
   return moments;
@@ -146,7 +152,7 @@ std::vector<Moments> own_moments(Team& team, const Sample& sample,
                                  const std::vector<std::size_t>& columns, bool impute,
                                  const std::vector<Quantile>& medians) {
   const std::vector<Moments> sparse =
-      sample.table().matrix ? sweep_sparse(sample) : std::vector<Moments>();
+      sample.table().matrix ? sweep_sparse(team, sample) : std::vector<Moments>();
   std::vector<Moments> moments(columns.size());
   std::size_t j = 0;
   for (; j < columns.size() && columns[j] < sparse.size(); ++j) moments[j] = sparse[columns[j]];

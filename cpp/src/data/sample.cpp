@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/memory.hpp"
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "simd/dispatch.hpp"
 
@@ -13,10 +14,10 @@ namespace {
 /// Squares and sums of numbers up to this size stay finite.
 constexpr double kLargest = 1e100;
 
-void check_matrix(const SparseRows& matrix, std::size_t rows) {
+void check_matrix(const SparseRows& matrix, std::size_t first, std::size_t last) {
   if (!matrix.starts.data) fail("The sparse matrix has no row starts.");
   const auto width = static_cast<std::int64_t>(matrix.width);
-  for (std::size_t r = 0; r < rows; ++r) {
+  for (std::size_t r = first; r < last; ++r) {
     const std::int64_t begin = matrix.starts[r], end = matrix.starts[r + 1];
     if (begin < 0 || end < begin || (end > begin && !(matrix.columns.data && matrix.values.data))) {
       fail("The sparse matrix is broken at row ", r, ": row starts must not decrease.");
@@ -54,17 +55,16 @@ void make_text(Table& table, std::size_t j) {
   column.kind = Column::Kind::text, column.codes = codes->data(), column.owner = codes;
 }
 
-}  // namespace
-
-RowList block_of(std::size_t b, std::size_t size) {
-  const std::size_t first = b * kBlockRows;
-  return {first, static_cast<int>(std::min<std::size_t>(kBlockRows, size - first)), nullptr};
-}
-
-void check_table(const Table& table) {
+/// Refuses a table whose views are null or whose sparse structure is broken.
+void check_table(Team& team, const Table& table) {
   const std::size_t sparse = table.matrix ? table.matrix->width : 0;
   if (table.columns.size() < sparse) fail("The table has fewer columns than its sparse matrix.");
-  if (table.matrix) check_matrix(*table.matrix, table.rows);
+  if (table.matrix) {
+    check_matrix(*table.matrix, 0, 0);
+    each_range(team, table.rows, [&](std::size_t first, std::size_t end) {
+      check_matrix(*table.matrix, first, end);
+    });
+  }
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
     const Column& column = table.columns[j];
     const bool text = column.kind == Column::Kind::text;
@@ -75,14 +75,21 @@ void check_table(const Table& table) {
     if (j >= sparse && table.rows > 0 && !(text ? column.codes : column.values.data)) {
       fail("Column ", quote(column.name), " points to no data.");
     }
-    if (!text || table.rows == 0) continue;
-    std::int32_t highest = -1;
-    for (std::size_t r = 0; r < table.rows; ++r) highest = std::max(highest, column.codes[r]);
-    if (highest >= count_of(column.levels)) {
+    each_range(team, text ? table.rows : 0, [&](std::size_t first, std::size_t end) {
+      std::int32_t highest = -1;
+      for (std::size_t r = first; r < end; ++r) highest = std::max(highest, column.codes[r]);
+      if (highest < count_of(column.levels)) return;
       fail("Column ", quote(column.name), " has the code ", highest, ", but only ",
            column.levels.size(), " levels.");
-    }
+    });
   }
+}
+
+}  // namespace
+
+RowList block_of(std::size_t b, std::size_t size) {
+  const std::size_t first = b * kBlockRows;
+  return {first, static_cast<int>(std::min<std::size_t>(kBlockRows, size - first)), nullptr};
 }
 
 double number_at(const Table& table, std::size_t column, std::size_t row) {
@@ -119,26 +126,44 @@ std::size_t ColumnIndex::find(const std::string& name, const char* use) const {
   fail("Column ", quote(name), ", which ", use, ", is not in the data. ", suggest(name, names));
 }
 
-Sample::Sample(Table table) : data_{std::move(table)}, size_(data_.table.rows) {
-  check_table(data_.table);
+void Sample::with_team(const std::function<void(Team&)>& body) const {
+  Resources resources;
+  resources.threads = threads_;
+  Team::open(resources, 5 * static_cast<double>(data_.table.rows), body);
 }
 
-Sample::Sample(Dataset data, const Task& task)
-    : data_(std::move(data)), peers_(data_.shard.transport) {
-  check_table(data_.table);
+Sample::Sample(Table table, int threads)
+    : data_{std::move(table)}, threads_(threads), size_(data_.table.rows) {
+  with_team([this](Team& team) { check_table(team, data_.table); });
+}
+
+void Sample::check_rows(Team& team, const Task& task) {
+  check_table(team, data_.table);
   if (data_.table.rows < data_.unlabeled + peers_.alone())
     fail("X has no rows: at least one is needed.");
   const std::size_t rows = data_.table.rows - data_.unlabeled;
   if (!data_.targets && rows > 0) fail("The data set has no targets.");
-  for (std::size_t r = 0; r < rows; ++r) {
-    const double w = data_.weights ? data_.weights[r] : 1;
-    if (!(w >= 0 && w <= kLargest)) {
-      fail("sample_weight has ", w, " in row ", r, ". Weights must be finite and not negative.");
-    }
-    if (w > 0) check_target(data_.targets[r], r, task);
-    labeled_ += w > 0;
-    total_weight_ += w;
-  }
+  const std::vector<double> totals =
+      sum_ranges(team, rows, 2, [&](std::size_t first, std::size_t end, double* sums) {
+        double count = 0, weight = 0;
+        for (std::size_t r = first; r < end; ++r) {
+          const double w = data_.weights ? data_.weights[r] : 1;
+          if (!(w >= 0 && w <= kLargest)) {
+            fail("sample_weight has ", w, " in row ", r,
+                 ". Weights must be finite and not negative.");
+          }
+          if (w > 0) check_target(data_.targets[r], r, task);
+          count += w > 0, weight += w;
+        }
+        sums[0] = count, sums[1] = weight;
+      });
+  labeled_ = static_cast<std::size_t>(totals[0]), total_weight_ = totals[1];
+}
+
+Sample::Sample(Dataset data, const Task& task, int threads)
+    : data_(std::move(data)), threads_(threads), peers_(data_.shard.transport) {
+  with_team([&](Team& team) { check_rows(team, task); });
+  const std::size_t rows = data_.table.rows - data_.unlabeled;
   size_ = labeled_ + data_.unlabeled;
   for (std::size_t r = 0; labeled_ < rows && r < data_.table.rows; ++r) {
     if (r >= rows || data_.weights[r] > 0) kept_.push_back(r);
@@ -197,30 +222,37 @@ std::vector<Piece> Sample::kept_pieces() const {
 }
 
 TargetSummary summarise_targets(const Sample& sample, const Task& task) {
+  // The weighted mean, over every process, of what add(target, weight, sums) adds for each row.
+  const auto means = [&sample](std::size_t length, const auto& add) {
+    std::vector<double> sums;
+    sample.with_team([&](Team& team) {
+      sums = sum_ranges(team, sample.labeled(), length,
+                        [&](std::size_t first, std::size_t end, double* partial) {
+                          for (std::size_t i = first; i < end; ++i)
+                            add(sample.target(i), sample.weight(i), partial);
+                        });
+    });
+    sample.peers().sum(sums);
+    for (double& sum : sums) sum /= sample.all_weight();
+    return sums;
+  };
   TargetSummary summary;
   if (!task.classes.empty()) {
-    summary.shares.assign(task.classes.size(), 0.0);
-    for (std::size_t i = 0; i < sample.labeled(); ++i) {
-      summary.shares[static_cast<std::size_t>(sample.target(i))] += sample.weight(i);
-    }
-    sample.peers().sum(summary.shares);
-    for (double& share : summary.shares) share /= sample.all_weight();
+    summary.shares = means(task.classes.size(), [](double y, double w, double* sums) {
+      sums[static_cast<int>(y)] += w;
+    });
     return summary;
   }
   // Summing about the first target keeps a constant target's spread at exactly zero.
-  double first = 0, moved = 0, squares = 0;
+  double first = 0;
   if (const auto position = sample.all().position_of(0)) first = sample.target(*position);
   sample.peers().sum(&first, 1);
-  for (std::size_t i = 0; i < sample.labeled(); ++i) {
-    moved += sample.weight(i) * (sample.target(i) - first);
-  }
-  sample.peers().sum(&moved, 1);
-  summary.mean = first + moved / sample.all_weight();
-  for (std::size_t i = 0; i < sample.labeled(); ++i) {
-    squares += sample.weight(i) * std::pow(sample.target(i) - summary.mean, 2);
-  }
-  sample.peers().sum(&squares, 1);
-  const double deviation = std::sqrt(squares / sample.all_weight());
+  summary.mean =
+      first + means(1, [first](double y, double w, double* sum) { *sum += w * (y - first); })[0];
+  const double variance = means(1, [mean = summary.mean](double y, double w, double* sum) {
+    *sum += w * (y - mean) * (y - mean);
+  })[0];
+  const double deviation = std::sqrt(variance);
   summary.spread = deviation > 1 / kLargest ? deviation : std::max(1.0, std::abs(summary.mean));
   return summary;
 }

@@ -10,6 +10,8 @@
 
 namespace dualfit::detail {
 
+class Team;
+
 /// Rows are handled in blocks of this many, whose work fits in the cache.
 constexpr int kBlockRows = 128;
 
@@ -24,9 +26,6 @@ struct RowList {
 
 /// The rows of block `b` among `size` rows.
 RowList block_of(std::size_t b, std::size_t size);
-
-/// Refuses a table whose views are null or whose sparse structure is broken.
-void check_table(const Table& table);
 
 /// The number in a numeric or sparse column of a table.
 double number_at(const Table& table, std::size_t column, std::size_t row);
@@ -46,9 +45,13 @@ class ColumnIndex {
 /// Positions count this process's rows of positive weight, labelled ones first.
 class Sample {
  public:
-  Sample(Dataset data, const Task& task);
+  /// `threads` is as in Resources.
+  Sample(Dataset data, const Task& task, int threads);
   /// Rows to predict for: none is labelled.
-  explicit Sample(Table table);
+  Sample(Table table, int threads);
+
+  /// Opens a team for a few light passes over the rows.
+  void with_team(const std::function<void(Team&)>& body) const;
 
   const Table& table() const { return data_.table; }
   std::size_t size() const { return size_; }
@@ -70,10 +73,12 @@ class Sample {
   }
 
  private:
+  void check_rows(Team& team, const Task& task);
   void meet_peers();
   std::vector<Piece> kept_pieces() const;
 
   Dataset data_;
+  int threads_;
   Peers peers_;
   Places all_;
   std::vector<std::size_t> kept_;  // empty when every row is

@@ -1,29 +1,29 @@
 #include "problem/cells.hpp"
 
 #include <cmath>
-#include <set>
+#include <cstring>
+
 #include <utility>
 
 #include "base/text.hpp"
 #include "data/encoding.hpp"
 #include "problem/grammar.hpp"
+#include "problem/renumber.hpp"
 
 namespace dualfit::detail {
 namespace {
 
-/// Whole numbers below this are coded by a table, which is several times as fast as hashing.
-constexpr int kSmall = 1024;
-
 /// A column as a code for each position, -1 being missing, and the value of each code.
 struct Coded {
-  std::vector<int> codes;
+  Buffer<int> codes;
   std::vector<Value> values;
 };
 
 class Partitioner {
  public:
-  Partitioner(const Sample& sample, const Task& task, Purpose purpose)
-      : sample_(sample),
+  Partitioner(Team& team, const Sample& sample, const Task& task, Purpose purpose)
+      : team_(team),
+        sample_(sample),
         table_(sample.table()),
         task_(task),
         index_(table_),
@@ -31,12 +31,13 @@ class Partitioner {
     for (const Column& column : table_.columns) {
       if (column.sensitive) out_.cells.sensitive.push_back(column.name);
     }
-    out_.cell_of.assign(sample.size(), 0);
-    std::vector<int> labels(sample.size(), -1);
-    for (std::size_t i = 0; i < sample.labeled(); ++i) {
-      labels[i] = task.classes.empty() ? 0 : static_cast<int>(sample.target(i));
-    }
-    refine(labels, std::max(count_of(task.classes), 1), out_.cells.labels);
+    out_.cell_of.resize(sample.size());
+    const auto label = [&](std::size_t i) {
+      return i >= sample.labeled()  ? -1
+             : task.classes.empty() ? 0
+                                    : static_cast<int>(sample.target(i));
+    };
+    refine(label, out_.cells.labels);
   }
 
   void add(const Measure& measure) {
@@ -53,12 +54,15 @@ class Partitioner {
   }
 
   Partition finish() {
-    out_.cells.weights.assign(count_, 0.0);
-    out_.cells.rows.assign(count_, 0);
-    for (std::size_t i = 0; i < sample_.size(); ++i) {
-      out_.cells.weights[out_.cell_of[i]] += sample_.weight(i);
-      ++out_.cells.rows[out_.cell_of[i]];
-    }
+    const auto add_rows = [this](std::size_t first, std::size_t end, double* sums) {
+      for (std::size_t i = first; i < end; ++i) {
+        sums[out_.cell_of[i]] += sample_.weight(i);
+        ++sums[count_ + out_.cell_of[i]];
+      }
+    };
+    const std::vector<double> sums = sum_ranges(team_, sample_.size(), 2 * count_, add_rows);
+    out_.cells.weights.assign(sums.begin(), sums.begin() + count_);
+    out_.cells.rows.assign(sums.begin() + count_, sums.end());
     if (!sample_.peers().alone()) pool_cells();
     return std::move(out_);
   }
@@ -89,22 +93,24 @@ class Partitioner {
     for (std::int32_t& cell : out_.cell_of) cell = renumbered[cell];
   }
 
-  /// Splits the cells by a code from -1 to levels - 1, and keeps `per_cell` true from now on.
-  void refine(const std::vector<int>& codes, int levels, std::vector<int>& per_cell) {
-    const std::size_t keys = static_cast<std::size_t>(count_) * (levels + 1);
-    std::vector<int> table(keys <= 4 * codes.size() + 64 ? keys : 0, 0), parents;
-    std::unordered_map<std::size_t, int> hashed;
-    for (std::size_t i = 0; i < codes.size(); ++i) {
-      const std::size_t key =
-          static_cast<std::size_t>(out_.cell_of[i]) * (levels + 1) + (codes[i] + 1);
-      int& number = table.empty() ? hashed[key] : table[key];
-      if (number == 0) {
-        parents.push_back(out_.cell_of[i]);
-        per_cell.push_back(codes[i]);
-        number = count_of(parents);
+  /// Splits the cells by code_of(position), which is -1 or more, and keeps `per_cell` true from now
+  /// on.
+  template <class Code>
+  void refine(const Code& code_of, std::vector<int>& per_cell) {
+    std::vector<int> parents;
+    const auto key = [&, fresh = tracked_.empty()](std::size_t i) {
+      return static_cast<std::uint64_t>(fresh ? 0 : out_.cell_of[i]) << 32 |
+             static_cast<std::uint32_t>(code_of(i) + 1);
+    };
+    renumber(team_, out_.cell_of, key, [&](const std::vector<std::uint64_t>& keys) {
+      std::vector<int> numbers;
+      for (std::uint64_t both : keys) {
+        numbers.push_back(count_of(parents));
+        parents.push_back(static_cast<int>(both >> 32));
+        per_cell.push_back(static_cast<int>(both & 0xffffffffU) - 1);
       }
-      out_.cell_of[i] = number - 1;
-    }
+      return numbers;
+    });
     for (std::vector<int>* earlier : tracked_) {
       std::vector<int> split;
       for (int parent : parents) split.push_back((*earlier)[parent]);
@@ -117,30 +123,30 @@ class Partitioner {
   /// Codes only the values that occur.
   Coded code(std::size_t column) const {
     const Column& source = table_.columns[column];
-    Coded coded{std::vector<int>(sample_.size(), -1), {}};
-    std::vector<int> by_code(source.levels.size(), -1);
-    std::map<std::string, int> by_level;
-    std::unordered_map<double, int> by_number;
-    std::vector<int> by_small(kSmall, -1);
-    for (std::size_t i = 0; i < sample_.size(); ++i) {
-      if (source.kind != Column::Kind::text) {
-        const double number = number_at(table_, column, sample_.row(i));
-        if (std::isnan(number)) continue;
-        const bool small = number >= 0 && number < kSmall && number == static_cast<int>(number);
-        int& known = small ? by_small[static_cast<int>(number)]
-                           : by_number.try_emplace(number, -1).first->second;
-        if (known < 0) known = count_of(coded.values), coded.values.emplace_back(number);
-        coded.codes[i] = known;
-      } else if (const std::int32_t raw = source.codes[sample_.row(i)]; raw >= 0) {
-        if (by_code[raw] < 0) {
-          const auto [place, fresh] =
-              by_level.try_emplace(source.levels[raw], count_of(coded.values));
-          if (fresh) coded.values.emplace_back(source.levels[raw]);
-          by_code[raw] = place->second;
-        }
-        coded.codes[i] = by_code[raw];
+    Coded coded{Buffer<int>(sample_.size()), {}};
+    const bool text = source.kind == Column::Kind::text;
+    constexpr std::uint64_t kMissing = UINT64_MAX;
+    // A level's key is its code, and a number's is its bits.
+    const auto key = [&](std::size_t i) -> std::uint64_t {
+      if (text) return static_cast<std::int64_t>(std::max(source.codes[sample_.row(i)], -1));
+      const double number = number_at(table_, column, sample_.row(i)) + 0.0;
+      std::uint64_t bits = kMissing;
+      if (!std::isnan(number)) std::memcpy(&bits, &number, sizeof bits);
+      return bits;
+    };
+    renumber(team_, coded.codes, key, [&](const std::vector<std::uint64_t>& keys) {
+      std::vector<int> numbers(keys.size(), -1);
+      std::map<std::string, int> by_level;  // two codes may spell one level
+      for (std::size_t k = 0; k < keys.size() && keys[k] != kMissing; ++k) {
+        const int next = count_of(coded.values);
+        numbers[k] = text ? by_level.try_emplace(source.levels[keys[k]], next).first->second : next;
+        double number = 0;
+        std::memcpy(&number, &keys[k], sizeof number);
+        if (numbers[k] == next)
+          coded.values.push_back(text ? Value(source.levels[keys[k]]) : Value(number));
       }
-    }
+      return numbers;
+    });
     return coded;
   }
 
@@ -172,24 +178,23 @@ class Partitioner {
     }
     std::vector<int> rank;
     for (const std::string& level : own_levels) rank.push_back(ranks[level]);
-    for (int& c : coded.codes) c = c < 0 ? -1 : rank[c];
-    refine(coded.codes, count_of(sorted), grouping.codes);
+    refine([&](std::size_t i) { return coded.codes[i] < 0 ? -1 : rank[coded.codes[i]]; },
+           grouping.codes);
   }
 
-  std::vector<int> rows_between(const Condition& condition, std::size_t column) const {
+  void split_between(const Condition& condition, std::size_t column, std::vector<int>& meets) {
     if (table_.columns[column].kind == Column::Kind::text) {
       fail("Column ", quote(condition.column),
            " holds text, so between() cannot apply. List its levels.");
     }
-    std::vector<int> meets(sample_.size());
-    for (std::size_t i = 0; i < meets.size(); ++i) {
+    const auto inside = [&](std::size_t i) {
       const double number = number_at(table_, column, sample_.row(i));
-      meets[i] = number >= condition.between->first && number < condition.between->second;
-    }
-    return meets;
+      return number >= condition.between->first && number < condition.between->second;
+    };
+    refine(inside, meets);
   }
 
-  std::vector<int> rows_among(const Condition& condition, std::size_t column) const {
+  void split_among(const Condition& condition, std::size_t column, std::vector<int>& meets) {
     const Column& source = table_.columns[column];
     const bool single =
         source.kind == Column::Kind::sparse ? table_.matrix->values.single : source.values.single;
@@ -217,16 +222,16 @@ class Partitioner {
              suggest(wanted, levels));
       }
     }
-    for (int& c : coded.codes) c = chosen[c + 1];
-    return std::move(coded.codes);
+    refine([&](std::size_t i) { return chosen[coded.codes[i] + 1]; }, meets);
   }
 
   void add_condition(const Condition& condition) {
     const std::string text = to_string(condition);
     if (out_.cells.conditions.count(text)) return;
     const std::size_t column = index_.find(condition.column, "`where` names");
-    refine(condition.between ? rows_between(condition, column) : rows_among(condition, column), 2,
-           out_.cells.conditions[text]);
+    std::vector<int>& meets = out_.cells.conditions[text];
+    condition.between ? split_between(condition, column, meets)
+                      : split_among(condition, column, meets);
   }
 
   void add_reference(const std::string& name) {
@@ -239,17 +244,20 @@ class Partitioner {
       if (classes.back() < 0)
         refuse_class(task_, value, concat("Column ", quote(name), ", of earlier decisions, has"));
     }
-    std::vector<double>& reference = out_.references.emplace_back();
-    for (std::size_t i = 0; i < sample_.size(); ++i) {
-      if (coded.codes[i] < 0) {
-        fail("Column ", quote(name), " has no earlier decision in row ", sample_.row(i),
-             ". Fill it in, or drop the row.");
+    std::vector<double>& reference = out_.references.emplace_back(sample_.size());
+    each_range(team_, sample_.size(), [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) {
+        if (coded.codes[i] < 0) {
+          fail("Column ", quote(name), " has no earlier decision in row ", sample_.row(i),
+               ". Fill it in, or drop the row.");
+        }
+        reference[i] = classes[coded.codes[i]];
       }
-      reference.push_back(classes[coded.codes[i]]);
-    }
+    });
     known.push_back(name);
   }
 
+  Team& team_;
   const Sample& sample_;
   const Table& table_;
   const Task& task_;
@@ -264,10 +272,14 @@ class Partitioner {
 
 Partition partition_rows(const Sample& sample, const Task& task,
                          const std::vector<const Measure*>& measures, Purpose purpose) {
-  Partitioner partitioner(sample, task, purpose);
-  for (const Measure* measure : measures)
-    each_measure(*measure, [&](const Measure& m) { partitioner.add(m); });
-  return partitioner.finish();
+  Partition partition;
+  sample.with_team([&](Team& team) {
+    Partitioner partitioner(team, sample, task, purpose);
+    for (const Measure* measure : measures)
+      each_measure(*measure, [&](const Measure& m) { partitioner.add(m); });
+    partition = partitioner.finish();
+  });
+  return partition;
 }
 
 int find_class(const Task& task, const Value& label) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory.hpp"
 #include "data/sample.hpp"
 
 namespace dualfit::detail {
@@ -32,7 +33,7 @@ struct Cells {
 
 struct Partition {
   Cells cells;
-  std::vector<std::int32_t> cell_of;            ///< by position
+  Buffer<int> cell_of;                          ///< by position
   std::vector<std::vector<double>> references;  ///< the class in each of `cells.references`
 };
 
