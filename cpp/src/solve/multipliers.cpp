@@ -13,7 +13,7 @@ constexpr double kCeiling = 50;
 constexpr double kProportional = 1, kIntegral = 0.6;
 /// Rows aim this far inside their limits, as a cost to the objective and as a share of the limit,
 /// so that the noise of the last steps seldom leaves them outside.
-constexpr double kMarginCost = 1e-4, kMarginShare = 0.04;
+constexpr double kMarginCost = 1e-4, kMarginShare = 0.1;
 
 }  // namespace
 
@@ -119,8 +119,12 @@ void Multipliers::update(const std::vector<Seen>& seen) {
     Control& control = controls_[i];
     const double now = error(i);
     const bool idle = next[i] == 0, reversed = now * control.error < 0;
-    // While the model is still learning, a violation falls of its own accord.
-    const bool mending = std::abs(now) < 0.9 * std::abs(control.error);
+    // While the model is still learning, a violation falls of its own accord. One as large as the
+    // limit itself seldom falls far enough.
+    const Row& row = plan_.rows[i];
+    const bool gross =
+        row.grain == 0 && row.form.constant < 0 && now * row.unit > -row.form.constant;
+    const bool mending = !gross && std::abs(now) < 0.9 * std::abs(control.error);
     control.streak = idle || reversed || mending ? 0 : control.streak + 1;
     control.boost = std::clamp(control.boost * (reversed             ? 0.5
                                                 : control.streak > 1 ? 1.5
@@ -144,13 +148,21 @@ std::vector<double> Multipliers::weights() const {
   return weights;
 }
 
+bool Multipliers::pressed() const {
+  for (std::size_t i = 0; i < controls_.size(); ++i) {
+    if (std::abs(integral_[i]) > kCeiling / 10 && integral_[i] * controls_[i].error > 0.01)
+      return true;
+  }
+  return false;
+}
+
 bool Multipliers::climbing() const {
   if (plan_.guide && guidance_ > 0.05) return true;
   for (std::size_t i = 0; i < controls_.size(); ++i) {
     const Control& control = controls_[i];
     const double size = std::abs(integral_[i]),
                  change = control.gain * control.error * (integral_[i] < 0 ? -1 : 1);
-    if (control.streak > 0 && size < kCeiling && change > 0.1 * size) return true;
+    if (size > 0 && size < kCeiling && change > 0.05 * size) return true;
   }
   return false;
 }

@@ -30,6 +30,8 @@ class Multipliers {
   std::vector<double> weights() const;
   /// Whether a multiplier is still on its way up.
   bool climbing() const;
+  /// Whether a row is still broken though it far outweighs the objective: only more steps can help.
+  bool pressed() const;
 
  private:
   struct Control {

@@ -16,7 +16,7 @@ constexpr std::size_t kLeastRound = 24;
 constexpr std::size_t kLongestRound = 192, kMostRounds = 16;
 constexpr std::size_t kFewestUpdates = 6, kMostUpdates = 200;
 /// Updates for which the rate is held only because a multiplier is still climbing.
-constexpr int kMostWaits = 12;
+constexpr int kMostWaits = 20;
 constexpr Smoothing kSmoothing{0.005, 0.005};
 
 std::size_t batch_size(std::size_t rows) {
@@ -40,12 +40,12 @@ class Schedule {
   }
 
   /// `fall` is what the last round took off the Lagrangian, whose size is about `size`.
-  void record(double fall, double size, bool climbing, double epoch) {
+  void record(double fall, double size, const Multipliers& dual, double epoch) {
     falls_.push_back(fall);
     if (end_ > 0 || falls_.size() < kFewestUpdates || epoch < 1) return;
     const double recent =
         std::accumulate(falls_.end() - std::max(count_of(falls_) / 3, 3), falls_.end(), 0.0);
-    const bool waiting = climbing && ++waits_ <= kMostWaits;
+    const bool waiting = dual.pressed() || (dual.climbing() && ++waits_ <= kMostWaits);
     if ((recent > 0.01 * size + 1e-4 || waiting) && falls_.size() < kMostUpdates) return;
     hold_ = epoch;
     end_ = static_cast<int>(std::ceil(epoch * (2 + 4.0 / static_cast<double>(falls_.size()))));
@@ -135,7 +135,7 @@ class Loop {
       fall += weights[m] * (last_sums_[m] - dual_.smooth_sums()[m]);
     const double objective = plan_.value(plan_.objective, dual_.estimates()) / plan_.unit;
     schedule_.record(last_sums_.empty() ? kInfinity : fall, std::min(std::abs(objective), 1.0),
-                     dual_.climbing(), now);
+                     dual_, now);
     last_sums_ = dual_.smooth_sums(), last_penalty_ = penalty;
     const auto met = [this](const Entry& entry) {
       return plan_.line(entry, dual_.estimates()).met;
