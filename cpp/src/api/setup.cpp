@@ -69,9 +69,10 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
   const auto rows = static_cast<double>(sample.size());
   const double width = static_cast<double>(sample.table().columns.size());
   Team::open(resources, rows * (20 + width), [&](Team& team) {
-    Encoding learnt = learn_encoding(
-        team, sample,
-        {specification.ignore, specification.impute, specification.standardize, center}, warnings);
+    Encoding learnt = learn_encoding(team, sample,
+                                     {specification.ignore, specification.impute,
+                                      specification.standardize, center, !linear && !kernel},
+                                     warnings);
     learnt.constant = !linear || linear->fit_intercept;
     encoding = std::make_shared<const Encoding>(std::move(learnt));
     design.emplace(*encoding, sample);

@@ -300,14 +300,8 @@ simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
   }
   Block<T>& block = reader.plain;
   block.reset(list.count, all.stride);
-  // Scattered rows would each wait for memory in turn, so ask for all of them first.
   for (int r = 0; r < list.count; ++r) {
-    const std::int32_t first = sparse.start[list[r]];
-    block.start[r + 1] = block.start[r] + sparse.start[list[r] + 1] - first;
-    __builtin_prefetch(dense(r));
-    __builtin_prefetch(dense(r) + all.stride - 1);
-    __builtin_prefetch(sparse.index + first);
-    __builtin_prefetch(sparse.value + first);
+    block.start[r + 1] = block.start[r] + sparse.start[list[r] + 1] - sparse.start[list[r]];
   }
   block.index.resize(block.start[list.count] + simd::kPad);
   block.value.resize(block.index.size());
@@ -318,6 +312,19 @@ simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
     copy_groups(sparse.value + first, block.start[r + 1] - at, &block.value[at]);
   }
   return block.rows();
+}
+
+void Design::prefetch(RowList list) const {
+  const simd::Rows<double> all = remembered_.rows();
+  for (int r = 0; r < list.count && all.count > 0; ++r) {
+    const double* dense = all.dense + list[r] * all.stride;
+    __builtin_prefetch(dense, 0, 2);
+    __builtin_prefetch(dense + all.stride - 1, 0, 2);
+    const std::int32_t first = all.sparse.start[list[r]];
+    __builtin_prefetch(all.sparse.index + first, 0, 2);
+    __builtin_prefetch(all.sparse.value + first, 0, 2);
+    __builtin_prefetch(all.sparse.value + first + simd::kPad - 1, 0, 2);
+  }
 }
 
 void Design::arrange(std::size_t* positions, int count) const {

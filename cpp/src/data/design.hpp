@@ -41,6 +41,9 @@ class Design {
   /// over sparse entries are predictable.
   void arrange(std::size_t* positions, int count) const;
 
+  /// Starts to fetch remembered rows that will soon be read.
+  void prefetch(RowList rows) const;
+
   /// `view` may be null, for the rows as they are.
   template <class T>
   simd::Rows<T> read(RowList rows, const View* view, Reader<T>& reader) const;

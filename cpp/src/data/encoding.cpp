@@ -43,7 +43,9 @@ class Builder {
 void add_numeric(Builder& builder, EncodedColumn& column, const Moments& m, bool sparse_source,
                  const EncodingRules& rules) {
   const bool common = m.density >= kDenseShare;
-  const bool centered = rules.center && !m.indicator && (common || (rules.scale && !sparse_source));
+  const bool stays_sparse =
+      sparse_source || !rules.scale || (rules.spare_zeros && m.density < kDenseShare / 2);
+  const bool centered = rules.center && !m.indicator && (common || !stays_sparse);
   const double center = centered ? m.mean : 0;
   const double deviation = m.variance > 0 ? std::sqrt(m.variance) : std::abs(m.mean);
   const double factor = rules.scale && !m.indicator && deviation > 1e-150 ? 1 / deviation : 1;

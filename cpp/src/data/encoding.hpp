@@ -56,6 +56,9 @@ struct EncodingRules {
   bool impute = false;
   bool scale = true;
   bool center = true;
+  /// Leave a column that is mostly zeros uncentred, and so sparse. Its mean is small beside its
+  /// spread, and a network's biases absorb it.
+  bool spare_zeros = false;
 };
 
 /// Learns from the labelled rows.

@@ -12,6 +12,7 @@ template <class T>
 void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Judge& judge,
                       const Sink& sink) {
   used_ = batch.chunks();
+  batch_ = &batch;
   if (count_of(chunks_) < used_) chunks_.resize(used_);
   rooms_.resize(team.size());
   team.run(used_, [&](std::size_t c, int) { load(chunks_[c], batch, static_cast<int>(c)); });
@@ -29,7 +30,10 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Ju
   finish_intercepts(sink);
   for (int layer = shape_.last(); layer >= 0; --layer) {
     team.run(shape_.panels(layer), [&](std::size_t p, int worker) {
-      backward(layer, static_cast<int>(p), weights, rooms_[worker], sink);
+      // Alone, start from the panel that the forward pass left in the cache.
+      const int panel =
+          team.size() == 1 ? shape_.panels(layer) - 1 - static_cast<int>(p) : static_cast<int>(p);
+      backward(layer, panel, weights, rooms_[worker], sink);
     });
   }
   // These weights could not change while the layer below was reading them.
@@ -120,6 +124,8 @@ void Backprop<T>::finish_intercepts(const Sink& sink) {
 template <class T>
 simd::Panel<T> Backprop<T>::delta(Chunk& chunk, int layer, int p, Room& room) const {
   if (layer > 0) return {&chunk.deltas[layer][p * kPanel], delta_stride(layer), chunk.instances};
+  // With one output each activation is read once, so its delta can take its place in the cache.
+  if (layer == shape_.last() && shape_.outputs() == 1) return active(chunk).panel(layer, p);
   room.delta.resize(chunk.instances * kPanel);
   return {room.delta.data(), kPanel, chunk.instances};
 }
@@ -152,7 +158,9 @@ void Backprop<T>::backward(int layer, int p, const T* weights, Room& room, const
                         d.stride, false});
       kernels.chain(shape_.activation(), a, d);
     }
-    if (layer == 0) add_first_layer(chunk, d, room.gradient.data());
+    if (layer > 0) continue;
+    fetch_ahead(p * used_ + c, shape_.panels(0) * used_);
+    add_first_layer(chunk, d, room.gradient.data());
   }
   if (layer == 0) finish_panel(0, p, room, sink);
   if (!last) return;
@@ -160,6 +168,18 @@ void Backprop<T>::backward(int layer, int p, const T* weights, Room& room, const
   for (int k = 0; k < outputs; ++k)
     std::fill_n(room.head_gradient.data() + k * kPanel + units, kPanel - units, T(0));
   sink(shape_.layers(), shape_.head_at(p), outputs * kPanel, true, room.head_gradient.data());
+}
+
+/// The next batch's rows are scattered, so they are fetched a few at a time behind the arithmetic.
+template <class T>
+void Backprop<T>::fetch_ahead(int part, int parts) const {
+  const std::size_t next = batch_->first + batch_->count, count = batch_->count;
+  const std::size_t end = std::min(next + count * (part + 1) / parts, design_.sample().size());
+  std::size_t list[kChunkRows];
+  int rows = 0;
+  for (std::size_t i = next + count * part / parts; i < end && rows < kChunkRows; ++i)
+    list[rows++] = batch_->order(i);
+  design_.prefetch({0, rows, list});
 }
 
 template <class T>

@@ -56,6 +56,7 @@ class Backprop {
   void load(Chunk& chunk, const Batch& batch, int c) const;
   void weigh(Chunk& chunk, int c, int worker, const T* weights, const Judge& judge);
   void backward(int layer, int p, const T* weights, Room& room, const Sink& sink);
+  void fetch_ahead(int part, int parts) const;
   void add_first_layer(Chunk& chunk, simd::Panel<T> delta, T* gradient) const;
   void finish_inner(int layer, int p, Room& room, const Sink& sink);
   void finish_panel(int layer, int p, Room& room, const Sink& sink) const;
@@ -67,6 +68,7 @@ class Backprop {
   OutputScale output_;
   std::vector<Chunk> chunks_;
   int used_ = 0;
+  const Batch* batch_ = nullptr;
   std::vector<Room> rooms_;
 };
 

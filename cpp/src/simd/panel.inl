@@ -18,9 +18,33 @@ void add_sparse(const Sparse<T>& rows, const std::int32_t* parent, const T* weig
   }
 }
 
+/// Branches mostly change the same feature as the branch before, so its sum stays in registers.
+template <class T>
+void scatter_branches(const Sparse<T> x, const std::int32_t* parent, Panel<T> delta, T* gradient) {
+  Vec<T> held[kAcross<T>] = {};
+  T* place = gradient;
+  const auto release = [&] {
+    DUALFIT_ACROSS(j) store(place + j * kLanes<T>, load(place + j * kLanes<T>) + held[j]);
+    DUALFIT_ACROSS(j) held[j] = Vec<T>{};
+  };
+  for (int r = 0; r < delta.count; ++r) {
+    Vec<T> d[kAcross<T>];
+    DUALFIT_ACROSS(j) d[j] = load(delta.data + r * delta.stride + j * kLanes<T>);
+    T* base = delta.data + parent[r] * delta.stride;
+    DUALFIT_ACROSS(j) store(base + j * kLanes<T>, load(base + j * kLanes<T>) + d[j]);
+    for (int e = x.start[r], end = x.start[r + 1]; e < end; ++e) {
+      T* g = gradient + static_cast<std::ptrdiff_t>(x.index[e]) * kPanel;
+      if (g != place) release(), place = g;
+      DUALFIT_ACROSS(j) held[j] += x.value[e] * d[j];
+    }
+  }
+  release();
+}
+
 template <class T>
 void scatter_sparse(const Sparse<T>& rows, const std::int32_t* parent, Panel<T> delta,
                     T* gradient) {
+  if (parent) return scatter_branches(rows, parent, delta, gradient);
   const Sparse<T> x = rows;
   for (int r = 0; r < delta.count; ++r) {
     Vec<T> d[kAcross<T>];
@@ -30,9 +54,6 @@ void scatter_sparse(const Sparse<T>& rows, const std::int32_t* parent, Panel<T> 
       const Vec<T> value = splat(x.value[e]);
       DUALFIT_ACROSS(j) store(g + j * kLanes<T>, load(g + j * kLanes<T>) + value * d[j]);
     }
-    if (!parent) continue;
-    T* base = delta.data + parent[r] * delta.stride;
-    DUALFIT_ACROSS(j) store(base + j * kLanes<T>, load(base + j * kLanes<T>) + d[j]);
   }
 }
 

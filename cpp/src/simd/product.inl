@@ -32,7 +32,7 @@ template <class T, int N, int M = kTileRows>
 void strip(const Product<T>& p, int row = 0) {
   for (; row + M <= p.m; row += M) tile<T, M, N>(p, p.a + row * p.a_row, p.b, p.c + row * p.c_row);
   if constexpr (M > 1) {
-    if (row < p.m) strip<T, N, (M > 4 ? 4 : M / 2)>(p, row);
+    if (row < p.m) strip<T, N, (M > 8 ? 8 : M - 1)>(p, row);
   }
 }
 

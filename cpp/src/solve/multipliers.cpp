@@ -10,7 +10,7 @@ namespace {
 
 /// Adam's steps do not grow with the gradient, so past this a multiplier only winds up.
 constexpr double kCeiling = 50;
-constexpr double kProportional = 1, kIntegral = 0.6;
+constexpr double kProportional = 1.3, kIntegral = 0.6;
 /// Rows aim this far inside their limits, as a cost to the objective and as a share of the limit,
 /// so that the noise of the last steps seldom leaves them outside.
 constexpr double kMarginCost = 1e-4, kMarginShare = 0.1;
