@@ -12,12 +12,22 @@ constexpr double kFlipKink = 0.01;
 
 /// The indicator that the decision is chosen[r], or with `agree` false that it is not.
 void decision(const LossInput& in, const double* chosen, bool agree, LossOutput& out) {
-  class_probability(in, in.smoothing.width, chosen, agree ? 1 : -1, agree ? 0 : 1, out);
   double* __restrict exact = out.exact.data();
-  for (int r = 0; r < in.count; ++r) {
+  // In bits, since a branch on the decision would be mispredicted on every other row.
+  for (int r = 0; r < in.count && in.outputs == 1; ++r) {
+    exact[r] = decide(in.scores + r, 1, in.count) ^ static_cast<int>(chosen[r]) ^ int { agree };
+  }
+  for (int r = 0; r < in.count && in.outputs > 1; ++r) {
     exact[r] =
         (decide(in.scores + r, in.outputs, in.count) == static_cast<int>(chosen[r])) == agree;
   }
+  if (in.order == Order::value) {  // nothing will follow the surrogate
+    out.value = out.exact;
+    std::fill(out.slope.begin(), out.slope.end(), 0.0);
+    std::fill(out.curvature.begin(), out.curvature.end(), 0.0);
+    return;
+  }
+  class_probability(in, in.smoothing.width, chosen, agree ? 1 : -1, agree ? 0 : 1, out);
 }
 
 const double* fixed_class(const Loss& loss, const LossInput& in, LossOutput& out) {
