@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 
 import dualfit as dl
 import workloads
-from timing import CORES, cores, duration, race, seconds
+from timing import CORES, cores, duration, memory, race, seconds
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualfit.UnmetConstraintsWarning")
 needs_two_cores = pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
@@ -63,15 +63,11 @@ def measure_fit(kind, rows):
             n_jobs=1,
         ).fit(problem.X[:count], problem.y[:count], sensitive_features={"group": codes[:count]})
 
-    def status(field):
-        lines = Path("/proc/self/status").read_text().splitlines()
-        return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(field))
-
     fit(2000)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of making the data
-    before = status("VmRSS")
+    before = memory("VmRSS")
     ends = fit(rows).result_.history["seconds"]
-    return float(np.diff(ends).min() if len(ends) > 1 else ends[0]), status("VmHWM") - before
+    return float(np.diff(ends).min() if len(ends) > 1 else ends[0]), memory("VmHWM") - before
 
 
 @pytest.mark.parametrize("kind", ["linear model", "network"])

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -14,7 +13,7 @@ import pytest
 import dualfit as dl
 from dualfit._cluster import hub
 from dualfit._cluster.local import local_cluster
-from timing import duration, seconds
+from timing import duration, memory, seconds
 
 ROWS, COLUMNS = int(os.environ.get("DUALFIT_CLUSTER_ROWS", 10_000_000)), 50
 L2 = 1e-4
@@ -66,7 +65,7 @@ def on_two_workers():
         objective = fit(X, y, LIMITS, 1)
         taken = min(seconds(lambda: fit(X, y, LIMITS, 1)) for _ in range(3))
         a_round = hub.run(sum_rounds, {"X": X})[0]
-    return objective, taken, a_round, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return objective, taken, a_round, memory("VmHWM") / 2**20
 
 
 def beside_dask_ml():

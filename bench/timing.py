@@ -33,6 +33,12 @@ def cores(count):
         confine(CORES)
 
 
+def memory(field):
+    """Bytes, by /proc's name. Unlike getrusage's peak, VmHWM is not inherited from a parent."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(field))
+
+
 def seconds(function):
     start = time.perf_counter()
     function()

@@ -304,7 +304,10 @@ def test_the_command_line_starts_its_own_workers(tmp_path):
     assert dl.load(tmp_path / "m.dualfit").result_.status == "optimal"
 
 
-def test_an_interrupt_leaves_nothing_behind(client):
+def test_an_interrupt_leaves_nothing_behind(client, request):
+    # A shell starts a background job with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     solver = dl.Exact(callback=lambda _: signal.raise_signal(signal.SIGINT))
     model = convex(solver=solver)
     with pytest.raises(KeyboardInterrupt) as kept:

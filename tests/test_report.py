@@ -86,7 +86,7 @@ def test_a_passing_report_has_every_part_and_prints(view, tmp_path):
     assert bounds == pytest.approx(model.certify(NEW, NEW.repaid).bounds, rel=1e-3)
     assert page.locator("svg.chart").count() == 3
     text = page.inner_text("main")
-    assert f"by more than {model.duality_gap(NEW, NEW.repaid).suboptimality:.3g}" in text
+    assert f"by more than {model.duality_gap(NEW, NEW.repaid).suboptimality:.4g}" in text
     for words in ("at least 0.55", "voids the certificate", "Seed", dl.__version__):
         assert words in text
     assert fingerprint(NEW, NEW.repaid) in text
