@@ -40,7 +40,7 @@ def table(rows):
 
 
 def plot(rows):
-    figure, axes = pyplot.subplots(figsize=(9.5, 1 + 0.27 * len(rows)), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=(11, 1 + 0.27 * len(rows)), layout="constrained")
     labels = [f"{row['work']}  vs  {row['beside'].split(' (')[0]}" for row in rows]
     ratios = [row["ratio"] for row in rows]
     bars = axes.barh(labels, [ratio - 1 for ratio in ratios], left=1)

@@ -86,7 +86,10 @@ def test_problem_a_to_a_feasible_model(benchmark, card, adult, encoded):
     work = f"Problem A with defaults ({len(fitted.result_.history['objective'])} epochs)"
     card.faster(work, ours, "JAX, tuned steps, 30 epochs", theirs["usual"], at_least=5)
     card.faster(
-        work, ours, f"JAX, steps and epochs ({fewest}) picked on the test rows", theirs["hindsight"]
+        work,
+        ours,
+        f"JAX with hindsight ({fewest} epochs, picked on the test rows)",
+        theirs["hindsight"],
     )
     card.check()
 
