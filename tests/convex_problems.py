@@ -93,6 +93,8 @@ class Twin:
                 continue
             if self.reference.status in (cp.OPTIMAL, cp.INFEASIBLE):
                 return self.reference.value
+        if self.reference.status == cp.INFEASIBLE_INACCURATE:  # its best word at any setting
+            return np.inf
         raise AssertionError(f"CVXPY could not solve its twin: {self.reference.status}")
 
 
