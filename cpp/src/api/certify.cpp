@@ -60,7 +60,7 @@ Certificate detail::certify(const Model& model, const Dataset& data,
     Evidence evidence(team, predictor, design, planned.plan, planned.partition, planned.views,
                       options);
     if (origin == Origin::unknown)
-      refuse_training_rows(predictor.training, sample, evidence.observed().hashes());
+      refuse_training_rows(team, predictor.training, sample, evidence.observed().hashes());
     out = evidence.certificate();
   });
   for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));

@@ -2,12 +2,15 @@
 
 #include <cmath>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "certify/overlap.hpp"
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
 namespace {
+
+constexpr std::size_t kBlocksPerTask = 32;
 
 /// Lists the expression's losses, and returns its gain.
 double describe(const Plan& plan, const Expression& expression, Risk& risk) {
@@ -38,12 +41,21 @@ Risk risk_of(const Plan& plan, const Expression& expression, const Line& line) {
 }  // namespace
 
 template <class Visit>
-void HeldOutRisk::each_block(const Visit& visit) const {
-  FeatureRoom room;
-  for (std::size_t b = 0; b * kBlockRows < sample_.size(); ++b) {
-    const RowList rows = block_of(b, sample_.size());
-    visit(rows, features_->read(rows, 0, room));
-  }
+Buffer<double> HeldOutRisk::each_block(std::size_t length, const Visit& visit) const {
+  Buffer<double> total(length, 0.0);
+  const std::size_t blocks = divide_up(sample_.size(), kBlockRows);
+  Team::open(resources_, model_.predictor().work(design_), [&](Team& team) {
+    PerWorker<FeatureRoom> rooms(team);
+    const auto add_blocks = [&](std::size_t task, int worker, double* sums) {
+      const std::size_t end = std::min(blocks, (task + 1) * kBlocksPerTask);
+      for (std::size_t b = task * kBlocksPerTask; b < end; ++b) {
+        const RowList rows = block_of(b, sample_.size());
+        visit(rows, features_->read(rows, 0, rooms[worker]), sums);
+      }
+    };
+    team.sum(divide_up(blocks, kBlocksPerTask), length, total.data(), add_blocks);
+  });
+  return total;
 }
 
 HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
@@ -54,9 +66,12 @@ HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
       planned_(sample_, model_.task(), design_.encoding(), model_.specification().objective,
                model_.specification().constraints, Purpose::evaluation) {
   const Predictor& predictor = model_.predictor();
-  refuse_training_rows(predictor.training, sample_, hash_rows(design_));
-  for (std::size_t i = 0; i < sample_.size(); ++i) targets_.push_back(sample_.target(i));
+  targets_.resize(sample_.size());
   Team::open(resources_, predictor.work(design_), [&](Team& team) {
+    refuse_training_rows(team, predictor.training, sample_, hash_rows(team, design_));
+    each_range(team, sample_.size(), [this](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) targets_[i] = sample_.target(i);
+    });
     const auto* kernel = dynamic_cast<const KernelFeatures*>(predictor.features.get());
     design_.remember(team);
     features_.emplace(design_, planned_.views, predictor.features,
@@ -91,8 +106,9 @@ std::vector<double> HeldOutRisk::theta() const {
 }
 
 std::vector<double> HeldOutRisk::feature_norms() const {
-  std::vector<double> norms, changed;
-  each_block([&](RowList, simd::Rows<double> x) {
+  std::vector<double> norms(sample_.size());
+  each_block(0, [&](RowList rows, simd::Rows<double> x, double*) {
+    Buffer<double> changed;
     if (features_->basis()) {
       changed.resize(static_cast<std::size_t>(x.count) * x.stride);
       features_->basis()->transform(x.dense, x.count, x.stride, changed.data());
@@ -103,7 +119,7 @@ std::vector<double> HeldOutRisk::feature_norms() const {
       for (int f = 0; f < x.stride; ++f) squares += std::pow(x.dense[r * x.stride + f], 2);
       for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e)
         squares += std::pow(x.sparse.value[e], 2);
-      norms.push_back(std::sqrt(squares));
+      norms[rows[r]] = std::sqrt(squares);
     }
   });
   return norms;
@@ -114,7 +130,7 @@ std::vector<double> HeldOutRisk::scores(const std::vector<double>& theta) const 
   const int outputs = model_.predictor().outputs();
   const std::vector<double> heads = features_->heads(theta.data(), outputs);
   std::vector<double> all(outputs * sample_.size());
-  each_block([&](RowList rows, const simd::Rows<double>& x) {
+  each_block(0, [&](RowList rows, const simd::Rows<double>& x, double*) {
     for (std::size_t k = 0; k < model_.outputs(); ++k)
       simd::kernels().score(x, &heads[k * features_->width()],
                             &all[k * sample_.size() + rows.first]);
@@ -124,14 +140,14 @@ std::vector<double> HeldOutRisk::scores(const std::vector<double>& theta) const 
 
 std::vector<double> HeldOutRisk::gradient(const std::vector<double>& slopes) const {
   if (slopes.size() != model_.outputs() * sample_.size()) fail("slopes has the wrong length.");
-  Buffer<double> total(model_.predictor().heads.size(), 0.0);
-  each_block([&](RowList rows, const simd::Rows<double>& x) {
+  const auto add_block = [&](RowList rows, const simd::Rows<double>& x, double* sums) {
     for (std::size_t k = 0; k < model_.outputs(); ++k) {
       simd::kernels().scatter(x, x.count, nullptr, nullptr,
                               &slopes[k * sample_.size() + rows.first],
-                              &total[k * features_->width()], 0);
+                              sums + k * features_->width(), 0);
     }
-  });
+  };
+  Buffer<double> total = each_block(model_.predictor().heads.size(), add_block);
   features_->to_theta_gradients(total.data(), model_.predictor().outputs(), features_->width());
   return {total.begin(), total.end()};
 }

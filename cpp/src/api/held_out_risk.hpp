@@ -46,8 +46,9 @@ class HeldOutRisk {
   LossOutput loss(int index, const std::vector<double>& scores, const Smoothing& smoothing) const;
 
  private:
+  /// The total of what visit(rows, features, sums) adds to `length` zeros for each block of rows.
   template <class Visit>
-  void each_block(const Visit& visit) const;
+  Buffer<double> each_block(std::size_t length, const Visit& visit) const;
 
   Model model_;
   Resources resources_;
@@ -55,7 +56,7 @@ class HeldOutRisk {
   Design design_;
   Planned planned_;
   std::optional<FeatureRows> features_;
-  std::vector<double> targets_;
+  Buffer<double> targets_;
 };
 
 }  // namespace dualfit::detail

@@ -5,6 +5,7 @@
 
 #include "api/certify.hpp"
 #include "base/random.hpp"
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "certify/declared.hpp"
 #include "certify/evidence.hpp"
@@ -50,7 +51,7 @@ std::vector<double> optimism_of(const Setup& setup, const Split& split, Options 
   try {
     Specification specification = setup.specification;
     ++specification.seed;
-    const Split halves(split.training(), specification, {0.5});
+    const Split halves(split.training(), specification, {0.5}, options.resources.threads);
     for (const auto& [own, other] : {std::pair(halves.training(), halves.held_out()),
                                      std::pair(halves.held_out(), halves.training())}) {
       const Setup half(specification, own, options.resources);
@@ -149,11 +150,11 @@ bool met(const Outcome& outcome) {
 
 }  // namespace
 
-Split::Split(const Dataset& data, const Specification& specification, Holdout holdout)
+Split::Split(const Dataset& data, const Specification& specification, Holdout holdout, int threads)
     : data_(data), holdout_(std::move(holdout)) {
   if (specification.constraints.empty())
     fail("confidence= certifies constraints, and there are none. Add one, or leave it out.");
-  const Sample sample(data, specification.task, 1);
+  const Sample sample(data, specification.task, threads);
   const std::size_t all = sample.all().labeled();
   const auto labeled = static_cast<double>(all);
   const double share =
@@ -165,19 +166,29 @@ Split::Split(const Dataset& data, const Specification& specification, Holdout ho
     fail("holdout=", share, " of ", all, " rows leaves none ",
          count_ == 0 ? "to certify on" : "to train on", ". Give more rows.");
   }
-  training_weights_.assign(data.table.rows - data.unlabeled, 0.0);
-  held_weights_ = training_weights_;
-  // Each row in turn is taken with the chance that makes every subset of this size as likely.
-  const std::uint64_t key = stream(specification.seed, Stream::holdout);
-  for (std::size_t i = 0, place = 0, left = count_; i < sample.labeled(); ++i) {
-    bool held = false;
-    for (const std::size_t own = sample.all().place_of(i); place <= own; ++place) {
-      held = uniform(key, place) * static_cast<double>(all - place) < static_cast<double>(left);
-      left -= held;
-    }
-    (held ? held_weights_ : training_weights_)[sample.row(i)] = sample.weight(i);
-    if (held) rows_.push_back(sample.row(i));
+  const std::size_t rows = data.table.rows - data.unlabeled;
+  training_weights_.resize(rows), held_weights_.resize(rows);
+  const Shuffle shuffle(all, stream(specification.seed, Stream::holdout));
+  sample.with_team([&](Team& team) {
+    each_range(team, rows, [&](std::size_t first, std::size_t end) {
+      for (std::size_t row = first; row < end; ++row)
+        training_weights_[row] = held_weights_[row] = 0;
+    });
+    each_range(team, sample.labeled(), [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) {
+        const bool held = shuffle(sample.all().place_of(i)) < count_;
+        (held ? held_weights_ : training_weights_)[sample.row(i)] = sample.weight(i);
+      }
+    });
+  });
+}
+
+std::vector<std::size_t> Split::rows() const {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < held_weights_.size(); ++row) {
+    if (held_weights_[row] > 0) rows.push_back(row);
   }
+  return rows;
 }
 
 Dataset Split::training() const {

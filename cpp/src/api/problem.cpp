@@ -28,7 +28,8 @@ Problem::~Problem() = default;
 
 Problem Problem::certified(Specification specification, const Dataset& data, Holdout holdout,
                            const Resources& resources) {
-  auto split = std::make_unique<const Split>(data, specification, std::move(holdout));
+  auto split =
+      std::make_unique<const Split>(data, specification, std::move(holdout), resources.threads);
   auto state = std::make_unique<State>(std::move(specification), split->training(), resources);
   check(split->options(), state->specification.task, *state->encoding);
   check_declared(split->options(), state->sample);

@@ -26,6 +26,19 @@ void require_tail(const BoundedSample& sample, double alpha, double delta) {
   require_valid(sample);
 }
 
+// `least_excess(share)` bounds the mean excess over a threshold that far along the range.
+template <class Excess>
+double least_over_cells(Interval range, double alpha, int cells, const Excess& least_excess) {
+  double bound = range.upper;
+  for (int i = 0; i < cells; ++i) {
+    // A cell's bound is at least its left edge, so cells beyond the best bound cannot lower it.
+    const double edge = range.lower + (range.upper - range.lower) * i / cells;
+    if (edge >= bound) break;
+    bound = std::min(bound, edge + least_excess((i + 1.0) / cells) / alpha);
+  }
+  return bound;
+}
+
 }  // namespace
 
 double cvar_upper(const BoundedSample& sample, double alpha, double threshold, double delta) {
@@ -40,17 +53,17 @@ double cvar_upper(const BoundedSample& sample, double alpha, double threshold, d
 double cvar_lower(const BoundedSample& sample, double alpha, int cells, double delta) {
   require_tail(sample, alpha, delta);
   require_argument(cells >= 1, "cells", "at least 1", cells);
-  const auto edge = [&](int i) {
-    return std::min(sample.high, sample.low + (sample.high - sample.low) * i / cells);
-  };
   std::vector<double> storage;
-  double bound = sample.high;
-  // A cell's bound is at least its left edge, so cells beyond the best bound cannot lower it.
-  for (int i = 0; i < cells && edge(i) < bound; ++i) {
-    const double excess = betting_lower(excess_over(sample, edge(i + 1), storage), delta);
-    bound = std::min(bound, edge(i) + excess / alpha);
-  }
-  return bound;
+  return least_over_cells({sample.low, sample.high}, alpha, cells, [&](double share) {
+    const double threshold = std::min(sample.high, sample.low + (sample.high - sample.low) * share);
+    return betting_lower(excess_over(sample, threshold, storage), delta);
+  });
+}
+
+double cvar_lower(const Batches& batches, double alpha, int cells, double delta) {
+  return least_over_cells(batches.range, alpha, cells, [&](double share) {
+    return betting_bound(batches.excess_over(share), -1, delta);
+  });
 }
 
 }  // namespace dualfit::detail

@@ -2,6 +2,7 @@
 // CVaR = min over t of t + E (loss - t)+ / alpha.
 #pragma once
 
+#include "certify/batches.hpp"
 #include "certify/sample.hpp"
 
 namespace dualfit::detail {
@@ -13,5 +14,7 @@ double cvar_upper(const BoundedSample& sample, double alpha, double threshold, d
 // Cuts [low, high] into `cells` equal cells. Only the one that holds the true minimiser has to be
 // covered, so delta is not split, and more cells cost only time.
 double cvar_lower(const BoundedSample& sample, double alpha, int cells, double delta);
+// The same for batches with a bin for each cell.
+double cvar_lower(const Batches& batches, double alpha, int cells, double delta);
 
 }  // namespace dualfit::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "certify/ranges.hpp"
 #include "certify/reach.hpp"
@@ -19,13 +20,6 @@ void check_range(const Range& range, const std::string& argument) {
   if (range.first <= range.second && std::isfinite(range.second - range.first)) return;
   fail(argument, " must be two finite numbers, the least first, got (", range.first, ", ",
        range.second, ").");
-}
-
-void check_within(double value, const Range& range, const char* argument, const char* what,
-                  const std::string& name, std::size_t row) {
-  if (std::isnan(value) || (value >= range.first && value <= range.second)) return;
-  fail(what, name, " has ", value, " in row ", row, ", outside ", argument, " (", range.first, ", ",
-       range.second, "). Declare a range that holds for every possible row.");
 }
 
 /// The largest of size(head) over a classifier's logit, or over the differences of its scores.
@@ -113,23 +107,34 @@ void check(const CertifyOptions& options, const Task& task, const Encoding& enco
 }
 
 void check_declared(const CertifyOptions& options, const Sample& sample) {
-  const std::string none;
-  for (std::size_t i = 0; options.y_range && i < sample.labeled(); ++i)
-    check_within(sample.target(i), *options.y_range, "y_range", "y", none, sample.row(i));
-  for (std::size_t i = 0; options.max_weight && i < sample.size(); ++i) {
-    check_within(sample.weight(i), {0, *options.max_weight}, "max_weight", "sample_weight", none,
-                 sample.row(i));
+  const auto check_rows = [&sample](std::size_t rows, const Range& range, const char* argument,
+                                    const std::string& what, const auto& value_at) {
+    const auto check_some = [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) {
+        const double value = value_at(i);
+        if (std::isnan(value) || (value >= range.first && value <= range.second)) continue;
+        fail(what, " has ", value, " in row ", sample.row(i), ", outside ", argument, " (",
+             range.first, ", ", range.second,
+             "). Declare a range that holds for every possible row.");
+      }
+    };
+    sample.with_team([&](Team& team) { each_range(team, rows, check_some); });
+  };
+  if (options.y_range) {
+    check_rows(sample.labeled(), *options.y_range, "y_range", "y",
+               [&](std::size_t i) { return sample.target(i); });
+  }
+  if (options.max_weight) {
+    check_rows(sample.size(), {0, *options.max_weight}, "max_weight", "sample_weight",
+               [&](std::size_t i) { return sample.weight(i); });
   }
   const ColumnIndex index(sample.table());
   for (const auto& [name, range] : options.x_bounds) {
     const std::size_t column = index.find(name, "x_bounds names");
     if (sample.table().columns[column].kind == Column::Kind::text)
       fail("Column ", quote(name), " arrives as text, so x_bounds cannot apply. Pass numbers.");
-    const std::string quoted = quote(name);
-    for (std::size_t i = 0; i < sample.size(); ++i) {
-      check_within(number_at(sample.table(), column, sample.row(i)), range, "x_bounds", "Column ",
-                   quoted, sample.row(i));
-    }
+    check_rows(sample.size(), range, "x_bounds", "Column " + quote(name),
+               [&](std::size_t i) { return number_at(sample.table(), column, sample.row(i)); });
   }
 }
 

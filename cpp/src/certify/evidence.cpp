@@ -90,15 +90,18 @@ void Evidence::check_ranges() const {
     if (loss.is(LossType::rate)) continue;
     const Interval range = ranges_[plan_.means[m].loss];
     const double rounding = 1e-6 * (range.upper - range.lower + loss.unit);
-    for (double value : observed_.own_rows({{m, 1}}).values) {
+    const auto check = [&](double value, double, std::size_t) {
       if (std::isfinite(value) && value >= range.lower - rounding &&
           value <= range.upper + rounding)
-        continue;
+        return;
       fail(loss.custom ? quote(loss.custom->name) : loss.type->name, " is ", value,
            " on one of these rows, outside its range (", range.lower, ", ", range.upper, "). ",
            loss.custom ? "Correct the loss or its range."
                        : "Look for values far larger than any in training.");
-    }
+    };
+    const RowValues rows = observed_.rows({{m, 1}});
+    each_range(rows.team, rows.sample.size(),
+               [&](std::size_t first, std::size_t end) { rows.each(first, end, check); });
   }
 }
 

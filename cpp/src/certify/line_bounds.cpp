@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/random.hpp"
 #include "certify/betting.hpp"
 #include "certify/binomial.hpp"
 #include "certify/cvar.hpp"
@@ -29,17 +28,19 @@ Bound with_spread(double value, double variance, double delta) {
   return {value, true, normal_upper_quantile(delta) * std::sqrt(variance), variance};
 }
 
-/// The normal approximation, which also gives every bound its figures for planning.
-Bound approximate(const RowValues& rows, int side, double delta) {
-  double weight = 0, mean = 0, squares = 0;
-  const std::size_t n = rows.values.size();
-  for (std::size_t i = 0; i < n; ++i)
-    weight += rows.weights[i], mean += rows.weights[i] * rows.values[i];
-  mean /= weight;
-  for (std::size_t i = 0; i < n; ++i)
-    squares += std::pow(rows.weights[i] / weight * (rows.values[i] - mean), 2);
+/// The normal approximation for the mean of map(value), which also gives every bound its figures
+/// for planning.
+template <class Map>
+Bound approximate(const RowValues& rows, int side, double delta, const Map& map) {
+  const std::vector<double> sums = rows.sum(3, [&](double value, double weight, auto, double* s) {
+    s[0] += 1, s[1] += weight, s[2] += weight * map(value);
+  });
+  const double n = sums[0], per_weight = 1 / sums[1], mean = sums[2] / sums[1];
   if (n < 2) return {side * kInfinity, false};
-  Bound bound = with_spread(mean, squares * (1 + 1 / static_cast<double>(n - 1)), delta);
+  const double squares = rows.sum(1, [&](double value, double weight, auto, double* sum) {
+    *sum += std::pow(weight * per_weight * (map(value) - mean), 2);
+  })[0];
+  Bound bound = with_spread(mean, squares * (1 + 1 / (n - 1)), delta);
   bound.value += side * bound.normal;
   bound.exact = false;
   return bound;
@@ -205,13 +206,9 @@ Bound LineBounds::of_precision(const Entry& entry, int side, double delta) const
     return of_counts(sums[hits[0].index] * per_weight, sums[chosen[0].index] * per_weight, side,
                      delta);
   }
-  const RowValues all = observed_.rows(hits), picked = observed_.rows(chosen);
-  RowValues rows;
-  for (std::size_t i = 0; i < all.values.size(); ++i) {
-    if (picked.values[i] == 0) continue;
-    rows.values.push_back(all.values[i]), rows.weights.push_back(all.weights[i]);
-  }
-  return of_rows(std::move(rows), {0, 1}, side, delta);
+  RowValues rows = observed_.rows(hits);
+  rows.chosen = observed_.rows(chosen).terms[0].second;
+  return of_rows(rows, {0, 1}, side, delta);
 }
 
 /// The part's first weight is 1.
@@ -244,30 +241,13 @@ Interval LineBounds::usable(Interval range, int side) const {
                   : Interval{range.lower, range.lower + kCutOff * scale_};
 }
 
-/// Calls a betting method on the rows in shuffled order, since a table may be sorted.
-template <class Method>
-double LineBounds::bet(RowValues rows, Interval range, const Method& method) const {
-  const std::size_t n = rows.values.size();
-  for (std::size_t i = 0; i < n; ++i) {
-    rows.values[i] = std::clamp(rows.values[i], range.lower, range.upper);
-    const std::size_t other = mix(mix(options_.seed, 0), i) % (i + 1);
-    std::swap(rows.values[i], rows.values[other]);
-    std::swap(rows.weights[i], rows.weights[other]);
-  }
-  return method(BoundedSample{rows.values.data(), n, range.lower, range.upper,
-                              options_.max_weight ? rows.weights.data() : nullptr,
-                              options_.max_weight.value_or(1)});
-}
-
-Bound LineBounds::of_rows(RowValues rows, Interval range, int side, double delta) const {
-  Bound bound = approximate(rows, side, delta);
+Bound LineBounds::of_rows(const RowValues& rows, Interval range, int side, double delta) const {
+  Bound bound = approximate(rows, side, delta, [](double value) { return value; });
   bound.value = std::clamp(bound.value, range.lower, range.upper);
   range = usable(range, side);
   if (!finite(range) || unbounded_weights()) return bound;
   bound.exact = true;
-  bound.value = bet(std::move(rows), range, [&](const BoundedSample& sample) {
-    return side > 0 ? betting_upper(sample, delta) : betting_lower(sample, delta);
-  });
+  bound.value = betting_bound(deal(rows, range, options_.max_weight, options_.seed), side, delta);
   return bound;
 }
 
@@ -277,17 +257,23 @@ Bound LineBounds::of_tail(const Term& tail, int side, double delta) const {
   if (delta == 0) return {end_of(range, side)};
   const double share = plan_.levels[level].share;
   const double threshold = std::clamp(thresholds_.at(level), range.lower, range.upper);
-  RowValues rows = observed_.rows({tail}), excess = rows;
-  for (double& value : excess.values) value = threshold + std::max(value - threshold, 0.0) / share;
-  Bound bound = approximate(excess, side, delta);
+  const RowValues rows = observed_.rows({tail});
+  const auto stretched = [&](double value) {
+    return threshold + std::max(value - threshold, 0.0) / share;
+  };
+  Bound bound = approximate(rows, side, delta, stretched);
   // The lower bound's grid spans the range, so a wide one is cut off even if it is finite.
   if (side < 0 && scale_ > 0) range.upper = std::min(range.upper, range.lower + kCutOff * scale_);
   if (!finite(range) || unbounded_weights()) return bound;
   bound.exact = true;
-  bound.value = bet(std::move(rows), range, [&](const BoundedSample& sample) {
-    return side > 0 ? cvar_upper(sample, share, threshold, delta)
-                    : cvar_lower(sample, share, kTailCells, delta);
-  });
+  if (side > 0) {
+    // Clipping at the threshold leaves the threshold plus the excess over it.
+    const Batches raised = deal(rows, {threshold, range.upper}, options_.max_weight, options_.seed);
+    bound.value = std::min(range.upper, stretched(betting_bound(raised, side, delta)));
+  } else {
+    const Batches cells = deal(rows, range, options_.max_weight, options_.seed, kTailCells);
+    bound.value = cvar_lower(cells, share, kTailCells, delta);
+  }
   return bound;
 }
 

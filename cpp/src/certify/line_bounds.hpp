@@ -45,13 +45,11 @@ class LineBounds {
   Bound of_precision(const Entry& entry, int side, double delta) const;
   Bound of_part(const Part& part, int side, double delta) const;
   Bound of_tail(const Term& tail, int side, double delta) const;
-  Bound of_rows(RowValues rows, Interval range, int side, double delta) const;
+  Bound of_rows(const RowValues& rows, Interval range, int side, double delta) const;
 
   bool unbounded_weights() const { return observed_.weighted() && !options_.max_weight; }
   bool plain_counts() const { return !observed_.weighted() && !options_.max_weight; }
   Interval usable(Interval range, int side) const;
-  template <class Method>
-  double bet(RowValues rows, Interval range, const Method& method) const;
 
   const Plan& plan_;
   const Observed& observed_;

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "base/text.hpp"
 #include "certify/overlap.hpp"
+#include "data/selection.hpp"
 #include "model/feature_rows.hpp"
 #include "problem/tally.hpp"
 
@@ -13,8 +12,6 @@ namespace dualfit::detail {
 namespace {
 
 constexpr std::size_t kBlocksPerTask = 16;
-/// For a row's value, weight and place, in their several copies on the way.
-constexpr double kBytesGathered = 128;
 
 struct Room {
   FeatureRoom features;
@@ -22,34 +19,34 @@ struct Room {
   std::optional<Tally> tally;
 };
 
-}  // namespace
-
-double RowValues::upper_quantile(double share) const {
-  std::vector<std::size_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [this](auto a, auto b) { return values[a] > values[b]; });
-  double left = share * std::accumulate(weights.begin(), weights.end(), 0.0);
-  std::size_t i = 0;
-  while (i + 1 < order.size() && (left -= weights[order[i]]) > 0) ++i;
-  return values[order[i]];
+bool weights_differ(Team& team, const Sample& sample) {
+  double first = 0;
+  if (const auto position = sample.all().position_of(0)) first = sample.weight(*position);
+  sample.peers().sum(&first, 1);
+  std::vector<double> others =
+      sum_ranges(team, sample.size(), 1, [&](std::size_t begin, std::size_t end, double* sum) {
+        std::size_t count = 0;
+        for (std::size_t i = begin; i < end; ++i) count += sample.weight(i) != first;
+        *sum = static_cast<double>(count);
+      });
+  sample.peers().sum(others);
+  return others[0] > 0;
 }
+
+}  // namespace
 
 Observed::Observed(Team& team, const Predictor& model, const Design& design, const Plan& plan,
                    const Partition& partition, const std::vector<View>& views,
                    const std::optional<std::pair<double, double>>& clip)
-    : sample_(design.sample()),
+    : team_(team),
+      sample_(design.sample()),
       plan_(plan),
       partition_(partition),
       losses_(plan.losses.size()),
       sums_(plan.means.size(), 0.0),
       levels_(plan.levels.size(), 0.0),
-      hashes_(sample_.size()) {
-  double least = kInfinity, most = 0;
-  for (std::size_t i = 0; i < sample_.size(); ++i)
-    least = std::min(least, sample_.weight(i)), most = std::max(most, sample_.weight(i));
-  for (const auto& [their_least, their_most] : sample_.peers().gather(least, most))
-    least = std::min(least, their_least), most = std::max(most, their_most);
-  weighted_ = least != most;
+      hashes_(sample_.size()),
+      weighted_(weights_differ(team, sample_)) {
   std::vector<Loss> whole = plan.losses;
   for (std::size_t l = 0; l < whole.size(); ++l) {
     whole[l].level = -1;
@@ -102,56 +99,34 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
            });
   sample_.peers().sum(sums_);
   hashes_.resize(sample_.labeled());
+  settle_tails();
+}
 
+void Observed::settle_tails() {
   for (std::size_t l = 0; l < levels_.size(); ++l) {
-    const Level& level = plan.levels[l];
+    const Level& level = plan_.levels[l];
     if (level.tail < 0 || std::isnan(sums_[level.tail])) continue;
     const RowValues tail = rows({{level.tail, 1}});
-    levels_[l] = tail.upper_quantile(level.share);
-    sums_[level.tail] = 0;
-    for (std::size_t i = 0; i < tail.values.size(); ++i)
-      sums_[level.tail] += tail.weights[i] * std::max(tail.values[i] - levels_[l], 0.0);
+    std::vector<Weighted> parts(divide_up(sample_.size(), kRangeRows));
+    each_range(team_, sample_.size(), [&](std::size_t first, std::size_t end) {
+      Weighted part;
+      tail.each(first, end,
+                [&](double value, double weight, auto) { part.emplace_back(value, weight); });
+      parts[first / kRangeRows] = std::move(part);
+    });
+    levels_[l] = pooled_upper_quantile(team_, sample_.peers(), std::move(parts), level.share);
+    sums_[level.tail] = tail.sum(1, [&](double value, double weight, auto, double* sum) {
+      *sum += weight * std::max(value - levels_[l], 0.0);
+    })[0];
   }
 }
 
 RowValues Observed::rows(const std::vector<Term>& means) const {
-  if (sample_.peers().alone()) return own_rows(means);
-  const std::size_t count = plan_.means[means[0].index].rows;
-  if (const double needed = kBytesGathered * static_cast<double>(count); needed > memory_limit()) {
-    fail("A bound on a loss or on weighted rows reads all ", count, " rows' values in one order, ",
-         "which needs about ", bytes_text(needed), " in each process. Use a sample of the rows.");
-  }
-  std::vector<std::size_t> own_places;
-  const RowValues own = own_rows(means, &own_places);
-  std::vector<std::tuple<std::size_t, double, double>> all;
-  for (const auto& [places, values, weights] :
-       sample_.peers().gather(own_places, own.values, own.weights)) {
-    for (std::size_t i = 0; i < places.size(); ++i)
-      all.emplace_back(places[i], values[i], weights[i]);
-  }
-  std::sort(all.begin(), all.end());
-  RowValues found;
-  for (const auto& [place, value, weight] : all)
-    found.values.push_back(value), found.weights.push_back(weight);
-  return found;
-}
-
-RowValues Observed::own_rows(const std::vector<Term>& means,
-                             std::vector<std::size_t>* places) const {
-  const Mean& first = plan_.means[means[0].index];
-  std::vector<char> member(partition_.cells.rows.size(), 0);
-  for (int cell : first.cells) member[cell] = 1;
-  RowValues found;
-  const std::size_t most = std::min(first.rows, sample_.size());
-  found.values.reserve(most), found.weights.reserve(most);
-  for (std::size_t i = 0; i < sample_.size(); ++i) {
-    if (!member[partition_.cell_of[i]]) continue;
-    double value = 0;
-    for (const Term& term : means) value += term.weight * losses_[plan_.means[term.index].loss][i];
-    found.values.push_back(value);
-    found.weights.push_back(sample_.weight(i));
-    if (places) places->push_back(sample_.all().place_of(i));
-  }
+  RowValues found{team_, sample_, partition_.cell_of.data(), {}, {}};
+  found.counts.resize(partition_.cells.rows.size());
+  for (int cell : plan_.means[means[0].index].cells) found.counts[cell] = 1;
+  for (const Term& term : means)
+    found.terms.emplace_back(term.weight, losses_[plan_.means[term.index].loss].data());
   return found;
 }
 

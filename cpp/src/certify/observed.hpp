@@ -4,21 +4,14 @@
 #include <optional>
 #include <vector>
 
+#include "certify/row_values.hpp"
 #include "model/predictor.hpp"
 #include "problem/cells.hpp"
 #include "problem/plan.hpp"
 
 namespace dualfit::detail {
 
-/// A number for each of some rows, in their order, with their weights.
-struct RowValues {
-  std::vector<double> values, weights;
-
-  /// The value that the largest `share` of the weight reaches.
-  double upper_quantile(double share) const;
-};
-
-/// The plan, the partition and the design must outlive it.
+/// The team, the plan, the partition and the design must outlive it.
 class Observed {
  public:
   /// With `clip`, scores are clipped to that range.
@@ -29,23 +22,22 @@ class Observed {
   /// For Plan::line, with each CVaR's level at its quantile on these rows.
   Values values() const { return {sums_.data(), levels_.data()}; }
   /// The weighted sum of the losses of means that share their rows, before any tail is taken.
-  /// A bet goes row by row, so every process is sent these numbers for all the rows.
   RowValues rows(const std::vector<Term>& means) const;
-  /// The same for this process's rows alone. `places`, if given, receives theirs.
-  RowValues own_rows(const std::vector<Term>& means,
-                     std::vector<std::size_t>* places = nullptr) const;
   /// Whether the weights differ.
   bool weighted() const { return weighted_; }
   const Buffer<std::uint32_t>& hashes() const { return hashes_; }
 
  private:
+  void settle_tails();
+
+  Team& team_;
   const Sample& sample_;
   const Plan& plan_;
   const Partition& partition_;
   std::vector<Buffer<double>> losses_;  // by loss and position; set only where a mean counts it
   std::vector<double> sums_, levels_;
   Buffer<std::uint32_t> hashes_;
-  bool weighted_ = false;
+  bool weighted_;
 };
 
 }  // namespace dualfit::detail

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
-#include <utility>
 
 #include "base/random.hpp"
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "certify/binomial.hpp"
 
@@ -68,20 +67,22 @@ std::vector<std::uint32_t> take_probes(const Design& design) {
   });
 }
 
-Buffer<std::uint32_t> hash_rows(const Design& design) {
+Buffer<std::uint32_t> hash_rows(Team& team, const Design& design) {
   const RowHasher hasher(design.encoding().layout);
   Buffer<std::uint32_t> hashes(design.sample().labeled());
-  Reader<double> reader;
-  for (std::size_t b = 0; b * kBlockRows < hashes.size(); ++b) {
+  PerWorker<Reader<double>> readers(team);
+  team.run(divide_up(hashes.size(), kBlockRows), [&](std::size_t b, int worker) {
+    team.poll(worker);
     const RowList rows = block_of(b, hashes.size());
-    hasher.hash(design.read(rows, nullptr, reader), design.sample(), rows, &hashes[rows.first]);
-  }
+    hasher.hash(design.read(rows, nullptr, readers[worker]), design.sample(), rows,
+                &hashes[rows.first]);
+  });
   return hashes;
 }
 
 // Discrete rows repeat by chance. If the new rows are fresh, a training row is found among them
 // about as often as one of their own is found a second time, so a few of their own are the control.
-void refuse_training_rows(const TrainingFacts& training, const Sample& sample,
+void refuse_training_rows(Team& team, const TrainingFacts& training, const Sample& sample,
                           const Buffer<std::uint32_t>& hashes) {
   if (training.probes.empty()) return;
   const std::vector<std::uint32_t> controls =
@@ -92,22 +93,26 @@ void refuse_training_rows(const TrainingFacts& training, const Sample& sample,
   if (sample.all().labeled() == training.rows && controls == training.probes)
     fail("These are the training rows.", remedy);
 
-  std::map<std::uint32_t, double> counts;
+  std::vector<std::uint32_t> sought = training.probes;
+  sought.insert(sought.end(), controls.begin(), controls.end());
+  std::sort(sought.begin(), sought.end());
+  const auto slot = [&sought](std::uint32_t hash) {
+    return std::lower_bound(sought.begin(), sought.end() - 1, hash) - sought.begin();
+  };
   std::vector<bool> wanted(1 << 17, false);  // spares nearly every row a look-up
-  for (const auto* list : {&training.probes, &std::as_const(controls)}) {
-    for (std::uint32_t hash : *list) counts[hash] = 0, wanted[hash >> 15] = true;
-  }
-  for (std::uint32_t hash : hashes) {
-    if (!wanted[hash >> 15]) continue;
-    if (const auto place = counts.find(hash); place != counts.end()) ++place->second;
-  }
-  std::vector<double> pooled;
-  for (const auto& [hash, count] : counts) pooled.push_back(count);
-  sample.peers().sum(pooled);
-  auto next = pooled.begin();
-  for (auto& [hash, count] : counts) count = *next++;
-  const auto found = [&counts](const std::vector<std::uint32_t>& list, double times) {
-    return std::count_if(list.begin(), list.end(), [&](auto h) { return counts[h] >= times; });
+  for (std::uint32_t hash : sought) wanted[hash >> 15] = true;
+  std::vector<double> counts = sum_ranges(team, hashes.size(), sought.size(),
+                                          [&](std::size_t first, std::size_t end, double* sums) {
+                                            for (std::size_t i = first; i < end; ++i) {
+                                              if (!wanted[hashes[i] >> 15]) continue;
+                                              const auto nearest = slot(hashes[i]);
+                                              sums[nearest] += sought[nearest] == hashes[i];
+                                            }
+                                          });
+  sample.peers().sum(counts);
+  const auto found = [&](const std::vector<std::uint32_t>& list, double times) {
+    return std::count_if(list.begin(), list.end(),
+                         [&](auto h) { return counts[slot(h)] >= times; });
   };
   const auto seen = found(training.probes, 1);
   const int probes = count_of(training.probes);

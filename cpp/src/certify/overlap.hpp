@@ -25,11 +25,11 @@ class RowHasher {
 std::vector<std::uint32_t> take_probes(const Design& design);
 
 /// Hashes of all the labelled rows.
-Buffer<std::uint32_t> hash_rows(const Design& design);
+Buffer<std::uint32_t> hash_rows(Team& team, const Design& design);
 
 /// Refuses rows that are the training rows, or that hold more of them than chance would.
 /// `hashes` has one for each labelled row.
-void refuse_training_rows(const TrainingFacts& training, const Sample& sample,
+void refuse_training_rows(Team& team, const TrainingFacts& training, const Sample& sample,
                           const Buffer<std::uint32_t>& hashes);
 
 }  // namespace dualfit::detail

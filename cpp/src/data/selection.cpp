@@ -82,11 +82,29 @@ std::vector<Quantile> pooled_quantiles(Team& team, const Peers& peers, std::size
   return found;
 }
 
-double pooled_upper_quantile(Team& team, const Peers& peers, const Weighted& values, double share) {
-  const auto negated = [&values](std::size_t, Weighted& out) {
-    for (const auto& [value, weight] : values) out.emplace_back(-value, weight);
-  };
-  return -pooled_quantiles(team, peers, 1, share, negated)[0].reaches;
+double pooled_upper_quantile(Team& team, const Peers& peers, std::vector<Weighted> parts,
+                             double share) {
+  Search search;
+  std::uint64_t known = 0;
+  for (int shift = 64 - kDigitBits; shift >= 0; shift -= kDigitBits) {
+    std::vector<double> bins(kBins, 0.0);
+    team.sum(parts.size(), kBins, bins.data(), [&](std::size_t p, int, double* own) {
+      // Only values with the digits found so far are kept, so the later rounds cost little.
+      std::size_t kept = 0;
+      for (const auto& row : parts[p]) {
+        const std::uint64_t key = key_of(-row.first);
+        if ((key & known) != search.key) continue;
+        own[(key >> shift) % kBins] += row.second;
+        parts[p][kept++] = row;
+      }
+      parts[p].resize(kept);
+    });
+    peers.sum(bins);
+    if (known == 0) search.left = share * std::accumulate(bins.begin(), bins.end(), 0.0);
+    search.descend(bins.data(), shift, false);
+    known |= std::uint64_t{kBins - 1} << shift;
+  }
+  return -value_of(search.key);
 }
 
 }  // namespace dualfit::detail

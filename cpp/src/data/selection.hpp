@@ -25,7 +25,8 @@ std::vector<Quantile> pooled_quantiles(Team& team, const Peers& peers, std::size
                                        double share,
                                        const std::function<void(std::size_t, Weighted&)>& read);
 
-/// The value that the largest `share` of the weight reaches.
-double pooled_upper_quantile(Team& team, const Peers& peers, const Weighted& values, double share);
+/// The value that the largest `share` of the weight reaches. Threads share out the `parts`.
+double pooled_upper_quantile(Team& team, const Peers& peers, std::vector<Weighted> parts,
+                             double share);
 
 }  // namespace dualfit::detail

@@ -1,5 +1,6 @@
 #include "problem/local_rows.hpp"
 
+#include "data/selection.hpp"
 #include "problem/gram.hpp"
 #include "simd/dispatch.hpp"
 
@@ -223,40 +224,34 @@ Sums LocalRows::sums(const Request& request) {
   return sums;
 }
 
-std::vector<std::pair<double, double>> LocalRows::losses(const double* point, int mean) {
+double LocalRows::quantile(const double* point, int mean, double share) {
+  constexpr std::size_t kBlocksPerPart = 32;
   Request request;
   request.point = point;
   const Pass pass{request, features_.heads(point, shape_.outputs), {}, 0, 0, 0, 0};
   const int index = plan_.means[mean].loss;
   Loss whole = plan_.losses[index];
   whole.level = -1;
-  std::vector<std::pair<double, double>> found(count(), {0, 0});
-  team_.run(divide_up(count(), kBlockRows), [&](std::size_t b, int w) {
-    team_.poll(w);
-    const RowList rows = block_of(b, count());
+  const std::size_t blocks = divide_up(count(), kBlockRows);
+  std::vector<Weighted> parts(divide_up(blocks, kBlocksPerPart));
+  double undefined = 0;
+  team_.sum(parts.size(), 1, &undefined, [&](std::size_t p, int w, double* nans) {
     Tally& tally = workers_[w]->tally;
-    tally.evaluate(index, whole, workers_[w]->score(rows, pass));
-    for (int i = 0; i < tally.pairs; ++i) {
-      const int r = tally.row[i];
-      if (tally.mean[i] == mean) found[rows[r]] = {tally.loss.true_values()[r], tally.weight[r]};
+    Weighted part;
+    for (std::size_t b = p * kBlocksPerPart; b < std::min(blocks, (p + 1) * kBlocksPerPart); ++b) {
+      team_.poll(w);
+      if (!tally.evaluate(index, whole, workers_[w]->score(block_of(b, count()), pass))) continue;
+      for (int i = 0; i < tally.pairs; ++i) {
+        if (tally.mean[i] != mean) continue;
+        part.emplace_back(tally.loss.true_values()[tally.row[i]], tally.weight[tally.row[i]]);
+        *nans += std::isnan(part.back().first);
+      }
     }
+    parts[p] = std::move(part);
   });
-  found.erase(
-      std::remove_if(found.begin(), found.end(), [](const auto& row) { return row.second == 0; }),
-      found.end());
-  return found;
-}
-
-double LocalRows::quantile(const double* point, int mean, double share) {
-  std::vector<std::pair<double, double>> rows = losses(point, mean);
-  if (std::any_of(rows.begin(), rows.end(), [](const auto& row) { return std::isnan(row.first); }))
-    return kNaN;
-  std::sort(rows.begin(), rows.end(), std::greater<>());
-  double left = share * plan_.means[mean].weight;
-  for (const auto& [value, weight] : rows) {
-    if ((left -= weight) <= 0) return value;
-  }
-  return rows.back().first;
+  sample_.peers().sum(&undefined, 1);
+  if (undefined > 0) return kNaN;
+  return pooled_upper_quantile(team_, sample_.peers(), std::move(parts), share);
 }
 
 Judge LocalRows::judge(const Round& round, const double& scale, std::vector<Buffer<Seen>>& seen) {

@@ -21,11 +21,10 @@ class LocalRows : public Rows {
   Costs costs() const override;
 
   Sums sums(const Request& request) override;
+  /// Over the rows of every process, since quantiles do not add up.
   double quantile(const double* point, int mean, double share) override;
   std::vector<Seen> train(Learner& learner, const Round& round) override;
 
-  /// A mean's true loss (before any tail is taken) and weight in each of its rows, in their order.
-  std::vector<std::pair<double, double>> losses(const double* point, int mean);
   /// Gives a batch the slopes of `round.weights` times the sums, scaled by `scale`, and adds what
   /// each chunk saw to its own list in `seen`. It refers to all three.
   Judge judge(const Round& round, const double& scale, std::vector<Buffer<Seen>>& seen);

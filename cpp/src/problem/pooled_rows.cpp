@@ -3,8 +3,6 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "data/selection.hpp"
-
 namespace dualfit::detail {
 namespace {
 
@@ -68,16 +66,6 @@ Sums PooledRows::sums(const Request& request) {
   Parcel(request.point, shape().size())
       .pool(peers, sums.exact, sums.smooth, sums.gradients, sums.curvature);
   return sums;
-}
-
-double PooledRows::quantile(const double* point, int mean, double share) {
-  const Peers& peers = sample_.peers();
-  if (peers.alone()) return local_.quantile(point, mean, share);
-  const Weighted losses = local_.losses(point, mean);
-  double undefined = 0;
-  for (const auto& row : losses) undefined += std::isnan(row.first);
-  peers.sum(&undefined, 1);
-  return undefined > 0 ? kNaN : pooled_upper_quantile(team_, peers, losses, share);
 }
 
 std::vector<Seen> PooledRows::take_own_steps(Learner& learner, Round round) {

@@ -13,8 +13,7 @@ class PooledRows : public Rows {
  public:
   PooledRows(Team& team, const Plan& plan, const Partition& partition, const FeatureRows& features,
              int outputs)
-      : team_(team),
-        sample_(features.design().sample()),
+      : sample_(features.design().sample()),
         means_(plan.means.size()),
         local_(team, plan, partition, features, outputs) {}
 
@@ -23,14 +22,15 @@ class PooledRows : public Rows {
   Costs costs() const override;
 
   Sums sums(const Request& request) override;
-  double quantile(const double* point, int mean, double share) override;
+  double quantile(const double* point, int mean, double share) override {
+    return local_.quantile(point, mean, share);
+  }
   /// Each process takes the round's steps on its own rows, and the weights are then averaged.
   std::vector<Seen> train(Learner& learner, const Round& round) override;
 
  private:
   std::vector<Seen> take_own_steps(Learner& learner, Round round);
 
-  Team& team_;
   const Sample& sample_;
   std::size_t means_;
   LocalRows local_;
