@@ -50,7 +50,7 @@ target_link_libraries(dualfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::
 
 # Code that runs once for a problem, not for a row, is not worth the optimiser's time.
 set(cold ${sources})
-list(FILTER cold INCLUDE REGEX "/(api/.*|problem/(compile|grammar|lower|means|spelling)).cpp$")
+list(FILTER cold INCLUDE REGEX "/(api/.*|problem/(builder|compile|grammar|kinds|lower|means|spelling)).cpp$")
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 # Much of a build goes on reading the standard headers. A compiler cache would trip over this.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -1,5 +1,6 @@
 #include "api/held_out_risk.hpp"
 #include "bindings.hpp"
+#include "certify/overlap.hpp"
 
 namespace dualfit::bindings {
 namespace {
@@ -16,6 +17,10 @@ void bind_held_out_risk(py::module_& module) {
       .def_property_readonly("convex", &Loss::convex)
       .def_property_readonly("rate",
                              [](const Loss& loss) { return loss.is(detail::LossType::rate); })
+      .def_property_readonly("grows",
+                             [](const Loss& loss) { return loss.is(detail::LossType::grows); })
+      .def_property_readonly("bounded",
+                             [](const Loss& loss) { return loss.is(detail::LossType::bounded); })
       .def_property_readonly("range", [](const Loss& loss) {
         return loss.custom ? loss.custom->range : std::nullopt;
       });
@@ -73,6 +78,7 @@ void bind_held_out_risk(py::module_& module) {
 }  // namespace
 
 void bind_certificates(py::module_& module) {
+  py::register_exception<detail::TrainingRows>(module, "TrainingRowsError", PyExc_ValueError);
   using Range = std::pair<double, double>;
   py::class_<CertifyOptions>(module, "CertifyOptions")
       .def(py::init<double, std::optional<Range>, std::map<std::string, Range>,

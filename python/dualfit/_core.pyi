@@ -35,6 +35,7 @@ __all__: list[str] = [
     "Specification",
     "Stochastic",
     "Task",
+    "TrainingRowsError",
     "betting_lower",
     "betting_upper",
     "certificate_of",
@@ -454,6 +455,9 @@ class Model:
     @property
     def specification(self) -> Specification: ...
 
+class TrainingRowsError(ValueError):
+    pass
+
 class CertifyOptions:
     def __init__(
         self,
@@ -517,7 +521,11 @@ class Certificate:
 
 class Loss:
     @property
+    def bounded(self) -> bool: ...
+    @property
     def convex(self) -> bool: ...
+    @property
+    def grows(self) -> bool: ...
     @property
     def name(self) -> str: ...
     @property

@@ -11,15 +11,20 @@
 
 namespace dualfit {
 
+/// Any measure by its name, with the measure and the number that it takes, if it takes them.
+Measure named(std::string name, double number = 0);
+Measure named(std::string name, Measure inner, double number = 0);
+
 // Losses.
-Measure log_loss();  ///< in nats
-Measure hinge();
-Measure brier();
-Measure squared_error();  ///< with no half
-Measure absolute_error();
-Measure huber(double delta = 1.0);
-Measure pinball(double quantile = 0.5);
-Measure mean_prediction();  ///< a classifier's is its mean probability
+inline Measure log_loss() { return named("log_loss"); }  ///< in nats
+inline Measure hinge() { return named("hinge"); }
+inline Measure brier() { return named("brier"); }
+inline Measure squared_error() { return named("squared_error"); }  ///< with no half
+inline Measure absolute_error() { return named("absolute_error"); }
+inline Measure huber(double delta = 1.0) { return named("huber", delta); }
+inline Measure pinball(double quantile = 0.5) { return named("pinball", quantile); }
+/// A classifier's is its mean probability.
+inline Measure mean_prediction() { return named("mean_prediction"); }
 Measure custom_loss(std::shared_ptr<const CustomLoss> loss);
 
 class Model;
@@ -29,13 +34,13 @@ Model with_custom_losses(const Model& model, std::optional<Measure> objective,
                          std::vector<Constraint> constraints);
 
 // Rates.
-Measure accuracy();
-Measure error_rate();
-Measure positive_rate();
-Measure recall();
-Measure false_positive_rate();
-Measure false_negative_rate();
-Measure precision();
+inline Measure accuracy() { return named("accuracy"); }
+inline Measure error_rate() { return named("error_rate"); }
+inline Measure positive_rate() { return named("positive_rate"); }
+inline Measure recall() { return named("recall"); }
+inline Measure false_positive_rate() { return named("false_positive_rate"); }
+inline Measure false_negative_rate() { return named("false_negative_rate"); }
+inline Measure precision() { return named("precision"); }
 /// The share of rows whose prediction differs from the earlier decision in `column`.
 Measure churn(std::string column);
 
@@ -44,15 +49,30 @@ Measure counterfactual_kl(std::string column, Value a, Value b);
 Measure counterfactual_flip_rate(std::string column, Value a, Value b);
 
 // Over groups. With no `by`, the groups are the intersections of the sensitive columns.
-Measure gap(Measure measure, Names by = {});        ///< largest minus smallest
-Measure ratio(Measure measure, Names by = {});      ///< smallest over largest
-Measure deviation(Measure measure, Names by = {});  ///< largest distance from the overall value
-Measure demographic_parity(Names by = {});
-Measure equal_opportunity(Names by = {});
-Measure equalized_odds(Names by = {});
+/// The largest minus smallest.
+inline Measure gap(Measure measure, Names by = {}) {
+  return named("gap", std::move(measure)).by(std::move(by));
+}
+/// The smallest over largest.
+inline Measure ratio(Measure measure, Names by = {}) {
+  return named("ratio", std::move(measure)).by(std::move(by));
+}
+/// The largest distance from the overall value.
+inline Measure deviation(Measure measure, Names by = {}) {
+  return named("deviation", std::move(measure)).by(std::move(by));
+}
+inline Measure demographic_parity(Names by = {}) {
+  return named("demographic_parity").by(std::move(by));
+}
+inline Measure equal_opportunity(Names by = {}) {
+  return named("equal_opportunity").by(std::move(by));
+}
+inline Measure equalized_odds(Names by = {}) { return named("equalized_odds").by(std::move(by)); }
 
 /// The mean of a loss over the worst `alpha` share of rows.
-Measure cvar(Measure measure, double alpha);
+inline Measure cvar(Measure measure, double alpha) {
+  return named("cvar", std::move(measure), alpha);
+}
 
 Measure operator+(const Measure& a, const Measure& b);
 Measure operator+(const Measure& measure, double constant);

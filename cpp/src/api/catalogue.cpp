@@ -3,23 +3,10 @@
 namespace dualfit {
 namespace {
 
-Measure named(const char* name, double number = 0) {
-  Measure measure;
-  measure.name = name;
-  measure.number = number;
-  return measure;
-}
-
 Measure reading(const char* name, std::string column, std::vector<Value> views = {}) {
   Measure measure = named(name);
   measure.column = std::move(column);
   measure.views = std::move(views);
-  return measure;
-}
-
-Measure wrapping(const char* name, Measure inner, double number = 0) {
-  Measure measure = named(name, number);
-  measure.operands.push_back(std::move(inner));
   return measure;
 }
 
@@ -83,14 +70,18 @@ Measure Measure::of(Value value) const {
   return measure;
 }
 
-Measure log_loss() { return named("log_loss"); }
-Measure hinge() { return named("hinge"); }
-Measure brier() { return named("brier"); }
-Measure squared_error() { return named("squared_error"); }
-Measure absolute_error() { return named("absolute_error"); }
-Measure huber(double delta) { return named("huber", delta); }
-Measure pinball(double quantile) { return named("pinball", quantile); }
-Measure mean_prediction() { return named("mean_prediction"); }
+Measure named(std::string name, double number) {
+  Measure measure;
+  measure.name = std::move(name);
+  measure.number = number;
+  return measure;
+}
+
+Measure named(std::string name, Measure inner, double number) {
+  Measure measure = named(std::move(name), number);
+  measure.operands.push_back(std::move(inner));
+  return measure;
+}
 
 Measure custom_loss(std::shared_ptr<const CustomLoss> loss) {
   Measure measure = named("custom_loss");
@@ -98,13 +89,6 @@ Measure custom_loss(std::shared_ptr<const CustomLoss> loss) {
   return measure;
 }
 
-Measure accuracy() { return named("accuracy"); }
-Measure error_rate() { return named("error_rate"); }
-Measure positive_rate() { return named("positive_rate"); }
-Measure recall() { return named("recall"); }
-Measure false_positive_rate() { return named("false_positive_rate"); }
-Measure false_negative_rate() { return named("false_negative_rate"); }
-Measure precision() { return named("precision"); }
 Measure churn(std::string column) { return reading("churn", std::move(column)); }
 
 Measure counterfactual_kl(std::string column, Value a, Value b) {
@@ -114,20 +98,6 @@ Measure counterfactual_kl(std::string column, Value a, Value b) {
 Measure counterfactual_flip_rate(std::string column, Value a, Value b) {
   return reading("counterfactual_flip_rate", std::move(column), {std::move(a), std::move(b)});
 }
-
-Measure gap(Measure measure, Names by) {
-  return wrapping("gap", std::move(measure)).by(std::move(by));
-}
-Measure ratio(Measure measure, Names by) {
-  return wrapping("ratio", std::move(measure)).by(std::move(by));
-}
-Measure deviation(Measure measure, Names by) {
-  return wrapping("deviation", std::move(measure)).by(std::move(by));
-}
-Measure demographic_parity(Names by) { return named("demographic_parity").by(std::move(by)); }
-Measure equal_opportunity(Names by) { return named("equal_opportunity").by(std::move(by)); }
-Measure equalized_odds(Names by) { return named("equalized_odds").by(std::move(by)); }
-Measure cvar(Measure measure, double alpha) { return wrapping("cvar", std::move(measure), alpha); }
 
 Measure operator+(const Measure& a, const Measure& b) { return combine(1, a, 1, b); }
 Measure operator+(const Measure& m, double constant) { return m + named("sum", constant); }

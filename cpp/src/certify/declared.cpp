@@ -48,6 +48,11 @@ double loss_at(Loss loss, double score, double target) {
   return output.true_values()[0];
 }
 
+bool has_range(const Loss& loss) {
+  using T = LossType;
+  return loss.is(T::grows | T::bounded | T::affine | T::rate | T::of_class | T::two_views);
+}
+
 Interval regressor_range(const Predictor& model, const Loss& loss, const CertifyOptions& options) {
   if (!options.y_range) {
     if (loss.is(LossType::labeled)) return {0, kInfinity};
@@ -144,14 +149,16 @@ Interval loss_range(const Predictor& model, const Loss& loss, const std::vector<
     const Range range = loss.custom->range.value_or(Range(-kInfinity, kInfinity));
     return {range.first, range.second};
   }
+  if (!has_range(loss)) return {-kInfinity, kInfinity};
   if (model.task.classes.empty()) return regressor_range(model, loss, options);
   if (loss.is(LossType::rate | LossType::of_class)) return {0, 1};
-  if (loss.type->name == std::string("brier")) return {0, model.outputs() == 1 ? 1.0 : 2.0};
+  if (loss.is(LossType::bounded)) return {0, model.outputs() == 1 ? 1.0 : 2.0};
   return {0, largest_loss(model, loss, views, options) * (1 + kRounding) + 1e-12};
 }
 
 std::string range_advice(const Predictor& model, const Loss& loss) {
   if (loss.custom) return "give custom_loss its range";
+  if (!has_range(loss)) return "limit a loss whose range is known";
   return model.task.classes.empty() ? "declare y_range"
                                     : "declare x_bounds for every numeric column";
 }

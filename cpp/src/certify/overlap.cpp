@@ -91,7 +91,7 @@ void refuse_training_rows(Team& team, const TrainingFacts& training, const Sampl
       " A model fits its own rows too well for them to certify it. Use rows that it never saw, or "
       "fit with confidence=, which holds some out.";
   if (sample.all().labeled() == training.rows && controls == training.probes)
-    fail("These are the training rows.", remedy);
+    throw TrainingRows(concat("These are the training rows.", remedy));
 
   std::vector<std::uint32_t> sought = training.probes;
   sought.insert(sought.end(), controls.begin(), controls.end());
@@ -118,7 +118,8 @@ void refuse_training_rows(Team& team, const TrainingFacts& training, const Sampl
   const int probes = count_of(training.probes);
   if (clopper_pearson_lower(seen, probes, kFalseAlarm) >
       clopper_pearson_upper(found(controls, 2), count_of(controls), kFalseAlarm)) {
-    fail("These rows include about ", 100 * seen / probes, "% of the training rows.", remedy);
+    throw TrainingRows(concat("These rows include about ", 100 * seen / probes,
+                              "% of the training rows.", remedy));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/design.hpp"
+#include "dualfit/error.hpp"
 #include "model/training.hpp"
 
 namespace dualfit::detail {
@@ -27,8 +28,13 @@ std::vector<std::uint32_t> take_probes(const Design& design);
 /// Hashes of all the labelled rows.
 Buffer<std::uint32_t> hash_rows(Team& team, const Design& design);
 
-/// Refuses rows that are the training rows, or that hold more of them than chance would.
-/// `hashes` has one for each labelled row.
+class TrainingRows : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Throws TrainingRows for rows that are the training rows, or that hold more of them than chance
+/// would. `hashes` has one for each labelled row.
 void refuse_training_rows(Team& team, const TrainingFacts& training, const Sample& sample,
                           const Buffer<std::uint32_t>& hashes);
 

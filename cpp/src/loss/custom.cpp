@@ -16,26 +16,26 @@ void call_moved(const Loss& loss, const LossInput& in, int output, double by, do
   loss.custom->evaluate(in.count, in.outputs, moved, in.targets, values, slopes);
 }
 
+std::string place(const LossInput& in, int i) {
+  return concat(" at the score ", in.scores[i], " and the target ", in.targets[i % in.count]);
+}
+
 void check_values(const CustomLoss& custom, const LossInput& in, const double* values,
                   const double* slopes) {
   for (int i = 0; i < in.count * in.outputs; ++i) {
     const double value = values[i % in.count];
-    const std::string place =
-        concat(" at the score ", in.scores[i], " and the target ", in.targets[i % in.count]);
     if (!std::isfinite(value + slopes[i])) {
-      fail("The custom loss ", quote(custom.name), " or its derivative is not finite", place,
+      fail("The custom loss ", quote(custom.name), " or its derivative is not finite", place(in, i),
            ". It must be defined for every real score.");
     }
     if (custom.range && (value < custom.range->first || value > custom.range->second)) {
-      fail("The custom loss ", quote(custom.name), " is ", value, place,
+      fail("The custom loss ", quote(custom.name), " is ", value, place(in, i),
            ", outside the range that it declares. Correct the loss or the range.");
     }
   }
 }
 
-}  // namespace
-
-void losses::custom(const Loss& loss, const LossInput& in, LossOutput& out) {
+void custom(const Loss& loss, const LossInput& in, LossOutput& out) {
   loss.custom->evaluate(in.count, in.outputs, in.scores, in.targets, out.value.data(),
                         out.slope.data());
   if (in.order != Order::curvature) return;
@@ -47,6 +47,12 @@ void losses::custom(const Loss& loss, const LossInput& in, LossOutput& out) {
     call_moved(loss, in, k, -step, moved.data(), values.data(), below.data());
     for (int i = 0; i < size; ++i) out.curvature[k * size + i] = (above[i] - below[i]) / (2 * step);
   }
+}
+
+}  // namespace
+
+std::vector<LossType> losses::of_the_user() {
+  return {{"custom_loss", T::classifier | T::regressor | T::labeled, custom}};
 }
 
 void check_custom(const Loss& loss, const LossInput& in) {
@@ -68,16 +74,15 @@ void check_custom(const Loss& loss, const LossInput& in) {
         1e-13 * (std::abs(values[r]) + std::abs(slopes[i] * in.scores[i])) / step;
     const double slack =
         1e-4 * (std::abs(left) + std::abs(right)) + 1e-7 * loss.unit / loss.spread + rounding;
-    const std::string place =
-        concat(" at the score ", in.scores[i], " and the target ", in.targets[r]);
     if (slopes[i] < std::min(left, right) - slack || slopes[i] > std::max(left, right) + slack) {
       fail("The derivative of the custom loss ", quote(loss.custom->name), " is wrong: it is ",
-           slopes[i], place, ", where finite differences give ", (left + right) / 2,
+           slopes[i], place(in, i), ", where finite differences give ", (left + right) / 2,
            ". It must be the derivative of each row's loss in that row's score.");
     }
     if (loss.custom->convex && right - left < -rounding - 1e-9 * loss.unit / loss.spread) {
       fail("The custom loss ", quote(loss.custom->name),
-           " is declared convex, but curves downwards", place, ". Declare it as not convex.");
+           " is declared convex, but curves downwards", place(in, i),
+           ". Declare it as not convex.");
     }
   }
 }

@@ -55,7 +55,14 @@ struct LossOutput {
 
 struct Loss;
 
-/// One row of the catalogue. Adding a loss is adding a row, and its function.
+/// The number that a measure takes, such as Huber's delta.
+struct Argument {
+  const char* name = nullptr;  ///< null if it takes none
+  const char* rule = nullptr;  ///< completes "huber needs ..."
+  bool (*valid)(double) = nullptr;
+};
+
+/// One row of the catalogue, which stands in the same file as its function.
 struct LossType {
   enum Trait : unsigned {
     classifier = 1 << 0,
@@ -72,13 +79,17 @@ struct LossType {
     negatives = 1 << 11,  ///< only rows of other classes count
     binary = 1 << 12,
     internal = 1 << 13,  ///< users cannot name it
+    /// Never negative, and it rises as a prediction moves from the target, or a wrong class gains.
+    /// Certificates take its range from this; without it, or `bounded`, it is never certified.
+    grows = 1 << 14,
+    bounded = 1 << 15,  ///< from 0 to 1, or to 2 with several outputs
   };
 
   const char* name;
   unsigned traits;
   void (*evaluate)(const Loss&, const LossInput&, LossOutput&);
   int power = 0;  ///< a regressor's loss is in units of the target to this power
-  const char* parameter = nullptr;
+  Argument parameter = {};
 
   bool is(unsigned trait) const { return (traits & trait) != 0; }
 };

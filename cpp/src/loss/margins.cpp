@@ -64,8 +64,6 @@ auto residual(const LossInput& in) {
   return [&in](int r) { return std::pair(in.targets[r], -1.0); };
 }
 
-}  // namespace
-
 void squared_error(const Loss&, const LossInput& in, LossOutput& out) {
   for (int r = 0; r < in.count; ++r) {
     const double error = in.scores[r] - in.targets[r];
@@ -106,6 +104,24 @@ void absolute_error(const Loss& loss, const LossInput& in, LossOutput& out) {
 
 void pinball(const Loss& loss, const LossInput& in, LossOutput& out) {
   two_slopes(loss, in, loss.parameter - 1, loss.parameter, residual(in), out);
+}
+
+}  // namespace
+
+std::vector<LossType> of_margins() {
+  constexpr unsigned penalty = T::convex | T::labeled | T::grows, error = T::regressor | penalty;
+  const Argument delta{"delta", "a positive, finite delta",
+                       [](double x) { return x > 0 && std::isfinite(x); }};
+  const Argument quantile{"quantile", "a quantile between 0 and 1",
+                          [](double x) { return x > 0 && x < 1; }};
+  return {
+      {"hinge", T::classifier | penalty | T::kinked | T::binary, hinge},
+      {"squared_error", error, squared_error, 2},
+      {"absolute_error", error | T::kinked, absolute_error, 1},
+      {"huber", error | T::kinked, huber, 2, delta},
+      {"pinball", error | T::kinked, pinball, 1, quantile},
+      {"mean_prediction", T::regressor | T::affine, mean_score, 1},
+  };
 }
 
 void tail(const Loss& loss, const LossInput& in, LossOutput& out) {

@@ -1,19 +1,19 @@
-// The functions behind the catalogue, and what they share.
+// What the families of losses offer, and what they share.
 #pragma once
 
 #include "loss/loss.hpp"
 
 namespace dualfit::detail::losses {
 
-using Function = void(const Loss&, const LossInput&, LossOutput&);
+using T = LossType;
 
-Function log_loss, brier, counterfactual_kl, mean_probability;  // probability.cpp
-Function accuracy, error_rate, positive_rate, negative_rate, true_positives,
-    flip_rate;                                                              // rates.cpp
-Function squared_error, mean_score, huber, hinge, absolute_error, pinball;  // margins.cpp
-Function custom;                                                            // custom.cpp
+std::vector<LossType> of_probabilities();  // probability.cpp
+std::vector<LossType> of_margins();        // margins.cpp
+std::vector<LossType> of_decisions();      // rates.cpp
+std::vector<LossType> of_the_user();       // custom.cpp
+
 /// Evaluates max(loss - level, 0).
-Function tail;
+void tail(const Loss& loss, const LossInput& in, LossOutput& out);
 
 /// The probabilities at scores / width. With one output, p is of the second class and q of the
 /// first, and `log` holds log(1 + exp(-|s|)); with several, `log` holds log p and q is null.

@@ -54,6 +54,35 @@ void softmax_curvature(const LossInput& in, const double* p, const double* weigh
   }
 }
 
+void class_probability(const LossInput& in, double width, const double* chosen, double sign,
+                       double offset, LossOutput& out) {
+  const Probabilities at(in, in.scores, width, false, out.scratch);
+  const int n = in.count;
+  const double gain = sign / width;
+  if (in.outputs == 1) {
+    double* __restrict value = out.value.data(), * __restrict slope = out.slope.data();
+    double* __restrict curvature = out.curvature.data();
+    for (int r = 0; r < n; ++r) {
+      value[r] = offset + sign * (chosen[r] * at.p[r] + (1 - chosen[r]) * at.q[r]);
+      slope[r] = (2 * chosen[r] - 1) * gain * at.p[r] * at.q[r];
+      curvature[r] = slope[r] * (at.q[r] - at.p[r]) * std::abs(gain);
+    }
+    return;
+  }
+  double* weight = out.scratch[1].data();
+  for (int r = 0; r < n; ++r) {
+    const int target = static_cast<int>(chosen[r]);
+    const double p = at.p[target * n + r];
+    out.value[r] = offset + sign * p;
+    for (int k = 0; k < in.outputs; ++k)
+      out.slope[k * n + r] = gain * p * ((k == target) - at.p[k * n + r]);
+    weight[r] = gain * gain * p * (1 - p);
+  }
+  softmax_curvature(in, at.p, weight, 0, out);
+}
+
+namespace {
+
 void log_loss(const Loss&, const LossInput& in, LossOutput& out) {
   const Probabilities at(in, in.scores, 1, true, out.scratch);
   const int n = in.count;
@@ -130,37 +159,21 @@ void counterfactual_kl(const Loss&, const LossInput& in, LossOutput& out) {
   softmax_curvature(in, b.p, nullptr, 1, out);
 }
 
-void class_probability(const LossInput& in, double width, const double* chosen, double sign,
-                       double offset, LossOutput& out) {
-  const Probabilities at(in, in.scores, width, false, out.scratch);
-  const int n = in.count;
-  const double gain = sign / width;
-  if (in.outputs == 1) {
-    double* __restrict value = out.value.data(), * __restrict slope = out.slope.data();
-    double* __restrict curvature = out.curvature.data();
-    for (int r = 0; r < n; ++r) {
-      value[r] = offset + sign * (chosen[r] * at.p[r] + (1 - chosen[r]) * at.q[r]);
-      slope[r] = (2 * chosen[r] - 1) * gain * at.p[r] * at.q[r];
-      curvature[r] = slope[r] * (at.q[r] - at.p[r]) * std::abs(gain);
-    }
-    return;
-  }
-  double* weight = out.scratch[1].data();
-  for (int r = 0; r < n; ++r) {
-    const int target = static_cast<int>(chosen[r]);
-    const double p = at.p[target * n + r];
-    out.value[r] = offset + sign * p;
-    for (int k = 0; k < in.outputs; ++k)
-      out.slope[k * n + r] = gain * p * ((k == target) - at.p[k * n + r]);
-    weight[r] = gain * gain * p * (1 - p);
-  }
-  softmax_curvature(in, at.p, weight, 0, out);
-}
-
 void mean_probability(const Loss& loss, const LossInput& in, LossOutput& out) {
   double* chosen = out.scratch[3].data();
   std::fill_n(chosen, in.count, loss.of);
   class_probability(in, 1, chosen, 1, 0, out);
+}
+
+}  // namespace
+
+std::vector<LossType> of_probabilities() {
+  return {
+      {"log_loss", T::classifier | T::convex | T::labeled | T::grows, log_loss},
+      {"brier", T::classifier | T::labeled | T::grows | T::bounded, brier},
+      {"mean_prediction", T::classifier | T::of_class, mean_probability},
+      {"counterfactual_kl", T::classifier | T::two_views, counterfactual_kl},
+  };
 }
 
 }  // namespace losses

@@ -35,8 +35,6 @@ const double* fixed_class(const Loss& loss, const LossInput& in, LossOutput& out
   return out.scratch[3].data();
 }
 
-}  // namespace
-
 void accuracy(const Loss&, const LossInput& in, LossOutput& out) {
   decision(in, in.targets, true, out);
 }
@@ -98,6 +96,23 @@ void flip_rate(const Loss&, const LossInput& in, LossOutput& out) {
     }
   }
   if (in.outputs > 1) softmax_curvature(in, b.p, weight, 0, out);
+}
+
+}  // namespace
+
+std::vector<LossType> of_decisions() {
+  constexpr unsigned rate = T::classifier | T::rate, of_truth = rate | T::of_class | T::labeled;
+  return {
+      {"accuracy", rate | T::labeled, accuracy},
+      {"error_rate", rate | T::labeled, error_rate},
+      {"churn", rate | T::reference, error_rate},
+      {"positive_rate", rate | T::of_class, positive_rate},
+      {"recall", of_truth | T::positives, positive_rate},
+      {"false_positive_rate", of_truth | T::negatives, positive_rate},
+      {"false_negative_rate", of_truth | T::positives, negative_rate},
+      {"true_positives", of_truth | T::internal, true_positives},
+      {"counterfactual_flip_rate", rate | T::two_views, flip_rate},
+  };
 }
 
 }  // namespace dualfit::detail::losses

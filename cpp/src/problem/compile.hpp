@@ -1,4 +1,4 @@
-// From the constraint tree and the cells to a plan. A new kind of constraint is a new case here.
+// From the constraint tree and the cells to a plan: an entry for each line of the result.
 #pragma once
 
 #include "problem/cells.hpp"

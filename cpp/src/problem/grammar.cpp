@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "loss/loss.hpp"
+#include "problem/kinds.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -16,21 +16,10 @@ const LossType* leaf(const Measure& measure) {
   return type && !type->is(LossType::internal) ? type : nullptr;
 }
 
-bool stands_alone(const Measure& m) { return m.name == "precision" || m.name == "ratio"; }
-
-/// A largest value, which only an upper limit or minimising can hold down.
-bool is_maximum(const Measure& m) {
-  return m.name == "cvar" || (compares_groups(m) && m.name != "ratio");
-}
-
 void check_parameters(const Measure& m) {
   const double x = m.number;
-  if (m.name == "huber" && !(x > 0 && std::isfinite(x)))
-    fail("huber needs a positive, finite delta, got ", x, ".");
-  if (m.name == "pinball" && !(x > 0 && x < 1))
-    fail("pinball needs a quantile between 0 and 1, got ", x, ".");
-  if (m.name == "cvar" && !(x > 0 && x <= 1))
-    fail("cvar needs an alpha above 0 and at most 1, got ", x, ".");
+  if (const Argument taken = parameter_of(m); taken.name && !taken.valid(x))
+    fail(m.name, " needs ", taken.rule, ", got ", x, ".");
   const bool finite =
       std::all_of(m.weights.begin(), m.weights.end(), [](double w) { return std::isfinite(w); });
   if (!finite || !std::isfinite(x)) fail("The numbers in a sum of measures must be finite.");
@@ -71,18 +60,17 @@ void check_comparison(const Measure& m) {
 void check_tail(const Measure& m) {
   const LossType* type = leaf(m.operands[0]);
   if (!type || type->is(LossType::rate | LossType::two_views)) {
-    fail("cvar takes one loss of a row's own prediction, such as log_loss(), not ",
+    fail(m.name, " takes one loss of a row's own prediction, such as log_loss(), not ",
          dualfit::to_string(m.operands[0]), ".");
   }
   if (!m.groups.empty() && !m.operands[0].groups.empty())
-    fail("Give `by` to cvar or to its loss, not to both.");
+    fail("Give `by` to ", m.name, " or to its loss, not to both.");
 }
 
 void check_node(const Measure& m, int depth) {
   if (depth > kDeepest) fail("Measures can be nested at most ", kDeepest, " deep.");
-  const bool shorthand = !shorthand_rates(m.name).empty();
-  const bool wraps = m.name == "cvar" || (compares_groups(m) && !shorthand);
-  if (!wraps && !shorthand && m.name != "sum" && m.name != "precision" && !leaf(m)) {
+  const bool wraps = kind_is(m, Kind::of_measure | Kind::of_loss);
+  if (m.name != "sum" && !find_kind(m) && !leaf(m)) {
     fail("There is no measure named ", quote(m.name), ".");
   }
   if (m.operands.size() != (m.name == "sum" ? m.weights.size() : std::size_t{wraps})) {
@@ -91,7 +79,8 @@ void check_node(const Measure& m, int depth) {
   for (const Measure& operand : m.operands) check_node(operand, depth + 1);
   check_parameters(m);
   if (const LossType* type = leaf(m)) check_leaf(m, *type);
-  if (wraps) m.name == "cvar" ? check_tail(m) : check_comparison(m);
+  if (kind_is(m, Kind::of_loss)) check_tail(m);
+  if (kind_is(m, Kind::of_measure)) check_comparison(m);
   if ((wraps || m.name == "sum") && m.of_class)
     fail("Give `of` to the rate itself, not to ", m.name, ".");
   if (m.name != "sum") return;
@@ -99,7 +88,7 @@ void check_node(const Measure& m, int depth) {
     fail("Give where, label and by to each term of a sum, not to the sum.");
   }
   for (const Measure& term : m.operands) {
-    if (stands_alone(term))
+    if (kind_is(term, Kind::quotient))
       fail(term.name, " is a quotient, so it stands alone against a number: ", term.name,
            "(...) >= 0.8.");
   }
@@ -108,10 +97,10 @@ void check_node(const Measure& m, int depth) {
 
 /// `sign` is positive where the measure is held down, negative where it is held up, and 0 for both.
 void check_direction(const Measure& m, double sign) {
-  if (is_maximum(m) && sign <= 0)
+  if (kind_is(m, Kind::maximum) && sign <= 0)
     fail(m.name, " can only be limited from above (<=), or minimised.");
-  if (m.name == "ratio" && sign >= 0)
-    fail("ratio can only be limited from below: ratio(...) >= 0.8.");
+  if (kind_is(m, Kind::minimum) && sign >= 0)
+    fail(m.name, " can only be limited from below: ", m.name, "(...) >= 0.8.");
   for (std::size_t i = 0; i < m.weights.size(); ++i) {
     if (m.weights[i] != 0) check_direction(m.operands[i], sign * m.weights[i]);
   }
@@ -119,17 +108,12 @@ void check_direction(const Measure& m, double sign) {
 
 }  // namespace
 
-std::vector<std::string> shorthand_rates(const std::string& name) {
-  if (name == "demographic_parity") return {"positive_rate"};
-  if (name == "equal_opportunity") return {"recall"};
-  if (name == "equalized_odds") return {"recall", "false_positive_rate"};
-  return {};
+Argument parameter_of(const Measure& m) {
+  if (const Kind* kind = find_kind(m)) return kind->parameter;
+  return leaf(m) ? leaf(m)->parameter : Argument{};
 }
 
-bool compares_groups(const Measure& m) {
-  return m.name == "gap" || m.name == "ratio" || m.name == "deviation" ||
-         !shorthand_rates(m.name).empty();
-}
+bool compares_groups(const Measure& m) { return kind_is(m, Kind::compares); }
 
 std::vector<std::string> copies_by(const Measure& measure) {
   if (compares_groups(measure)) return {};
@@ -148,8 +132,7 @@ std::vector<std::string> copies_by(const Measure& measure) {
 bool has_rate(const Measure& measure) {
   bool found = false;
   each_measure(measure, [&found](const Measure& m) {
-    found |= m.name == "precision" || !shorthand_rates(m.name).empty() ||
-             (leaf(m) && leaf(m)->is(LossType::rate));
+    found |= kind_is(m, Kind::of_rates) || (leaf(m) && leaf(m)->is(LossType::rate));
   });
   return found;
 }
@@ -176,7 +159,7 @@ void check(const Constraint& constraint) {
 
 void check_objective(const Measure& measure) {
   check(measure);
-  if (stands_alone(measure)) {
+  if (kind_is(measure, Kind::quotient)) {
     fail(measure.name, " cannot be the objective. Minimise a loss or a rate, and put a limit on ",
          measure.name, ".");
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dualfit/measure.hpp"
+#include "loss/loss.hpp"
 
 namespace dualfit::detail {
 
@@ -12,8 +12,7 @@ void check(const Measure& measure);
 void check(const Constraint& constraint);
 void check_objective(const Measure& measure);
 
-/// The rates whose gaps a shorthand such as demographic_parity stands for; none for other names.
-std::vector<std::string> shorthand_rates(const std::string& name);
+Argument parameter_of(const Measure& measure);
 /// Whether the measure compares the groups of its `by`, or has a copy for each.
 bool compares_groups(const Measure& measure);
 /// The `by` that gives a constraint on this measure a line for each group.

@@ -22,6 +22,15 @@ auto identity(const Loss& loss) {
                   loss.reference, loss.level, loss.custom);
 }
 
+/// The plain losses of a classifier, or of a regressor.
+std::string names_of(unsigned domain) {
+  std::vector<std::string> names;
+  for (const LossType& type : loss_catalogue()) {
+    if (type.is(domain) && type.is(LossType::grows)) names.emplace_back(type.name);
+  }
+  return join(names);
+}
+
 }  // namespace
 
 CellList MeanMaker::select(const Measure& measure, const CellList& among) const {
@@ -71,7 +80,7 @@ int MeanMaker::view(const std::string& column, const Value& value) {
 
 double MeanMaker::natural_scale(const Loss& loss) const {
   const double spread = targets_.spread;
-  if (loss.is(LossType::kinked) && loss.type->power == 2)
+  if (loss.is(LossType::kinked) && loss.type->power == 2 && loss.type->parameter.name)
     return spread * std::min(spread, loss.parameter);
   if (!loss.custom) return std::pow(spread, loss.type->power);
   // The size of a user's loss is found by trying it on typical errors.
@@ -90,17 +99,17 @@ Loss MeanMaker::describe(const Measure& measure, const std::string& name) {
   Loss loss;
   loss.type = find_loss(name, regression ? LossType::regressor : LossType::classifier);
   if (!loss.type && regression) {
-    fail(measure.name,
-         " is for classifiers. A regressor takes squared_error, absolute_error, huber, pinball ",
-         "and mean_prediction, whose gap between groups is its parity.");
+    fail(measure.name, " is for classifiers. A regressor takes ", names_of(LossType::regressor),
+         " and mean_prediction, whose gap between groups is its parity.");
   }
-  if (!loss.type)
-    fail(measure.name,
-         " is for regressors. A classifier takes log_loss, brier, hinge and the rates.");
+  if (!loss.type) {
+    fail(measure.name, " is for regressors. A classifier takes ", names_of(LossType::classifier),
+         " and the rates.");
+  }
   if (loss.is(LossType::binary) && task_.classes.size() > 2)
     fail(name, " needs two classes. Use log_loss for more.");
   if (regression && measure.of_class) fail("`of` names a class, which a regressor has none of.");
-  if (loss.type->parameter) loss.parameter = measure.number;
+  if (loss.type->parameter.name) loss.parameter = measure.number;
   if (loss.is(LossType::of_class)) loss.of = chosen_class(measure);
   if (loss.is(LossType::two_views)) {
     loss.view = view(measure.column, measure.views[0]);

@@ -61,11 +61,10 @@ std::string to_string(const Measure& m) {
   if (type && type->is(LossType::two_views | LossType::reference))
     arguments.push_back(column_text(m.column));
   for (const Value& view : m.views) arguments.push_back(literal(view));
-  if (type && type->parameter) arguments.push_back(concat(type->parameter, "=", m.number));
-  if (m.name == "cvar") arguments.push_back(concat("alpha=", m.number));
+  if (const char* name = parameter_of(m).name) arguments.push_back(concat(name, "=", m.number));
   if (!m.groups.empty()) {
-    arguments.push_back((shorthand_rates(m.name).empty() ? "by=" : "") +
-                        one_or_list(m.groups, column_text));
+    const bool first = compares_groups(m) && m.operands.empty();
+    arguments.push_back((first ? "" : "by=") + one_or_list(m.groups, column_text));
   }
   if (m.of_class) arguments.push_back("of=" + literal(*m.of_class));
   if (m.true_label) arguments.push_back("label=" + literal(*m.true_label));

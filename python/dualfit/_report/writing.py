@@ -1,8 +1,10 @@
 """A report from Python, where the rows may or may not be held out."""
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from .. import _core
 from .._atomic import atomic_write
 from .evidence import gather
 from .page import render
@@ -21,11 +23,8 @@ def write_report(
 ) -> None:
     certificate, held_out = getattr(model, "certificate_", None), False
     if rows is not None:
-        try:
+        with suppress(_core.TrainingRowsError):
             certificate, held_out = model.certify(*rows, confidence=confidence, **declared), True
-        except ValueError as error:
-            if "the training rows." not in str(error):
-                raise
     elif declared:
         raise TypeError(f"report takes {next(iter(declared))} only together with X and y.")
     page = render(gather(model, certificate, rows, held_out, confidence))
