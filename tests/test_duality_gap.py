@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dualfit as dl
-from dualfit import _minorants
+from dualfit._duality import minorants
 from optima import LOSSES, Population, dual_convergence, slope, theta_of
 from populations import people
 
@@ -53,9 +53,9 @@ def test_minorants_are_convex_and_below_the_log_wealth(name):
         y = weight * LOSSES["log_loss" if name == "chord" else name](scores, 0)
         offset, top = np.full_like(y, rng.uniform(-0.9, 2) / bet), np.full_like(y, y.max())
         if name == "chord":
-            minorant = _minorants.chord(bet, offset, top)
+            minorant = minorants.chord(bet, offset, top)
         else:
-            minorant = _minorants.ENVELOPES[name](bet, offset, top, np.full_like(y, weight))
+            minorant = minorants.ENVELOPES[name](bet, offset, top, np.full_like(y, weight))
         values, slopes = minorant(y)
         assert np.all(values <= np.log1p(bet * (y + offset)) + 1e-12)
         assert np.diff(values, 2).min() > -1e-12

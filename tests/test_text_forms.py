@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dualfit as dl
+from dualfit._parse import parse
 
 SPELLED = [
     "log_loss() <= 0.5",
@@ -41,7 +42,7 @@ SPELLED = [
 def test_the_text_form_is_the_python_spelling(text):
     names = {name: getattr(dl, name) for name in dl.__all__} | {"inf": np.inf}
     written = eval(text, names)
-    assert repr(written) == repr(dl.parse(text)) == text
+    assert repr(written) == repr(parse(text)) == text
     assert pickle.loads(pickle.dumps(written)) == copy.deepcopy(written) == written
 
 
@@ -53,7 +54,7 @@ VALUES = st.one_of(st.text(), NUMBERS, st.booleans(), st.integers())
 @given(st.text(), st.lists(VALUES, min_size=1, max_size=3), VALUES, NUMBERS, NUMBERS)
 def test_any_name_value_and_number_survive(column, values, label, factor, limit):
     written = factor * dl.recall(where={column: values}, of=label, by=column) <= limit
-    read = dl.parse(repr(written))
+    read = parse(repr(written))
     assert read.limit == limit
     assert read.measure._weights == written.measure._weights
     ours, theirs = (list(c.measure._walk())[-1] for c in (read, written))
@@ -119,7 +120,7 @@ def test_what_may_not_be_written_is_refused_at_once(text, advice):
     with pytest.raises((TypeError, ValueError), match=advice):
         eval(text, {name: getattr(dl, name) for name in dl.__all__} | {"inf": np.inf})
     with pytest.raises(ValueError, match=advice):
-        dl.parse(text)
+        parse(text)
 
 
 @pytest.mark.parametrize(
@@ -142,5 +143,5 @@ def test_what_may_not_be_written_is_refused_at_once(text, advice):
 )
 def test_bad_text_is_refused_and_never_run(text, advice, capsys):
     with pytest.raises(ValueError, match=advice):
-        dl.parse(text)
+        parse(text)
     assert capsys.readouterr().out == ""

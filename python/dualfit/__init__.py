@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from . import bounds as bounds
     from . import erm as erm
+    from ._catalogue import *  # noqa: F403
     from ._public import *  # noqa: F403
 
 __version__ = "0.1.0"

@@ -19,6 +19,36 @@ from ._measure import (
     describe,
 )
 
+__all__ = [
+    "absolute_error",
+    "accuracy",
+    "between",
+    "brier",
+    "churn",
+    "counterfactual_flip_rate",
+    "counterfactual_kl",
+    "custom_loss",
+    "cvar",
+    "demographic_parity",
+    "deviation",
+    "equal_opportunity",
+    "equalized_odds",
+    "error_rate",
+    "false_negative_rate",
+    "false_positive_rate",
+    "gap",
+    "hinge",
+    "huber",
+    "log_loss",
+    "mean_prediction",
+    "pinball",
+    "positive_rate",
+    "precision",
+    "ratio",
+    "recall",
+    "squared_error",
+]
+
 
 def between(lo: float, hi: float) -> Between:
     """For ``where``: the rows with lo <= x < hi."""
@@ -41,7 +71,7 @@ def brier(*, where: Where = None, label: object = None, by: Names = None) -> Mea
 
 
 def squared_error(*, where: Where = None, label: object = None, by: Names = None) -> Measure:
-    """(prediction - y)², with no half."""
+    """The square of prediction - y, with no half."""
     return describe("squared_error", where, label, by)
 
 
@@ -165,7 +195,7 @@ def counterfactual_kl(
     label: object = None,
     by: Names = None,
 ) -> Measure:
-    """KL(f(x with column = a) ‖ f(x with column = b)). Other columns stay, proxies too."""
+    """The KL divergence of f(x with column = a) from f(x with column = b). Proxies stay."""
     return describe("counterfactual_kl", where, label, by, **_counterfactual(column, a, b))
 
 

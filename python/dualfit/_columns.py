@@ -44,11 +44,10 @@ def factorize(values: Any) -> tuple[NDArray[np.int32], NDArray[Any]]:
         codes = values.replace_strict(uniques, np.arange(len(uniques), dtype=np.int32), default=-1)
         codes, uniques = codes.to_numpy(), uniques.to_numpy()
     elif values.dtype.kind in "iub" and len(values) and 0 <= values.min() <= values.max() < 1024:
-        present = np.bincount(values.astype(np.intp, copy=False)) > 0
+        indices = values.astype(np.intp, copy=False)
+        present = np.bincount(indices) > 0
         ranks = (np.cumsum(present) - 1).astype(np.int32)
-        return ranks[values.astype(np.intp, copy=False)], np.flatnonzero(present).astype(
-            values.dtype
-        )
+        return ranks.take(indices), np.flatnonzero(present).astype(values.dtype)
     elif values.dtype == object:
         listed = values.tolist()
         places = {value: code for code, value in enumerate(dict.fromkeys(listed))}
@@ -59,7 +58,7 @@ def factorize(values: Any) -> tuple[NDArray[np.int32], NDArray[Any]]:
         codes = np.searchsorted(uniques, values)
     known = np.array([not is_missing(value) for value in uniques], dtype=bool)
     renumbered = np.append(np.where(known, np.cumsum(known) - 1, -1), -1).astype(np.int32)
-    return renumbered[codes], uniques[known]
+    return renumbered.take(codes), uniques[known]
 
 
 def level_text(value: object) -> str:

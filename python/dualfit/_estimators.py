@@ -12,7 +12,7 @@ from ._measure import Measure, Names, as_value
 from ._models import Model
 from ._result import Floats
 from ._solvers import Solver
-from ._targets import class_targets, regression_targets
+from ._targets import class_targets, regression_targets, to_labels
 
 
 class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ignore[misc]
@@ -84,7 +84,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         if is_dask(X):
             return self._predict_on_cluster(X, "predict")
         decisions = self._predict(X, _core.Model.decisions)
-        return self.classes_.take(decisions[:, 0])
+        return to_labels(decisions[:, 0], self.classes_)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each of ``classes_``."""

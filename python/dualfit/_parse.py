@@ -2,7 +2,6 @@
 
 import ast
 import difflib
-import inspect
 import math
 import operator
 import warnings
@@ -15,10 +14,8 @@ from ._measure import Constraint, Measure
 MAX_LENGTH = 20_000
 MAX_DEPTH = 200
 
-_FUNCTIONS = {
-    name: function
-    for name, function in inspect.getmembers(_catalogue, inspect.isfunction)
-    if function.__module__ == _catalogue.__name__ and not name.startswith("_")
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    name: getattr(_catalogue, name) for name in _catalogue.__all__
 }
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,

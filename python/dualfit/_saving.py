@@ -1,4 +1,4 @@
-"""Estimators in and out of the core's model file.
+"""Estimators into the core's model file, and into and out of pickles.
 
 The core's model says what was learnt. What only Python knows (the labels' type, the columns that
 the model ignored, the constructor's arguments as they were given) rides in its metadata, as JSON.
@@ -7,7 +7,6 @@ the model ignored, the constructor's arguments as they were given) rides in its 
 from __future__ import annotations
 
 import base64
-import inspect
 import json
 import os
 import warnings
@@ -19,10 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._measure import RELATIONS, Between, Constraint, Custom, Measure
+from ._measure import Between, Constraint, Custom, Measure
 from ._models import MLP, Kernel, Linear
 from ._requirements import Requirements
-from ._result import to_result
+from ._result import SIGNS, to_result
 from ._solvers import Exact, Stochastic
 from ._tables import Table
 
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
     from ._base import ConstrainedEstimator
 
 _KEY = "dualfit.python"
-_SETTINGS = {kind.__name__: kind for kind in (Linear, Kernel, MLP, Exact, Stochastic)}
+SETTINGS = {kind.__name__: kind for kind in (Linear, Kernel, MLP, Exact, Stochastic)}
 # A pickle leaves these to the model file, whose form is stable from release to release.
 _RESTORED = ("_fitted", "_schema", "result_", "n_features_in_", "feature_names_in_")
 
@@ -43,34 +42,6 @@ def save(estimator: ConstrainedEstimator, path: str | os.PathLike[str]) -> None:
         bits = np.packbits(np.bincount(estimator.holdout_rows_))
         described["holdout_rows"] = base64.b64encode(bits.tobytes()).decode()
     _annotated(estimator, described).save(os.fspath(path))
-
-
-def load(path: str | os.PathLike[str]) -> Any:
-    """The fitted classifier or regressor that ``save``, the command line or C++ wrote to `path`.
-
-    Nothing in the file is executed. A damaged, foreign or newer file raises ``ValueError``.
-    """
-    from ._estimators import ConstrainedClassifier, ConstrainedRegressor
-
-    model = _core.Model.load(os.fspath(path))
-    classes = model.specification.task.classes
-    estimator = ConstrainedClassifier() if classes else ConstrainedRegressor()
-    try:
-        described = _restore(estimator, model)
-        if classes:
-            estimator.classes_ = _read_labels(described.get("classes"), classes)
-        if "holdout_rows" in described:
-            bits = np.frombuffer(base64.b64decode(described["holdout_rows"]), np.uint8)
-            estimator.holdout_rows_ = np.flatnonzero(np.unpackbits(bits))
-        known = estimator.get_params(deep=False)
-        given = described.get("parameters", {})
-        estimator.__dict__.update(_implied_parameters(estimator))
-        estimator.__dict__.update({n: _read(v, estimator) for n, v in given.items() if n in known})
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-        raise ValueError(
-            f"{os.fspath(path)!r} does not hold a model that can be used from Python ({error!r})."
-        ) from None
-    return estimator
 
 
 def pickled_state(estimator: ConstrainedEstimator) -> dict[str, Any]:
@@ -87,7 +58,7 @@ def restore_pickled(estimator: ConstrainedEstimator, state: dict[str, Any]) -> N
         model = _core.Model.from_bytes(state["_model_file"])
         if "_requirements" in state:
             model = model.with_custom_losses(*state["_requirements"].to_core())
-        _restore(estimator, model)
+        restore(estimator, model)
     estimator.__dict__.update(
         {name: value for name, value in state.items() if name != "_model_file"}
     )
@@ -100,7 +71,7 @@ def _annotated(estimator: ConstrainedEstimator, described: dict[str, Any]) -> _c
     return model.with_metadata(model.metadata | {_KEY: json.dumps(described | columns)})
 
 
-def _restore(estimator: ConstrainedEstimator, model: _core.Model) -> dict[str, Any]:
+def restore(estimator: ConstrainedEstimator, model: _core.Model) -> dict[str, Any]:
     """Sets the fitted attributes, and returns what Python noted in the file."""
     described: dict[str, Any] = json.loads(model.metadata.get(_KEY, "{}"))
     specification = model.specification
@@ -109,11 +80,10 @@ def _restore(estimator: ConstrainedEstimator, model: _core.Model) -> dict[str, A
     has_names = set(names) != set(positions)
     names = list(map(str, described.get("columns", names if has_names else positions)))
     estimator._remember_columns(Table(0, names, has_names=described.get("has_names", has_names)))
-    signs = {relation: sign for sign, relation in RELATIONS.items()}
     estimator._requirements = Requirements(
         None if specification.objective is None else _measure(specification.objective),
         [
-            Constraint(_measure(c.measure), signs[c.relation], c.limit)
+            Constraint(_measure(c.measure), SIGNS[c.relation], c.limit)
             for c in specification.constraints
         ],
     )
@@ -162,49 +132,12 @@ def _write_labels(classes: NDArray[Any]) -> dict[str, Any]:
     return {"objects": [label if isinstance(label, int) else str(label) for label in labels]}
 
 
-def _read_labels(saved: dict[str, Any] | None, classes: list[Any]) -> NDArray[Any]:
-    if saved is None:
-        kinds = set(map(type, classes))
-        if kinds == {float} and all(abs(x) <= 2**53 and x.is_integer() for x in classes):
-            return np.array(classes, dtype=np.int64)
-        return np.array(classes, dtype=None if kinds in ({float}, {bool}) else object)
-    if "objects" in saved:
-        return np.array(saved["objects"], dtype=object).reshape(len(classes))
-    return np.frombuffer(bytearray.fromhex(saved["bytes"]), saved["dtype"]).reshape(len(classes))
-
-
-def _implied_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
-    """Arguments that would train this model again. A file from C++ has no others."""
-    specification, solver = estimator._fitted.specification, estimator._fitted.solver
-    implied = {
-        "model": _settings(estimator._fitted.architecture),
-        "objective": estimator._requirements.objective,
-        "constraints": estimator._requirements.constraints or None,
-        "ignore": specification.ignore or None,
-        "missing": "impute" if specification.impute else "error",
-        "standardize": specification.standardize,
-        "solver": "auto" if solver is None else _settings(solver),
-        "random_state": specification.seed,
-    }
-    if certificate := _core.certificate_of(estimator._fitted):
-        implied["confidence"] = certificate.confidence
-    if specification.task.positive >= 0:
-        implied["pos_label"] = estimator.classes_.tolist()[specification.task.positive]
-    return implied
-
-
-def _settings(given: object) -> Any:
-    kind = _SETTINGS[type(given).__name__]
-    names = [name for name in inspect.signature(kind).parameters if name != "callback"]
-    return kind(**{name: getattr(given, name) for name in names})
-
-
 class _NotDataError(Exception):
     """Code, or a random generator. The loaded estimator gets what the model implies."""
 
 
 def _write_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
-    fitted = {repr(item): place for place, item in enumerate(_fitted_items(estimator))}
+    fitted = {repr(item): place for place, item in enumerate(fitted_items(estimator))}
 
     def write(value: Any) -> Any:
         if isinstance(value, np.bool_ | np.integer | np.floating):
@@ -214,7 +147,7 @@ def _write_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
         if isinstance(value, Measure | Constraint):
             # Its text is as good an argument, where set_params has changed it since the fit.
             return {"fitted": fitted[repr(value)]} if repr(value) in fitted else repr(value)
-        if type(value) in _SETTINGS.values():
+        if type(value) in SETTINGS.values():
             return {"kind": type(value).__name__, "with": each(value.get_params())}
         if isinstance(value, tuple):
             return {"tuple": list(map(write, value))}
@@ -234,20 +167,5 @@ def _write_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
     return each(estimator.get_params(deep=False))
 
 
-def _read(value: Any, estimator: ConstrainedEstimator) -> Any:
-    match value:
-        case list():
-            return [_read(item, estimator) for item in value]
-        case {"fitted": place}:
-            return _fitted_items(estimator)[place]
-        case {"kind": kind, "with": given}:
-            return _SETTINGS[kind](**{name: _read(v, estimator) for name, v in given.items()})
-        case {"tuple": items}:
-            return tuple(_read(items, estimator))
-        case {"dict": pairs}:
-            return dict(_read(pairs, estimator))
-    return value
-
-
-def _fitted_items(estimator: ConstrainedEstimator) -> list[Measure | Constraint | None]:
+def fitted_items(estimator: ConstrainedEstimator) -> list[Measure | Constraint | None]:
     return [estimator._requirements.objective, *estimator._requirements.constraints]

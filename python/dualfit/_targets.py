@@ -54,27 +54,58 @@ def class_targets(
     y: Any, weights: Floats | None, classes: NDArray[Any] | None = None, link: Any = None
 ) -> tuple[Floats, NDArray[Any]]:
     """Each row's index among the classes. Unless known, they are those of positive weight."""
-    codes, labels = factorize(_one_column(y))
-    counted = (
-        np.ones(len(codes), bool) if weights is None or len(weights) != len(codes) else weights != 0
-    )
-    if (missing := counted & (codes < 0)).any():
-        raise ValueError(f"y has a missing label (NaN) in row {missing.argmax()}. Drop that row.")
-    if classes is None and link is not None:
-        own = labels[np.bincount(codes[counted], minlength=len(labels)) > 0]
-        classes = _sorted_classes(factorize(np.concatenate(link.gather(own)))[1])
-    elif classes is None:
-        used = labels if counted.all() or not counted.any() else labels[np.unique(codes[counted])]
+    column = _one_column(y)
+    codes, labels = _two_numbers(column) or factorize(column)
+    counted = None if weights is None or len(weights) != len(codes) else weights != 0
+    if (row := _first_negative(codes, counted)) is not None:
+        raise ValueError(f"y has a missing label (NaN) in row {row}. Drop that row.")
+    if classes is None:
+        used = labels
+        if counted is not None and not counted.all() and (link is not None or counted.any()):
+            used = labels[np.bincount(codes[counted], minlength=len(labels)) > 0]
+        if link is not None:
+            used = factorize(np.concatenate(link.gather(used)))[1]
         classes = _sorted_classes(used)
-    places = {label: place for place, label in enumerate(classes.tolist())}
-    targets = np.array([*(places.get(label, -1) for label in labels.tolist()), -1], float)[codes]
-    if (unknown := counted & (targets < 0)).any():
-        row = unknown.argmax()
+    known = {label: place for place, label in enumerate(classes.tolist())}
+    places = [known.get(label, -1) for label in labels.tolist()]
+    if places == list(range(len(places))):
+        return codes.astype(float), classes
+    targets = np.array([*places, -1], float).take(codes)
+    if -1 in places and (row := _first_negative(targets, counted)) is not None:
         raise ValueError(
             f"y has the label {labels.tolist()[codes[row]]!r} in row {row}, which is none of the "
             f"classes in training: {classes.tolist()[:20]}."
         )
     return targets, classes
+
+
+def to_labels(decisions: NDArray[np.int32], classes: NDArray[Any]) -> NDArray[Any]:
+    """Each row's label, from its index among the classes."""
+    if classes.dtype.kind in "biuf" and np.array_equal(classes, np.arange(len(classes))):
+        return decisions.astype(classes.dtype, copy=False)
+    return classes.take(decisions)
+
+
+def _two_numbers(column: Any) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """What `factorize` gives, for the usual labels, in a fraction of its time."""
+    if not (isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf" and len(column)):
+        return None
+    values = np.asarray(column)
+    low, high = values.min(), values.max()
+    if not low < high:
+        return None
+    second = values == high
+    adjacent = values.dtype.kind != "f" and int(high) - int(low) == 1
+    if not adjacent and np.count_nonzero(second | (values == low)) < len(values):
+        return None
+    return second.view(np.int8), np.array([low, high], values.dtype)
+
+
+def _first_negative(codes: NDArray[Any], counted: NDArray[np.bool_] | None) -> int | None:
+    if not len(codes) or codes.min() >= 0:
+        return None
+    rows = np.flatnonzero(codes < 0 if counted is None else counted & (codes < 0))
+    return int(rows[0]) if len(rows) else None
 
 
 def _sorted_classes(labels: NDArray[Any]) -> NDArray[Any]:

@@ -5,8 +5,8 @@ from argparse import Namespace
 from .._atomic import atomic_write
 from .._base import ConstrainedEstimator
 from .._files.model import count, show
+from .._loading import load
 from .._report import gather, render
-from .._saving import load
 from .console import Console
 from .labelled import Shape
 from .paths import check_outputs, form_of

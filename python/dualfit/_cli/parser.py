@@ -29,13 +29,7 @@ examples:
   dualfit fit homes.csv --target price --require "absolute_error(by='district') <= 40000"
 
 measures:
-  rates    accuracy error_rate positive_rate recall precision false_positive_rate
-           false_negative_rate churn(column)
-  losses   log_loss hinge brier squared_error absolute_error huber pinball mean_prediction
-           cvar(loss, alpha)
-  groups   demographic_parity(by) equal_opportunity(by) equalized_odds(by)
-           gap(measure, by) ratio(measure, by) deviation(measure, by)
-  swaps    counterfactual_kl(column, a, b) counterfactual_flip_rate(column, a, b)
+{measures}
 
   Each takes by='column' for a copy in each group, and where={'column': 'value'} to choose rows.
 """
@@ -70,11 +64,31 @@ The Adult files are at https://archive.ics.uci.edu/dataset/2/adult
 """
 
 
+def _measures() -> str:
+    """From the catalogue's source, since importing it would make the help wait for numpy."""
+    import ast
+    import textwrap
+    from importlib.resources import files
+
+    lines = []
+    for node in ast.parse(files("dualfit").joinpath("_catalogue.py").read_bytes()).body:
+        if not isinstance(node, ast.FunctionDef) or node.name.startswith(("_", "custom_loss")):
+            continue
+        call = f"  {node.name}({', '.join(argument.arg for argument in node.args.args)})"
+        meaning = (ast.get_docstring(node) or "").replace("``", "").partition("\n\n")[0]
+        lines += [call, textwrap.indent(textwrap.fill(meaning, 90), " " * 6)]
+    return "\n".join(lines)
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(
             **settings, allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter
         )
+
+    def format_help(self) -> str:
+        text = super().format_help()
+        return text.replace("{measures}", _measures()) if "{measures}" in text else text
 
     def error(self, message: str) -> NoReturn:
         if message.endswith("required: DATA"):
@@ -230,7 +244,8 @@ def _hint(word: str, command: _Parser) -> str:
     return f" (did you mean {close[0]}?)" if close and word.startswith("-") else ""
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
+def parsers() -> tuple[_Parser, dict[str, _Parser]]:
+    """The program's parser, and each command's."""
     parser = _Parser(
         prog="dualfit",
         description="Train a model that meets the limits you state.",
@@ -240,8 +255,13 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for add in (_add_fit, _add_predict, _add_certify, _add_demo):
         add(commands)
+    return parser, dict(commands.choices)
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser, commands = parsers()
     options, unknown = parser.parse_known_args(argv or ["--help"])
-    command = commands.choices[options.command]
+    command = commands[options.command]
     if unknown:
         command.error(f"{unknown[0]!r} is not expected{_hint(unknown[0], command)}")
     if (ends := getattr(options, "y_range", None)) and not ends[0] < ends[1]:

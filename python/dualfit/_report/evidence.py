@@ -9,7 +9,7 @@ from sklearn import config_context
 
 from .. import _catalogue
 from .._certificate import Certificate
-from .._duality_gap import DualityGap
+from .._duality import DualityGap
 from .._models import MLP, Kernel, as_model
 from .._result import Result
 from .provenance import fingerprint, versions

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ._result import Floats
-from .bounds import envelope_knot
-from .bounds._bisect import bisect
+from .._result import Floats
+from ..bounds import envelope_knot
+from ..bounds._bisect import bisect
 
 # From each row's y to its term, and that term's derivative in y.
 Minorant = Callable[[Floats], tuple[Floats, Floats]]

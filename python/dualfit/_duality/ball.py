@@ -12,14 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from . import _core, bounds
-from ._minorants import ENVELOPES, Minorant, chord
-from ._result import Floats
+from .. import _core, bounds
+from .._result import Floats
+from .minorants import ENVELOPES, Minorant, chord
 
 Rows = NDArray[np.intp]
 
 FEWEST_ROWS = 50
-_NOT_NEGATIVE = {"log_loss", "hinge", "squared_error", "absolute_error", "huber", "pinball"}
 _KINK = 1e-2
 _SHARP = 1e-12
 _TOLERANCE = 2e-4  # of the minimum, as a share of the mean loss
@@ -31,7 +30,7 @@ def usable(risk: _core.Risk, losses: list[_core.Loss], sign: float) -> bool:
 
     def suits(loss: _core.Loss) -> bool:
         floored = loss.range is not None and loss.range[0] >= 0
-        return loss.name in _NOT_NEGATIVE or (loss.convex and floored)
+        return loss.convex and (loss.grows or floored)
 
     return risk.plain and all(sign * w > 0 and suits(losses[i]) for i, w in risk.losses)
 

@@ -1,0 +1,55 @@
+"""Finds each figure, or the reason why there is none."""
+
+import math
+from collections.abc import Callable
+
+from .. import _core
+from .._result import Result
+from .figures import LABELS, DualityGap, Figure, UnavailableError
+from .population import ball_of, best_risk, least_violation
+from .study import Study
+from .theorem import theorem
+
+
+def duality_gap(
+    model: _core.Model,
+    result: Result,
+    held: _core.HeldOutRisk,
+    *,
+    weighted: bool,
+    confidence: float,
+    epsilon: float | None,
+    radius: float | None,
+    loss_range: float | None,
+) -> DualityGap:
+    if not 0.5 <= confidence < 1:
+        raise ValueError(f"confidence must be at least 0.5 and below 1, got {confidence}.")
+    if epsilon is not None and not 0 <= epsilon < math.inf:
+        raise ValueError(f"epsilon must be finite and not negative, got {epsilon}.")
+    for name, value in (("radius", radius), ("loss_range", loss_range)):
+        if value is not None and not 0 < value < 1e100:
+            raise ValueError(f"{name} must be positive and finite, got {value}.")
+    study = Study(model, result, held, 1 - confidence)
+    figures = {"dual_value": study.dual_value()}
+    names = list(LABELS)
+    parts: list[tuple[list[str], Callable[[], dict[str, Figure]]]] = [
+        (names[1:5], lambda: theorem(study, epsilon, loss_range or study.typical_range())),
+        (names[5:7], lambda: best_risk(study, ball_of(study, radius, weighted))),
+        (names[7:], lambda: {names[7]: least_violation(study, ball_of(study, radius, weighted))}),
+    ]
+    for own, find in parts:
+        try:
+            figures |= find()
+        except UnavailableError as error:
+            figures |= dict.fromkeys(own, error.figure())
+    return DualityGap(
+        confidence=confidence,
+        names=result.names,
+        multipliers=result.multipliers,
+        infeasible=figures["least_violation"].status == "proved",
+        radius=study.radius,
+        clip=study.clip,
+        statuses={name: figure.status for name, figure in figures.items()},
+        explanations={name: figure.explanation for name, figure in figures.items()},
+        **{name: figure.value for name, figure in figures.items()},
+    )
