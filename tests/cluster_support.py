@@ -55,12 +55,12 @@ def until(condition, seconds=60):
 def assert_workers_hold_nothing(client):
     def held(dask_worker):
         from dualfit import _core
-        from dualfit._cluster import link
+        from dualfit._cluster import link, tree
 
         threads = [t for t in threading.enumerate() if t.name == "dualfit-shard"]
         gc.collect()
         shards = [each for each in gc.get_objects() if type(each) in (link.Link, _core.Data)]
-        return list(map(str, [*dask_worker.data, *threads, *link._RUNNING, *shards]))
+        return list(map(str, [*dask_worker.data, *threads, *tree._RUNNING, *shards]))
 
     deadline = time.monotonic() + 10
     while any((found := client.run(held)).values()):

@@ -1,7 +1,7 @@
 """Estimators on a Dask cluster.
 
 Each worker holds a shard of the rows and makes the very call that one process would. Whenever the
-core needs a sum over all rows, the client adds the workers' parts and hands the total back.
+core needs a sum over all rows, the workers add up their parts among themselves.
 """
 
 try:

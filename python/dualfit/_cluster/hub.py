@@ -1,4 +1,4 @@
-"""The client's side: it places the shards, adds up their sums, and starts again if one is lost."""
+"""The client's side: it places the shards, starts their call, and starts again if one is lost."""
 
 import asyncio
 import pickle
@@ -8,16 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from concurrent.futures import wait as wait_for
 from contextlib import suppress
-from functools import partial, reduce
-from operator import add
+from functools import partial
 from typing import Any
 
 import cloudpickle
 import distributed
 
-from . import link
+from . import tree
 from .blame import locate
-from .link import Link, Message
+from .link import Link
 from .placing import Placed, place
 
 Job = Callable[[Link, dict[str, Any]], Any]
@@ -87,54 +86,43 @@ class _Attempt:
                 return
             self._check_workers()
 
-    def _send(self, function: Any, *arguments: Any, **options: Any) -> Any:
+    def _send(self, workers: list[str], function: Any, *arguments: Any, **options: Any) -> Any:
         running = self.client.run(
-            function, self.token, *arguments, workers=self.workers, asynchronous=True, **options
+            function, self.token, *arguments, workers=workers, asynchronous=True, **options
         )
         return asyncio.run_coroutine_threadsafe(running, self.client.loop.asyncio_loop)
 
-    def _round(self, function: Any, *arguments: Any) -> list[Message]:
+    def _call(self, workers: list[str], function: Any, *arguments: Any) -> Any:
         # Dask would keep dialling a dead worker for half a minute, so the scheduler is asked too.
-        pending = self._send(function, *arguments)
+        pending = self._send(workers, function, *arguments)
         try:
             while not wait_for([pending], _LOOK_SECONDS).done:
                 self._check_workers()
-            replies = pending.result()
+            return pending.result()
         except (OSError, KeyError) as error:
             raise _WorkerLostError(repr(error)) from None
         finally:
             pending.cancel()
-        by_rank = {k: v for reply in replies.values() for k, v in pickle.loads(reply).items()}
-        return [by_rank[rank] for rank in sorted(by_rank)]
 
     def run(self, job: bytes, placed: Placed, X: Any, answer: Callable[[Any], Any]) -> list[Any]:
-        self.workers = sorted(set(placed.workers))
+        self.workers, root = sorted(set(placed.workers)), placed.workers[0]
         keys = [future.key for future in placed.futures]
         shards = list(zip(keys, placed.workers, placed.pieces, strict=True))
         try:
-            messages = self._round(link.start, job, shards)
+            self._call(self.workers, tree.start, job, shards)
+            reply = None
             while True:
-                for rank, (kind, content) in enumerate(messages):
-                    if kind == "error":
-                        raise locate(content, placed.pieces[rank], placed.lengths, X)
-                kinds, contents = zip(*messages, strict=True)
-                if len(set(kinds)) > 1:
-                    raise RuntimeError(
-                        "The workers have drifted apart. Give them all the same build of dualfit."
-                    )
-                if kinds[0] == "done":
-                    return list(contents)
-                reply = (
-                    reduce(add, contents)
-                    if kinds[0] == "sum"
-                    else list(contents)
-                    if kinds[0] == "gather"
-                    else answer(contents[0])
-                )
-                messages = self._round(link.resume, pickle.dumps(reply))
-        except BaseException:
-            wait_for([self._send(link.close, on_error="ignore")], _LOOK_SECONDS)
-            raise
+                kind, parts = pickle.loads(self._call([root], tree.lead, reply)[root])
+                rank, content = next(iter(parts.items()))
+                if kind == "done":
+                    return list(parts.values())
+                if kind == "error":
+                    raise locate(content, placed.pieces[rank], placed.lengths, X)
+                if kind == "lost":
+                    raise _WorkerLostError(content)
+                reply = pickle.dumps(answer(content))
+        finally:
+            wait_for([self._send(self.workers, tree.close, on_error="ignore")], _LOOK_SECONDS)
 
 
 def run(
