@@ -1,3 +1,4 @@
+#include "api/account.hpp"
 #include "api/held_out_risk.hpp"
 #include "bindings.hpp"
 #include "certify/overlap.hpp"
@@ -41,7 +42,8 @@ void bind_held_out_risk(py::module_& module) {
            "model"_a, "data"_a, "threads"_a, py::keep_alive<1, 3>())
       .def_property_readonly("rows", [](const HeldOutRisk& h) { return h.sample().size(); })
       .def_property_readonly(
-          "training_rows", [](const HeldOutRisk& h) { return h.model().predictor().training.rows; })
+          "training_rows",
+          [](const HeldOutRisk& h) { return detail::Inside::predictor(h.model()).training.rows; })
       .def_property_readonly("outputs", [](const HeldOutRisk& h) { return h.model().outputs(); })
       .def_property_readonly("means", [](const HeldOutRisk& h) { return h.plan().means.size(); })
       .def_property_readonly("losses", [](const HeldOutRisk& h) { return h.plan().losses; })
@@ -128,7 +130,8 @@ void bind_certificates(py::module_& module) {
       "numeric_columns",
       [](const Model& model) {
         std::vector<std::string> names;
-        for (const detail::EncodedColumn& column : model.predictor().encoding->columns) {
+        for (const detail::EncodedColumn& column :
+             detail::Inside::predictor(model).encoding->columns) {
           if (!column.text) names.push_back(column.name);
         }
         return names;

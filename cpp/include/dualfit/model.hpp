@@ -16,6 +16,7 @@
 namespace dualfit {
 namespace detail {
 struct Account;
+struct Inside;
 struct Predictor;
 }  // namespace detail
 
@@ -85,13 +86,11 @@ class Model {
   Certificate certify(const Dataset& data, const std::vector<Constraint>& constraints,
                       const CertifyOptions& options, const Resources& resources = {}) const;
 
-  // For the library's own use.
+ private:
+  friend struct detail::Inside;
   Model(std::shared_ptr<const detail::Predictor> predictor, detail::Account account);
-  const detail::Predictor& predictor() const { return *predictor_; }
-  const detail::Account& account() const { return *account_; }
   Model with_account(detail::Account account) const;
 
- private:
   std::shared_ptr<const detail::Predictor> predictor_;
   std::shared_ptr<const detail::Account> account_;
 };

@@ -16,4 +16,16 @@ struct Account {
   Metadata metadata = {};
 };
 
+/// The library's own way into a Model.
+struct Inside {
+  static Model make(std::shared_ptr<const Predictor> predictor, Account account) {
+    return Model(std::move(predictor), std::move(account));
+  }
+  static Model with_account(const Model& model, Account account) {
+    return model.with_account(std::move(account));
+  }
+  static const Predictor& predictor(const Model& model) { return *model.predictor_; }
+  static const Account& account(const Model& model) { return *model.account_; }
+};
+
 }  // namespace dualfit::detail

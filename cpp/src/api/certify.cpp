@@ -22,7 +22,7 @@ std::vector<TrainingLine> trained_lines(const Model& model,
   for (std::size_t i = 0; i < constraints.size(); ++i) {
     const auto place = places.find(to_string(constraints[i].measure));
     if (place == places.end()) continue;
-    for (const TrainingLine& line : model.predictor().training.lines) {
+    for (const TrainingLine& line : Inside::predictor(model).training.lines) {
       if (line.constraint == place->second) lines.emplace_back(line).constraint = i;
     }
   }
@@ -33,17 +33,17 @@ std::vector<TrainingLine> trained_lines(const Model& model,
 
 Model detail::model_of(const Setup& setup, const Outcome& outcome) {
   const Model bare = setup.model(outcome.model);
-  auto predictor = std::make_shared<Predictor>(bare.predictor());
+  auto predictor = std::make_shared<Predictor>(Inside::predictor(bare));
   predictor->training = training_facts(*setup.design, setup.planned->plan,
                                        outcome.iterate.point.data() + outcome.model.theta.size());
-  return Model(std::move(predictor), bare.account());
+  return Inside::make(std::move(predictor), Inside::account(bare));
 }
 
 Certificate detail::certify(const Model& model, const Dataset& data,
                             const std::vector<Constraint>& constraints,
                             const CertifyOptions& options, const Resources& resources,
                             Origin origin) {
-  Predictor predictor = model.predictor();
+  Predictor predictor = Inside::predictor(model);
   predictor.training.lines = trained_lines(model, constraints);
   if (constraints.empty()) fail("There are no constraints, so there is nothing to certify.");
   if (!model.has_result())

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "api/account.hpp"
 #include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "certify/overlap.hpp"
@@ -44,7 +45,7 @@ template <class Visit>
 Buffer<double> HeldOutRisk::each_block(std::size_t length, const Visit& visit) const {
   Buffer<double> total(length, 0.0);
   const std::size_t blocks = divide_up(sample_.size(), kBlockRows);
-  Team::open(resources_, model_.predictor().work(design_), [&](Team& team) {
+  Team::open(resources_, Inside::predictor(model_).work(design_), [&](Team& team) {
     PerWorker<FeatureRoom> rooms(team);
     const auto add_blocks = [&](std::size_t task, int worker, double* sums) {
       const std::size_t end = std::min(blocks, (task + 1) * kBlocksPerTask);
@@ -62,10 +63,10 @@ HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
     : model_(std::move(model)),
       resources_(std::move(resources)),
       sample_(std::move(data), model_.task(), resources.threads),
-      design_(*model_.predictor().encoding, sample_),
+      design_(*Inside::predictor(model_).encoding, sample_),
       planned_(sample_, model_.task(), design_.encoding(), model_.specification().objective,
                model_.specification().constraints, Purpose::evaluation) {
-  const Predictor& predictor = model_.predictor();
+  const Predictor& predictor = Inside::predictor(model_);
   targets_.resize(sample_.size());
   Team::open(resources_, predictor.work(design_), [&](Team& team) {
     refuse_training_rows(team, predictor.training, sample_, hash_rows(team, design_));
@@ -98,7 +99,7 @@ std::vector<double> HeldOutRisk::members(const std::vector<int>& cells) const {
 }
 
 std::vector<double> HeldOutRisk::theta() const {
-  const std::vector<double>& heads = model_.predictor().heads;
+  const std::vector<double>& heads = Inside::predictor(model_).heads;
   std::vector<double> theta = heads;
   for (std::size_t at = 0; features_->basis() && at < heads.size(); at += features_->width())
     features_->basis()->to_theta(&heads[at], &theta[at]);
@@ -126,8 +127,8 @@ std::vector<double> HeldOutRisk::feature_norms() const {
 }
 
 std::vector<double> HeldOutRisk::scores(const std::vector<double>& theta) const {
-  if (theta.size() != model_.predictor().heads.size()) fail("theta has the wrong length.");
-  const int outputs = model_.predictor().outputs();
+  if (theta.size() != Inside::predictor(model_).heads.size()) fail("theta has the wrong length.");
+  const int outputs = Inside::predictor(model_).outputs();
   const std::vector<double> heads = features_->heads(theta.data(), outputs);
   std::vector<double> all(outputs * sample_.size());
   each_block(0, [&](RowList rows, const simd::Rows<double>& x, double*) {
@@ -147,8 +148,9 @@ std::vector<double> HeldOutRisk::gradient(const std::vector<double>& slopes) con
                               sums + k * features_->width(), 0);
     }
   };
-  Buffer<double> total = each_block(model_.predictor().heads.size(), add_block);
-  features_->to_theta_gradients(total.data(), model_.predictor().outputs(), features_->width());
+  Buffer<double> total = each_block(Inside::predictor(model_).heads.size(), add_block);
+  features_->to_theta_gradients(total.data(), Inside::predictor(model_).outputs(),
+                                features_->width());
   return {total.begin(), total.end()};
 }
 
@@ -156,7 +158,7 @@ LossOutput HeldOutRisk::loss(int index, const std::vector<double>& scores,
                              const Smoothing& smoothing) const {
   if (scores.size() != model_.outputs() * sample_.size()) fail("scores has the wrong length.");
   LossInput input;
-  input.count = count_of(targets_), input.outputs = model_.predictor().outputs();
+  input.count = count_of(targets_), input.outputs = Inside::predictor(model_).outputs();
   input.scores = input.other = scores.data(), input.targets = targets_.data();
   input.smoothing = smoothing, input.order = Order::slope;
   LossOutput output;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "api/account.hpp"
 #include "api/certify.hpp"
 #include "base/random.hpp"
 #include "base/ranges.hpp"
@@ -88,8 +89,8 @@ std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outc
   const auto labeled = static_cast<double>(setup.sample.all().labeled());
   const auto held = static_cast<double>(split.count());
   Team::open(resources, setup.work(), [&](Team& team) {
-    Evidence evidence(team, model.predictor(), *setup.design, planned.plan, planned.partition,
-                      planned.views, split.options());
+    Evidence evidence(team, Inside::predictor(model), *setup.design, planned.plan,
+                      planned.partition, planned.views, split.options());
     for (std::size_t e = 0; e < entries.size(); ++e) {
       const Entry& entry = entries[e];
       if (entry.line.relation == Relation::equal) continue;

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kBlocksPerTask = 8;
 
 const EncodedColumn& find_column(const Model& model, const std::string& name) {
-  for (const EncodedColumn& column : model.predictor().encoding->columns) {
+  for (const EncodedColumn& column : Inside::predictor(model).encoding->columns) {
     if (column.name == name) return column;
   }
   fail("The model reads no column ", quote(name), ". ", suggest(name, model.columns()));
@@ -43,7 +43,7 @@ Model Model::with_metadata(Metadata metadata) const {
 
 Model with_custom_losses(const Model& model, std::optional<Measure> objective,
                          std::vector<Constraint> constraints) {
-  Account account = model.account();
+  Account account = Inside::account(model);
   Specification& own = account.specification;
   const auto text = [&own] {
     std::vector<std::string> parts = {own.objective ? to_string(*own.objective)
@@ -56,7 +56,7 @@ Model with_custom_losses(const Model& model, std::optional<Measure> objective,
   own.constraints = std::move(constraints);
   if (text() != trained_for)
     fail("The model was trained for ", trained_for, ". Give exactly those.");
-  return model.with_account(std::move(account));
+  return Inside::with_account(model, std::move(account));
 }
 
 const Specification& Model::specification() const { return account_->specification; }

@@ -60,8 +60,8 @@ Model Problem::solve(const Options& options) {
   if (split) outcome = fit_with_margins(*state_, *split, options, std::move(outcome));
   state_->solved = outcome.model;
   const Model model =
-      model_of(*state_, outcome)
-          .with_account({state_->specification, options.solver, std::move(outcome.result)});
+      Inside::with_account(model_of(*state_, outcome),
+                           {state_->specification, options.solver, std::move(outcome.result)});
   if (!split) return model;
   return model.with_certificate(std::make_shared<const Certificate>(
       certify(model, split->held_out(), state_->specification.constraints, split->options(),

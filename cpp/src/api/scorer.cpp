@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "api/account.hpp"
 #include "base/text.hpp"
 #include "data/level.hpp"
 #include "model/predictor.hpp"
@@ -69,10 +70,10 @@ struct Scorer::State {
   State(const Model& given, const std::vector<std::string>& names)
       : model(given),
         fields(names.size()),
-        numbers(model.predictor().encoding->columns.size()),
+        numbers(Inside::predictor(model).encoding->columns.size()),
         codes(numbers.size()),
         sample(bind(names), 1),
-        design(*model.predictor().encoding, sample) {
+        design(*Inside::predictor(model).encoding, sample) {
     prediction.scores.resize(model.outputs());
     prediction.probabilities.resize(model.task().classes.size());
     outputs.scores = prediction.scores.data();
@@ -81,14 +82,14 @@ struct Scorer::State {
     // Buffers get their full size now, so that not even the first record allocates.
     reserve(room.features.reader, numbers.size());
     reserve(room.features.single_reader, numbers.size());
-    model.predictor().predict(design, {0, 1}, room, outputs);
+    Inside::predictor(model).predict(design, {0, 1}, room, outputs);
   }
 
   Table bind(const std::vector<std::string>& names) {
     Table record;
     for (const std::string& name : names) record.add_numbers(name, {});
     const ColumnIndex index(record);
-    const Encoding& encoding = *model.predictor().encoding;
+    const Encoding& encoding = *Inside::predictor(model).encoding;
     Table table(1);
     for (std::size_t c = 0; c < numbers.size(); ++c) {
       const EncodedColumn& column = encoding.columns[c];
@@ -111,7 +112,7 @@ struct Scorer::State {
     if (count != fields) fail("The record has ", count, " fields, but should have ", fields, ".");
     prediction.unseen = 0;
     for (const Slot& slot : slots) prediction.unseen += put(slot, record[slot.field]);
-    model.predictor().predict(design, {0, 1}, room, outputs);
+    Inside::predictor(model).predict(design, {0, 1}, room, outputs);
     return prediction;
   }
 

@@ -190,7 +190,7 @@ Model Setup::model(const Snapshot& snapshot) const {
       Predictor{specification.task, specification.model, encoding,
                 fixed ? fixed->features() : snapshot.features,
                 fixed ? fixed->heads(snapshot.theta.data(), outputs()) : snapshot.theta});
-  return Model(std::move(predictor), {specification});
+  return Inside::make(std::move(predictor), {specification});
 }
 
 }  // namespace dualfit::detail

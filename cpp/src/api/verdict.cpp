@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "api/account.hpp"
+#include "base/decision.hpp"
 #include "base/text.hpp"
 
 namespace dualfit::detail {
@@ -13,7 +15,7 @@ constexpr std::size_t kHandful = 10;
 /// Says so if the model's decisions, or a regressor's predictions, hardly vary. An ordinary model
 /// shows that they do within the first block.
 std::optional<std::string> constancy(const Setup& setup, const Model& model) {
-  const Predictor& predictor = model.predictor();
+  const Predictor& predictor = Inside::predictor(model);
   const std::size_t rows = setup.sample.all().size(), classes = predictor.task.classes.size();
   std::vector<std::size_t> counts(classes, 0);
   double low = kInfinity, high = -kInfinity;

@@ -311,7 +311,8 @@ static bool consistent(const Result& result, std::size_t constraints) {
 }
 
 void append_contents(const Model& model, std::string& out) {
-  Contents contents{model.account(), to_plain(model.predictor()), model.predictor().training};
+  Contents contents{Inside::account(model), to_plain(Inside::predictor(model)),
+                    Inside::predictor(model).training};
   Archive archive(&out);
   transfer(archive, contents);
 }
@@ -334,7 +335,7 @@ Model read_contents(std::string_view bytes) {
   auto predictor = std::make_shared<Predictor>(
       from_plain(specification.task, specification.model, contents.model));
   predictor->training = std::move(contents.training);
-  return Model(std::move(predictor), std::move(contents.account));
+  return Inside::make(std::move(predictor), std::move(contents.account));
 }
 
 }  // namespace dualfit::detail

@@ -117,19 +117,6 @@ struct Loss {
   void evaluate(const LossInput& in, LossOutput& out) const;
 };
 
-/// The class that a row's scores choose, ties going to the first. The one rule for every decision.
-inline int decide(const double* scores, int outputs, std::ptrdiff_t stride) {
-  if (outputs == 1) return scores[0] > 0;
-  int best = 0;
-  for (int k = 1; k < outputs; ++k) {
-    if (scores[k * stride] > scores[best * stride]) best = k;
-  }
-  return best;
-}
-
-/// The softmax of scores / width, for several outputs. `log_p` may be null.
-void softmax(const double* scores, int count, int outputs, double width, double* p, double* log_p);
-
 /// Compares a custom loss's gradient with finite differences at these rows, and its values with
 /// what it declares.
 void check_custom(const Loss& loss, const LossInput& in);

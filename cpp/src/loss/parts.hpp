@@ -1,6 +1,7 @@
 // What the families of losses offer, and what they share.
 #pragma once
 
+#include "base/decision.hpp"
 #include "loss/loss.hpp"
 
 namespace dualfit::detail::losses {

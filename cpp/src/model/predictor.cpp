@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/decision.hpp"
 #include "base/text.hpp"
-#include "loss/loss.hpp"
 #include "model/feature_rows.hpp"
 #include "simd/dispatch.hpp"
 

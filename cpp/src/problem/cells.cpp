@@ -50,7 +50,9 @@ class Partitioner {
     for (const std::string& column : implied ? out_.cells.sensitive : measure.groups)
       add_grouping(column);
     if (!measure.views.empty()) index_.find(measure.column, "a counterfactual names");
-    if (measure.name == "churn" && !task_.classes.empty()) add_reference(measure.column);
+    const LossType* type = find_loss(measure.name, LossType::classifier);
+    if (type && type->is(LossType::reference) && !task_.classes.empty())
+      add_reference(measure.column);
   }
 
   Partition finish() {
