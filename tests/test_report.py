@@ -161,6 +161,16 @@ def test_training_rows_give_rates_but_no_certificate(view, tmp_path):
     assert page.locator("tr.group").count() == 2
 
 
+def test_a_report_describes_the_trained_model_after_set_params(tmp_path):
+    data = loans(500)
+    X, y = data[["income", "region"]], data.repaid
+    model = dl.ConstrainedClassifier(constraints=["recall(by='region') >= 0.8"]).fit(X, y)
+    model.report(tmp_path / "before.html", X, y)
+    model.set_params(model=dl.Kernel(), missing="impute", pos_label="no", solver=dl.Stochastic())
+    model.report(tmp_path / "after.html", X, y)
+    assert (tmp_path / "before.html").read_text() == (tmp_path / "after.html").read_text()
+
+
 def test_users_text_stays_text(view, tmp_path):
     levels = ["<script>alert(1)</script>", "=1+1", 'a,"b"', "<img src=x>&amp;", "w" * 300]
     frame = TRAIN.assign(**{"<script>": np.resize(levels, len(TRAIN))})

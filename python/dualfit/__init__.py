@@ -3,17 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from . import bounds as bounds
     from . import erm as erm
     from ._catalogue import *  # noqa: F403
     from ._public import *  # noqa: F403
 
-__version__ = "0.1.0"
-
 
 # Names load on first use, so that the command line starts without numpy or scikit-learn.
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name in ("bounds", "erm"):
         return import_module(f".{name}", __name__)
     if name == "__all__" or not name.startswith("_"):
@@ -25,4 +25,8 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__getattr__("__all__"), "bounds", "erm", "__version__"]
+    return [*_load("__all__"), "bounds", "erm", "__version__"]
+
+
+if not TYPE_CHECKING:  # or a type checker would take any misspelt name for a real one
+    __getattr__ = _load

@@ -8,11 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._arguments import as_number, as_seed, optional
-from ._certificate import (
-    Certificate,
-    certify_options,
-    to_certificate,
-)
+from ._certificate import Certificate, certify_options, to_certificate
 from ._duality import DualityGap, duality_gap
 from ._fitted import Fitted, named_rows
 from ._requirements import Requirements
@@ -55,16 +51,24 @@ class Assessed(Fitted):
 
         Parameters
         ----------
-        X, y, sample_weight, sensitive_features : as for `fit`. Weights are importance weights.
-        confidence : that all the lines hold together.
-        constraints : others to certify than the model's own. Choose them before seeing the rows.
-        y_range : a regressor's least and greatest target. The certificate is then for predictions
-            clipped to it.
-        x_bounds : (least, greatest) for all numeric columns, or a dict of such pairs by column.
-            The log-loss or hinge of a linear, polynomial or ReLU model has no range without it.
-        max_weight : the greatest `sample_weight`.
-        equality_tol : how far from its limit the value of an ``==`` constraint may lie.
-        random_state : seeds the order in which rows are read. Choose it beforehand.
+        X, y, sample_weight, sensitive_features
+            As for `fit`. Weights are importance weights.
+        confidence
+            That all the lines hold together.
+        constraints
+            Others to certify than the model's own. Choose them before seeing the rows.
+        y_range
+            A regressor's least and greatest target. The certificate is then for predictions clipped
+            to it.
+        x_bounds
+            (least, greatest) for all numeric columns, or a dict of such pairs by column. The
+            log-loss or hinge of a linear, polynomial or ReLU model has no range without it.
+        max_weight
+            The greatest `sample_weight`.
+        equality_tol
+            How far from its limit the value of an ``==`` constraint may lie.
+        random_state
+            Seeds the order in which rows are read. Choose it beforehand.
         """
         check_is_fitted(self)
         given = self._requirements.constraints if constraints is None else constraints
@@ -99,13 +103,18 @@ class Assessed(Fitted):
 
         Parameters
         ----------
-        X, y, sample_weight, sensitive_features : as for `certify`.
-        confidence : that each figure holds.
-        epsilon : how closely the models approximate the functions that you would compare with.
-        radius : the largest norm of the models compared with, over the intercept and the weights
-            of the scaled, centred features. By default twice this model's.
-        loss_range : the range that the duality theorem is to assume of a loss that has none. By
-            default 20 times the training objective.
+        X, y, sample_weight, sensitive_features
+            As for `certify`.
+        confidence
+            That each figure holds.
+        epsilon
+            How closely the models approximate the functions that you would compare with.
+        radius
+            The largest norm of the models compared with, over the intercept and the weights of the
+            scaled, centred features. By default twice this model's.
+        loss_range
+            The range that the duality theorem is to assume of a loss that has none. By default 20
+            times the training objective.
         """
         data = self._labeled_data(X, y, sample_weight, sensitive_features)
         weights = as_weights(sample_weight, data.rows)

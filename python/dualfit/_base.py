@@ -12,10 +12,7 @@ from . import _core, _saving, _solvers
 from ._arguments import as_flag, as_seed
 from ._assessed import Assessed
 from ._atomic import atomic_write
-from ._certificate import (
-    as_holdout,
-    warn_if_not_certified,
-)
+from ._certificate import as_holdout, warn_if_not_certified
 from ._columns import is_dask
 from ._fitted import cluster, named_rows
 from ._measure import Measure, Names, as_names
@@ -25,11 +22,9 @@ from ._result import Floats, pass_on, to_result, warn_if_unmet
 from ._tables import as_table, sensitive_columns, to_core
 from ._targets import as_weights
 
-_ROUTED = {"sensitive_features": True}
-
 
 class ConstrainedEstimator(Assessed):
-    __metadata_request__fit: ClassVar = _ROUTED
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
 
     def __init__(
         self,
@@ -84,12 +79,17 @@ class ConstrainedEstimator(Assessed):
 
         Parameters
         ----------
-        X : an array, a SciPy sparse matrix, or a pandas or polars frame, which may hold text.
-            A Dask frame or array is trained on where it lies, by the current Dask client.
-        y : the targets. Rows are matched by position.
-        sample_weight : every mean is weighted by it. Rows of weight 0 are dropped.
-        sensitive_features : further columns that constraints may name. The model never sees them.
-        X_unlabeled : further rows, of weight 1, that count in the measures that need no label.
+        X
+            An array, a SciPy sparse matrix, or a pandas or polars frame, which may hold text. A
+            Dask frame or array is trained on where it lies, by the current Dask client.
+        y
+            The targets. Rows are matched by position.
+        sample_weight
+            Every mean is weighted by it. Rows of weight 0 are dropped.
+        sensitive_features
+            Further columns that constraints may name. The model never sees them.
+        X_unlabeled
+            Further rows, of weight 1, that count in the measures that need no label.
         """
         # A copy does the learning, so that a fit that fails leaves an earlier one whole.
         draft = copy(self)
@@ -195,8 +195,10 @@ class ConstrainedEstimator(Assessed):
 
         Parameters
         ----------
-        dtype : of the numeric inputs, float64 or float32.
-        missing : the text that stands for a missing level, since ONNX has no missing string.
+        dtype
+            Of the numeric inputs, float64 or float32.
+        missing
+            The text that stands for a missing level, since ONNX has no missing string.
         """
         from ._onnx import export
 

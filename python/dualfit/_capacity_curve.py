@@ -16,7 +16,7 @@ from ._arguments import as_count, as_number, as_seed
 from ._base import ConstrainedEstimator
 from ._capacity import capacity_of
 from ._catalogue import error_rate, squared_error
-from ._layout import html_table, text_table
+from ._layout import Part, Printed
 from ._measure import Measure, as_names
 from ._models import MLP, Kernel, as_model
 from ._parse import as_objective
@@ -26,20 +26,26 @@ from ._tables import as_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CapacityCurve:
+class CapacityCurve(Printed):
     """Tables have a row for each of `sizes`, and a column for each of `sample_sizes`.
 
     Attributes
     ----------
-    risk, unit : the measure that is reported, and what a size counts.
-    training_risks, held_out_risks : its value on each fit's own rows, and on the held-out ones.
-    held_out_bounds, kind : upper bounds on the true risk, which hold together, and whether they
-        are "finite-sample" or "approximate".
-    uniform_bounds : upper bounds from the training rows alone, by counting. They hold together
-        too, and are vacuous from 1. NaN unless the risk is the error rate over two classes.
-    met : whether each fit met its constraints on its training rows.
-    recommended : with the most rows, the smallest size that meets the constraints and whose
-        held-out risk is within one standard error of the best such size. None if none meets them.
+    risk, unit
+        The measure that is reported, and what a size counts.
+    training_risks, held_out_risks
+        Its value on each fit's own rows, and on the held-out ones.
+    held_out_bounds, kind
+        Upper bounds on the true risk, which hold together, and whether they are "finite-sample" or
+        "approximate".
+    uniform_bounds
+        Upper bounds from the training rows alone, by counting. They hold together too, and are
+        vacuous from 1. NaN unless the risk is the error rate over two classes.
+    met
+        Whether each fit met its constraints on its training rows.
+    recommended
+        With the most rows, the smallest size that meets the constraints and whose held-out risk is
+        within one standard error of the best such size. None if none meets them.
     """
 
     risk: str
@@ -109,12 +115,8 @@ class CapacityCurve:
             return "No size meets the constraints."
         return f"recommended {self.unit}: {self.recommended}"
 
-    def __repr__(self) -> str:
-        heading = f"{self.risk}, with {self.kind} held-out bounds"
-        return f"{heading}\n{text_table(self._columns())}\n{self._advice()}"
-
-    def _repr_html_(self) -> str:
-        return f"<div>{html_table(self._columns())}<p>{self._advice()}</p></div>"
+    def _parts(self) -> list[Part]:
+        return [f"{self.risk}, with {self.kind} held-out bounds", self._columns(), self._advice()]
 
 
 def _counts(given: Any, argument: str, most: float) -> list[int]:
@@ -160,13 +162,18 @@ def capacity_curve(
 
     Parameters
     ----------
-    sizes : a kernel's landmarks, a network's units in each layer, or how many of the leading
-        columns a linear model sees. By default 1, 4, ... 256, or six steps up to every column.
-    sample_sizes : numbers of training rows; each sample holds the smaller ones. By default all the
-        rows that are not held out, a quarter of them and a sixteenth.
-    risk : a measure for which less is better. By default the error rate, or squared error.
-    holdout : the share of rows that no fit sees.
-    ranges : ``y_range`` or ``x_bounds``, as for ``certify``.
+    sizes
+        A kernel's landmarks, a network's units in each layer, or how many of the leading columns a
+        linear model sees. By default 1, 4, ... 256, or six steps up to every column.
+    sample_sizes
+        Numbers of training rows; each sample holds the smaller ones. By default all the rows that
+        are not held out, a quarter of them and a sixteenth.
+    risk
+        A measure for which less is better. By default the error rate, or squared error.
+    holdout
+        The share of rows that no fit sees.
+    ranges
+        ``y_range`` or ``x_bounds``, as for ``certify``.
     """
     if not isinstance(estimator, ConstrainedEstimator):
         raise TypeError("capacity_curve takes a ConstrainedClassifier or a ConstrainedRegressor.")

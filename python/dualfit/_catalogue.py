@@ -1,4 +1,4 @@
-"""The measures that users name. Each takes ``where``, ``label`` and ``by``.
+"""Each measure takes ``where``, ``label`` and ``by``.
 
 ``where={"column": value}`` keeps the rows with that value, with any of a list of values, or in
 ``between(lo, hi)``. ``label`` keeps the rows of that true class. ``by`` names a column or a list of
@@ -76,7 +76,7 @@ def squared_error(*, where: Where = None, label: object = None, by: Names = None
 
 
 def absolute_error(*, where: Where = None, label: object = None, by: Names = None) -> Measure:
-    """|prediction - y|."""
+    """The size of prediction - y."""
     return describe("absolute_error", where, label, by)
 
 

@@ -1,6 +1,5 @@
 """What holds on unseen data."""
 
-import html
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arguments import as_number, as_seed, optional
-from ._layout import html_table, text_table
+from ._layout import Part, Printed
 from ._result import SIGNS, Floats
 
 _LISTED = 5
@@ -22,7 +21,7 @@ class NotCertifiedWarning(UserWarning):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Printed):
     """What rows that the model never saw show of the population that they were drawn from.
 
     The lines hold together: the chance that any verdict is wrong is at most 1 - `confidence`, and
@@ -30,18 +29,29 @@ class Certificate:
 
     Attributes
     ----------
-    passed : whether every line is certified.
-    confidence, total_rows : the level, and how many rows were read.
-    names, relations, limits : one for each constraint, or for each group's copy of it.
-    estimates : the values on these rows.
-    bounds : the one-sided confidence bound that faces the limit; for "==", the farther one.
-    verdicts : "certified", "violated" or "undecided".
-    kinds : "finite-sample", "approximate" or "unavailable". Only the first is ever certified.
-    rows : how many rows stand behind each estimate, in the smallest set that it involves.
-    rows_needed : about how many rows in all would decide an undecided line; NaN for any other, and
-        where more rows alone would not.
-    advice : for an undecided line, why it is and what would help; else "".
-    notes : what the bounds assume.
+    passed
+        Whether every line is certified.
+    confidence, total_rows
+        The level, and how many rows were read.
+    names, relations, limits
+        One for each constraint, or for each group's copy of it.
+    estimates
+        The values on these rows.
+    bounds
+        The one-sided confidence bound that faces the limit; for "==", the farther one.
+    verdicts
+        "certified", "violated" or "undecided".
+    kinds
+        "finite-sample", "approximate" or "unavailable". Only the first is ever certified.
+    rows
+        How many rows stand behind each estimate, in the smallest set that it involves.
+    rows_needed
+        About how many rows in all would decide an undecided line; NaN for any other, and where more
+        rows alone would not.
+    advice
+        For an undecided line, why it is and what would help; else "".
+    notes
+        What the bounds assume.
     """
 
     passed: bool
@@ -89,12 +99,8 @@ class Certificate:
         """`passed`, so that ``if model.certify(...)`` cannot let a failure through."""
         return self.passed
 
-    def __repr__(self) -> str:
-        return "\n".join([self._heading(), text_table(self._columns()), *self._remarks()])
-
-    def _repr_html_(self) -> str:
-        remarks = "".join(f"<p>{html.escape(remark)}</p>" for remark in self._remarks())
-        return f"<div><p>{self._heading()}</p>{html_table(self._columns())}{remarks}</div>"
+    def _parts(self) -> list[Part]:
+        return [self._heading(), self._columns(), *self._remarks()]
 
 
 def to_certificate(found: _core.Certificate) -> Certificate:

@@ -20,26 +20,43 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
 
     Parameters
     ----------
-    model : ``dl.Linear()`` (the default), ``dl.Kernel()`` or ``dl.MLP()``.
-    objective : any sum of measures, to be minimised. By default log-loss.
-    constraints : a list such as ``[dl.recall() >= 0.9]``, or of their text forms.
-    ignore : columns of X that constraints may name, but the model never sees.
-    missing : "error" refuses a missing number; "impute" takes the median and adds an indicator.
-    standardize : whether to scale numeric columns other than 0/1 indicators.
-    confidence : such as 0.95: hold rows out, train with a margin, and certify on those rows.
-    holdout : the share that `confidence` holds out. "auto" is half, or less of over 200,000 rows.
-    solver : "auto", ``dl.Exact()`` or ``dl.Stochastic()``.
-    pos_label : the class that rates count. By default ``classes_[1]``.
-    n_jobs : threads; by default every usable core. The result does not depend on it.
-    random_state : seeds a network's weights and batches, a kernel's landmarks and the hold-out.
-    verbose : whether to show a progress bar.
+    model
+        ``dl.Linear()`` (the default), ``dl.Kernel()`` or ``dl.MLP()``.
+    objective
+        Any sum of measures, to be minimised. By default log-loss.
+    constraints
+        A list such as ``[dl.recall() >= 0.9]``, or of their text forms.
+    ignore
+        Columns of X that constraints may name, but the model never sees.
+    missing
+        "error" refuses a missing number; "impute" takes the median and adds an indicator.
+    standardize
+        Whether to scale numeric columns other than 0/1 indicators.
+    confidence
+        Such as 0.95: hold rows out, train with a margin, and certify on those rows.
+    holdout
+        The share that `confidence` holds out. "auto" is half, or less of over 200,000 rows.
+    solver
+        "auto", ``dl.Exact()`` or ``dl.Stochastic()``.
+    pos_label
+        The class that rates count. By default ``classes_[1]``.
+    n_jobs
+        threads; by default every usable core. The result does not depend on it.
+    random_state
+        Seeds a network's weights and batches, a kernel's landmarks and the hold-out.
+    verbose
+        Whether to show a progress bar.
 
     Attributes
     ----------
-    result_ : the status, and each constraint's value, slack and multiplier.
-    certificate_, holdout_rows_ : with `confidence`, the `Certificate` and its rows' positions.
-    classes_ : the labels, sorted.
-    coef_, intercept_ : of a linear model, in the units of the input.
+    result_
+        The status, and each constraint's value, slack and multiplier.
+    holdout_rows_
+        With `confidence`, the positions of the rows behind ``certificate_``.
+    classes_
+        The labels, sorted.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
     """
 
     def __init__(
@@ -107,10 +124,12 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
 
     @property
     def coef_(self) -> Floats:
+        """Of a linear model, in the units of the input: a row for each score."""
         return self._coefficients()[:, :-1]
 
     @property
     def intercept_(self) -> Floats:
+        """Of a linear model: one for each score."""
         return self._coefficients()[:, -1]
 
 
@@ -143,8 +162,10 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
 
     @property
     def coef_(self) -> Floats:
+        """Of a linear model, in the units of the input."""
         return self._coefficients()[0, :-1]
 
     @property
     def intercept_(self) -> float:
+        """Of a linear model."""
         return float(self._coefficients()[0, -1])

@@ -2,6 +2,9 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+Part: TypeAlias = str | dict[str, list[str]]  # a paragraph, or a table's columns
 
 
 def text_table(columns: Mapping[str, Sequence[str]]) -> str:
@@ -13,7 +16,7 @@ def text_table(columns: Mapping[str, Sequence[str]]) -> str:
     return "\n".join("  ".join(row) for row in zip(*padded, strict=True))
 
 
-def html_table(columns: Mapping[str, Sequence[str]]) -> str:
+def _html_table(columns: Mapping[str, Sequence[str]]) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
         sides = ["left", *["right"] * (len(cells) - 1)]
         tagged = (
@@ -24,3 +27,21 @@ def html_table(columns: Mapping[str, Sequence[str]]) -> str:
 
     body = "".join(row(cells, "td") for cells in zip(*columns.values(), strict=True))
     return f"<table><thead>{row(list(columns), 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+class Printed:
+    """Shows the same parts in a terminal and in a notebook."""
+
+    def _parts(self) -> Sequence[Part]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n".join(p if isinstance(p, str) else text_table(p) for p in self._parts())
+
+    def _repr_html_(self) -> str:
+        parts = (
+            f"<p>{html.escape(p)}</p>" if isinstance(p, str) else _html_table(p)
+            for p in self._parts()
+            if p
+        )
+        return f"<div>{''.join(parts)}</div>"

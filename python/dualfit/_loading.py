@@ -1,7 +1,6 @@
 """An estimator from a model file, whoever wrote it."""
 
 import base64
-import inspect
 import os
 from typing import Any
 
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._base import ConstrainedEstimator
 from ._estimators import ConstrainedClassifier, ConstrainedRegressor
-from ._saving import SETTINGS, fitted_items, restore
+from ._saving import SETTINGS, fitted_items, restore, settings_of
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -53,15 +52,15 @@ def _read_labels(saved: dict[str, Any] | None, classes: list[Any]) -> NDArray[An
 
 def _implied_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
     """Arguments that would train this model again. A file from C++ has no others."""
-    specification, solver = estimator._fitted.specification, estimator._fitted.solver
+    specification = estimator._fitted.specification
     implied = {
-        "model": _settings(estimator._fitted.architecture),
+        "model": settings_of(estimator._fitted.architecture),
         "objective": estimator._requirements.objective,
         "constraints": estimator._requirements.constraints or None,
         "ignore": specification.ignore or None,
         "missing": "impute" if specification.impute else "error",
         "standardize": specification.standardize,
-        "solver": "auto" if solver is None else _settings(solver),
+        "solver": settings_of(estimator._fitted.solver),
         "random_state": specification.seed,
     }
     if certificate := _core.certificate_of(estimator._fitted):
@@ -69,12 +68,6 @@ def _implied_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
     if specification.task.positive >= 0:
         implied["pos_label"] = estimator.classes_.tolist()[specification.task.positive]
     return implied
-
-
-def _settings(given: object) -> Any:
-    kind = SETTINGS[type(given).__name__]
-    names = [name for name in inspect.signature(kind).parameters if name != "callback"]
-    return kind(**{name: getattr(given, name) for name in names})
 
 
 def _read(value: Any, estimator: ConstrainedEstimator) -> Any:

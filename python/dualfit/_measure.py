@@ -219,7 +219,13 @@ class Measure:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Constraint:
-    """A measure held to a limit, such as ``dl.recall() >= 0.9``. Its ``repr`` is its text form."""
+    """A measure held to a limit, such as ``dl.recall() >= 0.9``. Its ``repr`` is its text form.
+
+    Attributes
+    ----------
+    measure, relation, limit
+        The `Measure`, its "<=", ">=" or "==", and the number.
+    """
 
     measure: Measure
     relation: str

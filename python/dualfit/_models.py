@@ -14,8 +14,10 @@ class Linear(BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    l2 : the penalty on the weights of the scaled columns. The intercept is free.
-    fit_intercept : whether there is an intercept.
+    l2
+        The penalty on the weights of the scaled columns. The intercept is free.
+    fit_intercept
+        Whether there is an intercept.
     """
 
     def __init__(self, l2: float = 1e-4, *, fit_intercept: bool = True) -> None:
@@ -31,12 +33,18 @@ class Kernel(BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    kernel : "rbf", "laplacian" or "polynomial", as scikit-learn defines them.
-    gamma : by default one over the mean distance between landmarks (squared for "rbf").
-    rank : the landmarks are all the rows up to this many, and a random sample beyond.
-    degree, coef0 : of the polynomial kernel.
-    l2 : the penalty on the RKHS norm. By default it falls as 1 / rows.
-    fit_intercept : whether there is an intercept.
+    kernel
+        "rbf", "laplacian" or "polynomial", as scikit-learn defines them.
+    gamma
+        By default one over the mean distance between landmarks (squared for "rbf").
+    rank
+        The landmarks are all the rows up to this many, and a random sample beyond.
+    degree, coef0
+        Of the polynomial kernel.
+    l2
+        The penalty on the RKHS norm. By default it falls as 1 / rows.
+    fit_intercept
+        Whether there is an intercept.
     """
 
     def __init__(
@@ -75,11 +83,15 @@ class MLP(BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    hidden : the units in each of one to four hidden layers.
-    activation : "relu", "sigmoid" or "tanh".
-    l2 : the penalty on all weights but the biases. By default it falls as 1 / rows. A regressor
+    hidden
+        The units in each of one to four hidden layers.
+    activation
+        "relu", "sigmoid" or "tanh".
+    l2
+        The penalty on all weights but the biases. By default it falls as 1 / rows. A regressor
         learns a standardised target, so its ``l2`` does not depend on the target's units.
-    fit_intercept : whether the output has an intercept.
+    fit_intercept
+        Whether the output has an intercept.
     """
 
     def __init__(

@@ -24,10 +24,14 @@ class Problem:
 
     Parameters
     ----------
-    model, objective, constraints : as for the estimators.
-    X, y, sample_weight, sensitive_features, X_unlabeled : as for ``fit``.
-    task : "classification" or "regression". By default the measures decide, or else ``y``.
-    options : the estimators' other parameters, such as ``standardize`` and ``random_state``.
+    model, objective, constraints
+        As for the estimators.
+    X, y, sample_weight, sensitive_features, X_unlabeled
+        As for ``fit``.
+    task
+        "classification" or "regression". By default the measures decide, or else ``y``.
+    options
+        The estimators' other parameters, such as ``standardize`` and ``random_state``.
     """
 
     def __init__(

@@ -1,6 +1,5 @@
 """What a fit or an evaluation reports."""
 
-import html
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._layout import html_table, text_table
+from ._layout import Part, Printed
 from ._measure import RELATIONS
 
 Floats = NDArray[np.float64]
@@ -29,17 +28,23 @@ class UnmetConstraintsWarning(UserWarning):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Printed):
     """A model's values on a set of rows: one entry for each constraint, or each group's copy.
 
     Attributes
     ----------
-    objective : without the l2 term.
-    names, relations, values, limits : each entry's measure, its "<=", ">=" or "==", and numbers.
-    slacks : the room that is left; negative where the limit is passed.
-    met : a rate is met with no tolerance, and anything else to a millionth of its limit.
-    rows : how many rows stand behind each value, in the smallest set that it involves.
-    notes : what a reader of the values should know.
+    objective
+        Without the l2 term.
+    names, relations, values, limits
+        Each entry's measure, its "<=", ">=" or "==", and numbers.
+    slacks
+        The room that is left; negative where the limit is passed.
+    met
+        A rate is met with no tolerance, and anything else to a millionth of its limit.
+    rows
+        How many rows stand behind each value, in the smallest set that it involves.
+    notes
+        What a reader of the values should know.
     """
 
     objective: float
@@ -68,36 +73,41 @@ class Evaluation:
     def _remarks(self) -> list[str]:
         return self.notes
 
-    def __repr__(self) -> str:
-        table = [text_table(self._columns())] if self.names else []
-        return "\n".join([*self._heading(), *table, *self._remarks()])
-
-    def _repr_html_(self) -> str:
-        def paragraphs(lines: list[str]) -> str:
-            return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
-
-        table = html_table(self._columns()) if self.names else ""
-        return f"<div>{paragraphs(self._heading())}{table}{paragraphs(self._remarks())}</div>"
+    def _parts(self) -> list[Part]:
+        table = [self._columns()] if self.names else []
+        return [*self._heading(), *table, *self._remarks()]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Evaluation):
     """What is true of a fitted model on its training rows, by one exact pass.
 
+    It also has the attributes of an `Evaluation`.
+
     Attributes
     ----------
-    status : "optimal", "feasible", "infeasible" or "unmet".
-    objective : with the l2 term.
-    dual_bound : a proved lower bound on the objective of any feasible model, or None.
-    multipliers : the objective's gain for each unit by which a limit is relaxed. Exact under
-        "optimal", a local estimate under "feasible", and otherwise NaN.
-    conflict : under "infeasible", names that cannot be met together, though any fewer can.
-    conflict_weights, least_violation : the proof. For every model of the class, the weighted sum
-        of how far each value is past its limit is at least ``least_violation``, which is positive.
-    nearest_limits : where a constraint is not met, limits that the returned model does meet.
-    stop_reason : why the solver stopped.
-    history : "objective", "seconds", "values", "slacks" and "multipliers", by epoch or step.
-    theta : from `Problem.solve`, the model's parameters.
+    status
+        "optimal", "feasible", "infeasible" or "unmet".
+    objective
+        With the l2 term.
+    dual_bound
+        A proved lower bound on the objective of any feasible model, or None.
+    multipliers
+        The objective's gain for each unit by which a limit is relaxed. Exact under "optimal", a
+        local estimate under "feasible", and otherwise NaN.
+    conflict
+        Under "infeasible", names that cannot be met together, though any fewer can.
+    conflict_weights, least_violation
+        The proof. For every model of the class, the weighted sum of how far each value is past its
+        limit is at least ``least_violation``, which is positive.
+    nearest_limits
+        Where a constraint is not met, limits that the returned model does meet.
+    stop_reason
+        Why the solver stopped.
+    history
+        "objective", "seconds", "values", "slacks" and "multipliers", by epoch or step.
+    theta
+        From `Problem.solve`, the model's parameters.
     """
 
     status: str

@@ -4,20 +4,20 @@ The core's model says what was learnt. What only Python knows (the labels' type,
 the model ignored, the constructor's arguments as they were given) rides in its metadata, as JSON.
 """
 
-from __future__ import annotations
-
 import base64
+import inspect
 import json
 import os
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._fitted import Fitted
 from ._measure import Between, Constraint, Custom, Measure
 from ._models import MLP, Kernel, Linear
 from ._requirements import Requirements
@@ -25,16 +25,13 @@ from ._result import SIGNS, to_result
 from ._solvers import Exact, Stochastic
 from ._tables import Table
 
-if TYPE_CHECKING:
-    from ._base import ConstrainedEstimator
-
 _KEY = "dualfit.python"
 SETTINGS = {kind.__name__: kind for kind in (Linear, Kernel, MLP, Exact, Stochastic)}
 # A pickle leaves these to the model file, whose form is stable from release to release.
 _RESTORED = ("_fitted", "_schema", "result_", "n_features_in_", "feature_names_in_")
 
 
-def save(estimator: ConstrainedEstimator, path: str | os.PathLike[str]) -> None:
+def save(estimator: Fitted, path: str | os.PathLike[str]) -> None:
     described: dict[str, Any] = {"parameters": _write_parameters(estimator)}
     if hasattr(estimator, "classes_"):
         described["classes"] = _write_labels(estimator.classes_)
@@ -44,7 +41,7 @@ def save(estimator: ConstrainedEstimator, path: str | os.PathLike[str]) -> None:
     _annotated(estimator, described).save(os.fspath(path))
 
 
-def pickled_state(estimator: ConstrainedEstimator) -> dict[str, Any]:
+def pickled_state(estimator: Fitted) -> dict[str, Any]:
     state = {name: value for name, value in estimator.__dict__.items() if name not in _RESTORED}
     if hasattr(estimator, "_fitted"):
         state["_model_file"] = _annotated(estimator, {}).to_bytes()
@@ -53,7 +50,7 @@ def pickled_state(estimator: ConstrainedEstimator) -> dict[str, Any]:
     return state
 
 
-def restore_pickled(estimator: ConstrainedEstimator, state: dict[str, Any]) -> None:
+def restore_pickled(estimator: Fitted, state: dict[str, Any]) -> None:
     if "_model_file" in state:
         model = _core.Model.from_bytes(state["_model_file"])
         if "_requirements" in state:
@@ -64,14 +61,14 @@ def restore_pickled(estimator: ConstrainedEstimator, state: dict[str, Any]) -> N
     )
 
 
-def _annotated(estimator: ConstrainedEstimator, described: dict[str, Any]) -> _core.Model:
+def _annotated(estimator: Fitted, described: dict[str, Any]) -> _core.Model:
     schema = estimator._schema
     columns = {"columns": schema.names, "has_names": schema.has_names}
     model = estimator._fitted
     return model.with_metadata(model.metadata | {_KEY: json.dumps(described | columns)})
 
 
-def restore(estimator: ConstrainedEstimator, model: _core.Model) -> dict[str, Any]:
+def restore(estimator: Fitted, model: _core.Model) -> dict[str, Any]:
     """Sets the fitted attributes, and returns what Python noted in the file."""
     described: dict[str, Any] = json.loads(model.metadata.get(_KEY, "{}"))
     specification = model.specification
@@ -91,6 +88,15 @@ def restore(estimator: ConstrainedEstimator, model: _core.Model) -> dict[str, An
     if (result := model.result) is not None:
         estimator.result_ = to_result(result)
     return described
+
+
+def settings_of(given: object) -> Any:
+    """The Python form of the core's model or solver."""
+    if given is None:
+        return "auto"
+    kind = SETTINGS[type(given).__name__]
+    names = [name for name in inspect.signature(kind).parameters if name != "callback"]
+    return kind(**{name: getattr(given, name) for name in names})
 
 
 def _measure(tree: _core.Measure) -> Measure:
@@ -136,7 +142,7 @@ class _NotDataError(Exception):
     """Code, or a random generator. The loaded estimator gets what the model implies."""
 
 
-def _write_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
+def _write_parameters(estimator: Fitted) -> dict[str, Any]:
     fitted = {repr(item): place for place, item in enumerate(fitted_items(estimator))}
 
     def write(value: Any) -> Any:
@@ -167,5 +173,5 @@ def _write_parameters(estimator: ConstrainedEstimator) -> dict[str, Any]:
     return each(estimator.get_params(deep=False))
 
 
-def fitted_items(estimator: ConstrainedEstimator) -> list[Measure | Constraint | None]:
+def fitted_items(estimator: Fitted) -> list[Measure | Constraint | None]:
     return [estimator._requirements.objective, *estimator._requirements.constraints]

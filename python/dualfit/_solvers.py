@@ -17,8 +17,15 @@ from ._arguments import as_count, as_flag, as_number, optional
 class Progress:
     """What a callback is told after each epoch or second-order step.
 
-    An epoch's values are means over its batches, each taken just before that batch's step.
-    ``estimator()`` returns a fitted copy of the estimator as it stands; call it in the callback.
+    Attributes
+    ----------
+    iteration
+        The number of epochs or steps so far.
+    objective, values, slacks, multipliers
+        As in a `Result`. An epoch's are means over its batches, each taken just before its step.
+    estimator
+        A function that returns a fitted copy of the estimator as it stands. Call it in the
+        callback.
     """
 
     iteration: int
@@ -37,9 +44,12 @@ class Exact(BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    tol : "optimal" needs (objective - dual_bound) / max(1, abs(objective)) <= tol.
-    max_iter : the most steps.
-    callback : called with a `Progress` after each step. Return False to stop.
+    tol
+        "optimal" needs (objective - dual_bound) / max(1, abs(objective)) <= tol.
+    max_iter
+        The most steps.
+    callback
+        Called with a `Progress` after each step. Return False to stop.
     """
 
     def __init__(
@@ -60,10 +70,14 @@ class Stochastic(BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    epochs : exactly this many. By default it stops by itself.
-    batch_size, learning_rate : by default, chosen from the size of the problem.
-    repair : whether to finish by solving for the last layer if a limit is missed or left unused.
-    callback : called with a `Progress` after each epoch. Return False to stop.
+    epochs
+        Exactly this many. By default it stops by itself.
+    batch_size, learning_rate
+        By default, chosen from the size of the problem.
+    repair
+        Whether to finish by solving for the last layer if a limit is missed or left unused.
+    callback
+        Called with a `Progress` after each epoch. Return False to stop.
     """
 
     def __init__(

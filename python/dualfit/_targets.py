@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from ._columns import TextColumn, as_array, as_column, factorize, is_from
-
-Floats = NDArray[np.float64]
+from ._result import Floats
 
 
 def _one_column(y: Any) -> Any:

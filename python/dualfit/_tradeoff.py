@@ -11,24 +11,30 @@ from sklearn.base import clone
 
 from . import _plots
 from ._base import ConstrainedEstimator
-from ._layout import html_table, text_table
+from ._layout import Part, Printed
 from ._parse import as_constraints
 from ._requirements import Requirements
 from ._result import Floats, pass_on, to_result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tradeoff:
+class Tradeoff(Printed):
     """One entry for each limit, in the order given.
 
     Attributes
     ----------
-    name : the measure whose limit moves.
-    limits, statuses : of each fit.
-    objectives : with the l2 term; NaN where the limits were not met.
-    values : the measure's value; with ``by``, in the group that has least slack.
-    multipliers : the objective's gain for each unit of relaxing; with ``by``, summed over groups.
-    estimators : the fitted models.
+    name
+        The measure whose limit moves.
+    limits, statuses
+        Of each fit.
+    objectives
+        With the l2 term; NaN where the limits were not met.
+    values
+        The measure's value; with ``by``, in the group that has least slack.
+    multipliers
+        The objective's gain for each unit of relaxing; with ``by``, summed over groups.
+    estimators
+        The fitted models.
     """
 
     name: str
@@ -64,17 +70,12 @@ class Tradeoff:
         made.suptitle(_plots.plain(textwrap.fill(self.name, 90)))
         return made
 
-    def _columns(self) -> dict[str, list[str]]:
-        return {
+    def _parts(self) -> list[Part]:
+        columns = {
             heading: [cell if isinstance(cell, str) else f"{cell:.6g}" for cell in cells]
             for heading, cells in self.to_dict().items()
         }
-
-    def __repr__(self) -> str:
-        return f"{self.name}\n{text_table(self._columns())}"
-
-    def _repr_html_(self) -> str:
-        return html_table(self._columns())
+        return [self.name, columns]
 
 
 def tradeoff(

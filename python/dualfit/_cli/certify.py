@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from .._atomic import atomic_write
 from .._base import ConstrainedEstimator
-from .._files.model import count, show
+from .._files.shared import count, show
 from .._loading import load
 from .._report import gather, render
 from .console import Console

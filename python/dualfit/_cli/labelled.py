@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._columns import TextColumn
 from .._files import Format, Schema, read_whole
-from .._files.model import Origin, count, is_missing, show, show_some, take_rows
+from .._files.shared import Origin, count, is_missing, show, show_some, take_rows
 from .._report import Rows
 
 

@@ -18,7 +18,7 @@ from dask.delayed import delayed
 
 from .._columns import TextColumn, level_text
 from .._files import Description, FileError, Schema, TrainingData, read_training
-from .._files.model import MAX_LEVELS, NO_ROWS, count, show
+from .._files.shared import MAX_LEVELS, NO_ROWS, count, show
 from .._files.text import fold
 from .._files.training import NO_VALUES, ColumnSummary
 from .._report import Rows

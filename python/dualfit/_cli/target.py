@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from .._columns import TextColumn
 from .._files import TrainingData
 from .._files.levels import KnownLevels
-from .._files.model import Origin, is_missing, show, show_some
 from .._files.names import nearest
+from .._files.shared import Origin, is_missing, show, show_some
 
 MAX_CLASSES = 1_000
 _FEW = 10  # whole numbers with no more different values than this are classes

@@ -1,11 +1,10 @@
 """What `duality_gap` reports."""
 
-import html
 import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._layout import html_table, text_table
+from .._layout import Part, Printed
 from .._result import Floats
 
 LABELS = {
@@ -21,7 +20,7 @@ LABELS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DualityGap:
+class DualityGap(Printed):
     """What is known of the distance between a fitted model and the best feasible one.
 
     Each figure is None where it is unavailable, and has an entry in `statuses` and `explanations`.
@@ -29,18 +28,28 @@ class DualityGap:
 
     Attributes
     ----------
-    dual_value : no feasible model of the class has a lower training objective, l2 included.
-    names, multipliers : the objective's gain for each unit by which a limit is relaxed.
-    parameterization_term, empirical_term : the two parts of `corrected_bound`.
-    corrected_bound : on the distance from the empirical dual optimum to the population's.
-    published_bound : the same as Chamon et al. (2020) state it. It is no guarantee.
-    best_risk : no model of norm at most `radius` that meets the limits in the population has a
-        lower objective there, l2 aside.
-    suboptimality : none of them beats this model by more, its own loss being clipped at `clip`.
-    least_violation, infeasible : for limits that conflict on the training rows, a lower bound on a
-        weighted sum of how far any such model is past them, and whether that is positive.
-    statuses : "proved", "conditional", "diagnostic", "vacuous", "not shown" or "unavailable".
-    explanations : what each figure says and assumes, or why there is none.
+    dual_value
+        No feasible model of the class has a lower training objective, l2 included.
+    names, multipliers
+        The objective's gain for each unit by which a limit is relaxed.
+    parameterization_term, empirical_term
+        The two parts of `corrected_bound`.
+    corrected_bound
+        On the distance from the empirical dual optimum to the population's.
+    published_bound
+        The same as Chamon et al. (2020) state it. It is no guarantee.
+    best_risk
+        No model of norm at most `radius` that meets the limits in the population has a lower
+        objective there, l2 aside.
+    suboptimality
+        None of them beats this model by more, its own loss being clipped at `clip`.
+    least_violation, infeasible
+        For limits that conflict on the training rows, a lower bound on a weighted sum of how far
+        any such model is past them, and whether that is positive.
+    statuses
+        "proved", "conditional", "diagnostic", "vacuous", "not shown" or "unavailable".
+    explanations
+        What each figure says and assumes, or why there is none.
     """
 
     confidence: float
@@ -60,7 +69,7 @@ class DualityGap:
     statuses: dict[str, str]
     explanations: dict[str, str]
 
-    def _tables(self) -> list[dict[str, list[str]]]:
+    def _parts(self) -> list[Part]:
         values = [getattr(self, name) for name in LABELS]
         figures = {
             f"at {100 * self.confidence:.10g}% confidence": list(LABELS.values()),
@@ -71,18 +80,11 @@ class DualityGap:
             "constraint": self.names,
             "gain for each unit relaxed": [f"{price:.4g}" for price in self.multipliers],
         }
-        return [figures, prices] if self.names else [figures]
-
-    def _remarks(self) -> list[str]:
-        return [f"{label}: {self.explanations[name]}" for name, label in LABELS.items()]
-
-    def __repr__(self) -> str:
-        remarks = (textwrap.fill(text, 100, subsequent_indent="  ") for text in self._remarks())
-        return "\n\n".join([*map(text_table, self._tables()), "\n".join(remarks)])
-
-    def _repr_html_(self) -> str:
-        remarks = "".join(f"<p>{html.escape(text)}</p>" for text in self._remarks())
-        return f"<div>{''.join(map(html_table, self._tables()))}{remarks}</div>"
+        remarks = [
+            textwrap.fill(f"{label}: {self.explanations[name]}", 100, subsequent_indent="  ")
+            for name, label in LABELS.items()
+        ]
+        return [figures, "", prices, "", *remarks] if self.names else [figures, "", *remarks]
 
 
 class Figure(NamedTuple):

@@ -4,8 +4,8 @@ Bytes (`source`) become rows (`delimited`, `excel`), then named columns of cells
 `parquet`), then numbers and levels (`numbers`, `levels`). Only NumPy is imported up front.
 """
 
-from .model import FileError, Format, Table
 from .prediction import Batch, Schema, read_batches, read_whole
+from .shared import FileError, Format, Table
 from .training import Description, TrainingData, read_training
 from .writing import refuse_overwrite, write_csv
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from .layout import SAMPLE_ROWS
-from .model import BLOCK_CELLS, Origin, Row, Rows, Stretch
 from .regular import RegularReader
+from .shared import BLOCK_CELLS, Origin, Row, Rows, Stretch
 
 # On a tie the earlier wins: commas are the likeliest to be part of a value.
 _SEPARATORS = "\t;|,"

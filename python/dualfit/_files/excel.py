@@ -6,9 +6,9 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from .layout import HEADER_ROWS, SAMPLE_ROWS
-from .model import BLOCK_CELLS, Origin, Row, Rows, show, show_some
 from .names import matches, suggestion
 from .numbers import spell
+from .shared import BLOCK_CELLS, Origin, Row, Rows, show, show_some
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook

@@ -12,9 +12,9 @@ from . import delimited, excel
 from .coded import Coded, concatenate
 from .decoding import read_lines
 from .layout import RowGrid
-from .model import NO_ROWS, Block, Cells, Floats, Format, Lines, Origin, PathLike, Rows, Stretch
 from .numbers import as_text, with_point
 from .parquet import ParquetGrid
+from .shared import NO_ROWS, Block, Cells, Floats, Format, Lines, Origin, PathLike, Rows, Stretch
 from .source import open_bytes, seekable
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

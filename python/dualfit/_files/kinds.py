@@ -8,8 +8,8 @@ from itertools import compress
 import numpy as np
 
 from .coded import values_in
-from .model import Floats, Lines, Origin, show
 from .numbers import Candidate, is_blank_number, is_number, read_candidate
+from .shared import Floats, Lines, Origin, show
 
 MANY_LEVELS = 1_000  # a text column with more is left out, unless it is asked for
 _NEARLY_ALL = 0.9

@@ -8,9 +8,9 @@ from itertools import chain, compress
 import numpy as np
 
 from .coded import values_in
-from .model import Block, Cells, Origin, Row, Rows, Stretch, count, show
 from .names import matches
 from .numbers import is_blank_number, is_number
+from .shared import Block, Cells, Origin, Row, Rows, Stretch, count, show
 from .text import MISSING, fold, tidy
 
 SAMPLE_ROWS = 200  # the layout is judged from these

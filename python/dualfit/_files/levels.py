@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from .._columns import TextColumn
 from .coded import factorize
-from .model import Cells, Lines, Origin, count, show, show_some
 from .numbers import as_text, read_candidate
+from .shared import Cells, Lines, Origin, count, show, show_some
 from .text import MISSING, fold, tidy
 
 

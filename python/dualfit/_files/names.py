@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from .model import MAX_COLUMNS, Origin, show, show_some
+from .shared import MAX_COLUMNS, Origin, show, show_some
 from .text import fold
 
 

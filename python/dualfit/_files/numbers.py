@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .coded import Coded, factorize
-from .model import Cells, Floats, Lines, Origin, show
+from .shared import Cells, Floats, Lines, Origin, show
 from .text import MISSING, fold
 
 _MISSING = MISSING | {"none", "nil", "missing", "-", "--", ".", ".."}

@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from .model import BLOCK_CELLS, Block, Cells, Origin
+from .shared import BLOCK_CELLS, Block, Cells, Origin
 
 
 def _cells(array: Any) -> Cells:

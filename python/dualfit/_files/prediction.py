@@ -9,9 +9,9 @@ from .coded import factorize
 from .grid import load, open_grid, unpack
 from .kinds import numeric_candidate
 from .levels import KnownLevels, learn_levels
-from .model import NO_ROWS, Cells, Format, Lines, Origin, PathLike, Table, count, is_missing
 from .names import locate, with_placeholders
 from .numbers import NumberReader, as_text, read_candidate
+from .shared import NO_ROWS, Cells, Format, Lines, Origin, PathLike, Table, count, is_missing
 
 Schema: TypeAlias = Mapping[str, Sequence[str] | None]  # the known levels; None for numbers
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .coded import Coded
-from .model import Cells
 from .numbers import are_bare_decimals
+from .shared import Cells
 
 _WORD = 8  # bytes
 _WIDEST = 128  # bytes: a column with longer cells is read as Python strings

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import ExitStack
 from typing import IO, Any, cast
 
-from .model import PathLike
+from .shared import PathLike
 
 HEAD_BYTES = 4096
 

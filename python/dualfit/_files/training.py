@@ -10,7 +10,9 @@ from .coded import factorize
 from .grid import Grid, load, open_grid, unpack
 from .kinds import numeric_candidate, why_not_categories, why_not_numbers
 from .levels import learn_levels, spell_numbers
-from .model import (
+from .names import locate, with_placeholders
+from .numbers import Candidate, NumberReader, as_text, read_candidate
+from .shared import (
     MAX_LEVELS,
     Cells,
     Format,
@@ -22,8 +24,6 @@ from .model import (
     show,
     show_some,
 )
-from .names import locate, with_placeholders
-from .numbers import Candidate, NumberReader, as_text, read_candidate
 
 NO_VALUES = "it has no values"
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._atomic import atomic_write
 from .._columns import TextColumn
-from .model import Cells, FileError, PathLike
+from .shared import Cells, FileError, PathLike
 
 # A spreadsheet runs these as formulas. A signed number or a lone sign is harmless.
 _FORMULA = re.compile(r"(?![-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?\Z|[-+]\Z)(\s*[-=+@]|[\t\r])")

@@ -3,21 +3,18 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sklearn import config_context
 
-from .. import _catalogue
+from .. import _catalogue, _core
+from .._assessed import Assessed
 from .._certificate import Certificate
 from .._duality import DualityGap
-from .._models import MLP, Kernel, as_model
 from .._result import Result
+from .._saving import settings_of
 from .provenance import fingerprint, versions
 from .rates import GroupTable, Rows, tabulate
 from .verdict import percent
-
-if TYPE_CHECKING:
-    from .._base import ConstrainedEstimator
 
 _RATES_IN_SHORTHANDS = ("positive_rate", "recall", "false_positive_rate")
 
@@ -37,7 +34,7 @@ class Evidence:
     provenance: dict[str, str]
 
 
-def _objective(model: "ConstrainedEstimator") -> str:
+def _objective(model: Assessed) -> str:
     if model._requirements.objective is not None:
         return repr(model._requirements.objective)
     return "log-loss" if hasattr(model, "classes_") else "squared error"
@@ -49,7 +46,7 @@ def _meaning(measure: str) -> str:
     return "".join(text.partition(". ")[:2]).strip()
 
 
-def _glossary(model: "ConstrainedEstimator") -> dict[str, str]:
+def _glossary(model: Assessed) -> dict[str, str]:
     names = {measure._name for measure in model._requirements.measures()} - {"sum", "custom_loss"}
     glossary = {name: _meaning(name) for name in sorted(names)}
     said = " ".join(glossary.values())
@@ -87,7 +84,7 @@ def _population_optimality(gap: DualityGap) -> list[str]:
     ]
 
 
-def _assumptions(model: "ConstrainedEstimator", certificate: Certificate | None) -> list[str]:
+def _assumptions(model: Assessed, certificate: Certificate | None) -> list[str]:
     measures = model._requirements.measures()
     items = [
         "Rows are independent draws from the population on which the model will be used, and "
@@ -109,28 +106,31 @@ def _assumptions(model: "ConstrainedEstimator", certificate: Certificate | None)
             "A counterfactual swaps one column and leaves the rest, so a column that stands in "
             "for it can still treat the groups differently."
         )
-    if model.missing == "impute":
+    if model._fitted.specification.impute:
         items.append("A missing number is replaced by its column's median in training.")
-    if isinstance(model.model, Kernel):
+    if isinstance(model._fitted.architecture, _core.Kernel):
         items.append("The saved model contains training rows. Protect it as you do the data.")
     return items + model.result_.notes + ([] if certificate is None else certificate.notes)
 
 
-def _provenance(model: "ConstrainedEstimator") -> dict[str, str]:
+def _provenance(model: Assessed) -> dict[str, str]:
+    """From the trained model, since set_params may have changed the estimator after the fit."""
+    trained = model._fitted
     with config_context(print_changed_only=False):
-        settings = " ".join(repr(as_model(model.model)).split())
+        settings = " ".join(repr(settings_of(trained.architecture)).split())
+    standardize, solver = trained.specification.standardize, settings_of(trained.solver)
     return {
-        "Model": f"{settings}, standardize={model.standardize}, solver={model.solver!r}",
+        "Model": f"{settings}, standardize={standardize}, solver={solver!r}",
         "Objective": _objective(model),
         "Requirements": "; ".join(map(repr, model._requirements.constraints)) or "none",
-        "Columns that it sees": ", ".join(model._fitted.columns),
-        "Seed": str(model._fitted.specification.seed),
+        "Columns that it sees": ", ".join(trained.columns),
+        "Seed": str(trained.specification.seed),
         "Versions for this report": versions(),
     }
 
 
 def gather(
-    model: "ConstrainedEstimator",
+    model: Assessed,
     certificate: Certificate | None,
     rows: Rows | None,
     held_out: bool,
@@ -141,8 +141,8 @@ def gather(
 ) -> Evidence:
     """`rows` give the tables by group and, if they are `held_out`, the bound on sub-optimality."""
     objective = _objective(model)
-    kind = {MLP: "A neural network", Kernel: "A kernel model"}.get(
-        type(model.model), "A linear model"
+    kind = {_core.MLP: "A neural network", _core.Kernel: "A kernel model"}.get(
+        type(model._fitted.architecture), "A linear model"
     )
     subject = "" if target is None else f" that predicts {target!r}"
     tested = (

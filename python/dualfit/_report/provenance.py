@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__
 from .._columns import Column, TextColumn, as_column
 from .._tables import as_table
+from .._version import __version__
 from .groups import ranked
 
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._assessed import Assessed
 from .._columns import Column, TextColumn, as_column
 from .._measure import Between
 from .._requirements import Requirements
 from .._tables import as_table, named_like, sensitive_columns
 from .._targets import as_weights
 from .groups import Estimate, Grouping, Quantity, estimate, everyone, intersect
-
-if TYPE_CHECKING:
-    from .._base import ConstrainedEstimator
 
 MOST_CLASSES = 20  # that get a table each
 
@@ -47,7 +45,7 @@ def _column_lists(requirements: Requirements, sensitive: tuple[str, ...]) -> lis
     return [names for names in dict.fromkeys(lists) if names]
 
 
-def _groupings(model: "ConstrainedEstimator", rows: Rows) -> Iterator[Grouping]:
+def _groupings(model: Assessed, rows: Rows) -> Iterator[Grouping]:
     """By each set of columns that the requirements tell rows apart by."""
     sensitive = sensitive_columns(rows.sensitive_features)
     table = named_like(as_table(rows.X), model._schema, model._fitted.columns, "the model")
@@ -82,7 +80,7 @@ def _quantities(model: Any, X: Any, targets: Any) -> Iterator[tuple[str, dict[st
     decisions = probabilities.argmax(axis=1)
     accuracy = {"Accuracy": Quantity(decisions == targets)}
     if len(labels) == 2:
-        shown = [1 if model.pos_label is None else labels.index(model.pos_label)]
+        shown = [0 if model._fitted.specification.task.positive == 0 else 1]
     else:
         shown = np.argsort(-probabilities.sum(axis=0))[:MOST_CLASSES].tolist()
         yield f"all {len(labels)} classes", accuracy
@@ -99,7 +97,7 @@ def _quantities(model: Any, X: Any, targets: Any) -> Iterator[tuple[str, dict[st
         yield f"with {labels[k]!r} as positive", columns | (accuracy if len(labels) == 2 else {})
 
 
-def tabulate(model: "ConstrainedEstimator", rows: Rows, confidence: float) -> list[GroupTable]:
+def tabulate(model: Assessed, rows: Rows, confidence: float) -> list[GroupTable]:
     weights = as_weights(rows.sample_weight, as_table(rows.X).rows)
     targets = model._known_targets(rows.y, weights)
     total = everyone(len(targets))

@@ -2,20 +2,18 @@
 
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _core
+from .._assessed import Assessed
 from .._atomic import atomic_write
 from .evidence import gather
 from .page import render
 from .rates import Rows
 
-if TYPE_CHECKING:
-    from .._base import ConstrainedEstimator
-
 
 def write_report(
-    model: "ConstrainedEstimator",
+    model: Assessed,
     path: str | os.PathLike[str],
     rows: Rows | None,
     confidence: float,

@@ -50,13 +50,18 @@ def betting_upper(
 
     Parameters
     ----------
-    values : one loss for each row.
-    delta : the probability that the bound is wrong.
-    low, high : a range known beforehand. The extremes of the sample are not one.
-    weights, max_weight : importance weights (never counts), and a cap on them known beforehand.
-        The bound is then on ``E[w x] / E[w]``.
-    shuffle, random_state : an order that depends on the values voids the bound, so rows are
-        shuffled first. Trying several seeds voids it too.
+    values
+        One loss for each row.
+    delta
+        The probability that the bound is wrong.
+    low, high
+        A range known beforehand. The extremes of the sample are not one.
+    weights, max_weight
+        Importance weights (never counts), and a cap on them known beforehand. The bound is then on
+        ``E[w x] / E[w]``.
+    shuffle, random_state
+        An order that depends on the values voids the bound, so rows are shuffled first. Trying
+        several seeds voids it too.
     """
     sample = _sample(values, low, high, weights, max_weight, shuffle, random_state)
     return _core.betting_upper(*sample, check.number("delta", delta))

@@ -12,11 +12,16 @@ class ExcessRiskBound:
 
     Attributes
     ----------
-    value : the bound, or None where there is none. It is not capped at `loss_range`.
-    loss_range : the most that two risks can differ by, or None for an unbounded loss.
-    confidence : the probability, over training samples of `n` i.i.d. rows, that the bound holds.
-    n : the number of training rows.
-    explanation : what the rule is compared with, or why there is no bound and how to get one.
+    value
+        The bound, or None where there is none. It is not capped at `loss_range`.
+    loss_range
+        The most that two risks can differ by, or None for an unbounded loss.
+    confidence
+        The probability, over training samples of `n` i.i.d. rows, that the bound holds.
+    n
+        The number of training rows.
+    explanation
+        What the rule is compared with, or why there is no bound and how to get one.
     """
 
     value: float | None

@@ -19,15 +19,19 @@ class FiniteClassERM(BinaryRule):
 
     Parameters
     ----------
-    rules : callables that take the array X and return, for each row, whether to predict
+    rules
+        Callables that take the array X and return, for each row, whether to predict
         ``classes_[1]``, such as ``lambda X: X[:, 0] > 3``. The bound holds only if the list was
         written without looking at the training rows.
 
     Attributes
     ----------
-    rule_, index_ : the chosen rule, and its position in `rules`.
-    training_risks_ : the training error rate of every rule.
-    training_risk_ : that of the chosen one.
+    rule_, index_
+        The chosen rule, and its position in `rules`.
+    training_risks_
+        The training error rate of every rule.
+    training_risk_
+        That of the chosen one.
     """
 
     def __init__(self, rules: Sequence[Rule]) -> None:

@@ -57,16 +57,22 @@ class HalfSpaceERM(_SearchedRule):
 
     Parameters
     ----------
-    time_limit : seconds for the exact search; 0 skips it. A search that is cut short depends on
-        the machine's speed.
+    time_limit
+        Seconds for the exact search; 0 skips it. A search that is cut short depends on the
+        machine's speed.
 
     Attributes
     ----------
-    coef_, intercept_ : the rule predicts ``classes_[1]`` where ``X @ coef_ + intercept_ > 0``.
-    training_risk_ : the training error rate.
-    exact_ : whether no rule of the class does better, to the solver's floating-point tolerance.
-    optimization_gap_ : the most by which one could. It is added to the excess risk bound.
-    vc_dimension_ : ``n_features + 1``.
+    coef_, intercept_
+        The rule predicts ``classes_[1]`` where ``X @ coef_ + intercept_ > 0``.
+    training_risk_
+        The training error rate.
+    exact_
+        Whether no rule of the class does better, to the solver's floating-point tolerance.
+    optimization_gap_
+        The most by which one could. It is added to the excess risk bound.
+    vc_dimension_
+        ``n_features + 1``.
     """
 
     def _search(self, X: Floats, positive: Flags, time_limit: float) -> int:
@@ -86,9 +92,12 @@ class SphereERM(_SearchedRule):
 
     Attributes
     ----------
-    center_, radius_ : the sphere.
-    inside_ : the position in `classes_` of the label predicted strictly inside it.
-    vc_dimension_ : ``n_features + 2``: one more than for balls, as either class may be inside.
+    center_, radius_
+        The sphere.
+    inside_
+        The position in `classes_` of the label predicted strictly inside it.
+    vc_dimension_
+        ``n_features + 2``: one more than for balls, as either class may be inside.
     """
 
     def _search(self, X: Floats, positive: Flags, time_limit: float) -> int:

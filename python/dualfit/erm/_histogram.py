@@ -19,16 +19,21 @@ class HistogramRule(BinaryRule):
 
     Parameters
     ----------
-    bins : equal cells along each feature. A cell includes its lower edge, and the outer ones reach
-        to infinity.
-    x_bounds : (low, high) of the grid, each a number or one for each feature. By default the grid
-        spans the training rows; it then depends on them, and there is no bound.
+    bins
+        Equal cells along each feature. A cell includes its lower edge, and the outer ones reach to
+        infinity.
+    x_bounds
+        (low, high) of the grid, each a number or one for each feature. By default the grid spans
+        the training rows; it then depends on them, and there is no bound.
 
     Attributes
     ----------
-    edges_ : the inner edges of the cells, a row for each feature.
-    n_cells_ : ``bins ** n_features``, which is also the VC dimension of the class.
-    training_risk_ : the training error rate.
+    edges_
+        The inner edges of the cells, a row for each feature.
+    n_cells_
+        ``bins ** n_features``, which is also the VC dimension of the class.
+    training_risk_
+        The training error rate.
     """
 
     def __init__(self, bins: int = 4, x_bounds: tuple[ArrayLike, ArrayLike] | None = None) -> None:

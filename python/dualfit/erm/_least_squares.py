@@ -19,13 +19,16 @@ class LeastSquares(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    y_range : (low, high), known beforehand to hold every target. Predictions are clipped to it.
-        Without it squared error is unbounded, and there is no bound.
+    y_range
+        (low, high), known beforehand to hold every target. Predictions are clipped to it. Without
+        it squared error is unbounded, and there is no bound.
 
     Attributes
     ----------
-    coef_, intercept_ : the rule, before clipping.
-    training_risk_ : the mean squared error of `predict` on the training rows.
+    coef_, intercept_
+        The rule, before clipping.
+    training_risk_
+        The mean squared error of `predict` on the training rows.
     """
 
     def __init__(self, y_range: tuple[float, float] | None = None) -> None:

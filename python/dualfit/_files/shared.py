@@ -1,4 +1,4 @@
-"""The plain types and the limits that readers and writers share."""
+"""What readers and writers share: plain types, limits, and how a message points into a file."""
 
 import os
 from collections.abc import Iterable, Sequence
