@@ -14,13 +14,13 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(EIGEN
 CTEST = ctest --output-on-failure --no-tests=error --parallel 2 --test-dir
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
-.PHONY: demo test test-cpp sanitize fuzz test-all build lint format stubs bench
+.PHONY: demo docs test test-cpp sanitize fuzz test-all build lint format stubs bench
 
 demo: $(VENV)/.ready
 	pip install --quiet .
 	dualfit demo
 
-test: build lint test-cpp
+test: build lint docs test-cpp
 	DUALFIT_PEER=$(abspath build/test/cpp/tests/dualfit_peer) pytest
 
 test-cpp: build
@@ -33,6 +33,9 @@ test-cpp: build
 	@if [ -x build/test/cpp/tests/dualfit_tests ]; then $(MAKE) sanitize; \
 	elif [ -n "$$DUALFIT_NO_SKIP" ]; then echo "The C++ tests need doctest." >&2; exit 1; \
 	else echo "SKIPPED: most C++ tests need doctest (Debian: doctest-dev)."; fi
+
+docs: build
+	sphinx-build --quiet --fail-on-warning --fresh-env -c docs -d build/site . site
 
 sanitize: $(VENV)/.test
 	$(CONFIGURE) -B build/sanitize -DCMAKE_CXX_FLAGS="-O0 -g1 $(SANITIZERS)"

@@ -4,6 +4,8 @@ import pytest
 
 import datasets
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test imports onnxruntime
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

@@ -1,15 +1,12 @@
-"""What only a real process shows: signals, pipes, terminals, imports, and the tutorial."""
+"""What only a real process shows: signals, pipes, terminals and imports."""
 
 import os
 import pty
-import re
 import select
-import shlex
 import signal
 import subprocess
 import termios
 import time
-from pathlib import Path
 from subprocess import PIPE
 
 import pytest
@@ -97,28 +94,3 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_training_quietly(folder,
     os.close(terminal)
     assert b"Traceback" not in shown
     assert not list(tmp_path.iterdir())
-
-
-def test_the_tutorial_runs_as_printed(tmp_path):
-    """Figures may move with the solver. Every word, and each exit status, must be as shown."""
-
-    def words(text):
-        return " ".join(re.sub(r"-?\d[\d,.]*(e[-+]\d+)?", "0", text).split())
-
-    page = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
-    steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
-    assert {command.split()[1] for command, _ in steps} >= {"fit", "predict", "certify"}
-    status = 0
-    for command, shown in steps:
-        if command == "echo $?":
-            assert status == int(shown)
-            status = 0
-            continue
-        assert status == 0
-        script = f'dualfit() {{ {shlex.join(COMMAND)} "$@"; }}; {command}'
-        done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)
-        status = done.returncode
-        for line in shown.splitlines():
-            assert line == "..." or words(line) in words(done.stdout + done.stderr), command
-    assert status == 0
-    assert "Certified" in (tmp_path / "report.html").read_text()

@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +6,6 @@ import scipy.sparse
 import dualfit as dl
 from saved_models import MODELS, TASKS, fitted, records, scores
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 

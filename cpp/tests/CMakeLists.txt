@@ -9,14 +9,6 @@ endif()
 
 if(DUALFIT_PYTHON)
   add_executable(dualfit_peer programs/peer.cpp)  # for tests/test_cpp_peer.py
-
-  # The code of docs/cpp.md, block after block, is the body of a program.
-  set(page ${PROJECT_SOURCE_DIR}/docs/cpp.md)
-  add_custom_command(OUTPUT manual.cpp DEPENDS ${page} manual.cmake
-                     COMMAND ${CMAKE_COMMAND} -Dpage=${page} -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake)
-  add_executable(dualfit_manual ${CMAKE_CURRENT_BINARY_DIR}/manual.cpp)
-  target_link_libraries(dualfit_manual Eigen3::Eigen)
-  add_test(NAME manual COMMAND dualfit_manual)
 endif()
 
 # A weak symbol in a kernel's object could put wide instructions into code that all processors run.
