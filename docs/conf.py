@@ -15,11 +15,13 @@ exclude_patterns = [".*", "build", "site"]
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
+smartquotes = False
 default_role = "code"
 add_module_names = False
 autodoc_typehints = "none"  # most are private aliases
 autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,BaseException"}
 napoleon_use_param = False
+napoleon_attr_annotations = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 
 html_theme = "furo"

@@ -41,7 +41,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
     pos_label
         The class that rates count. By default ``classes_[1]``.
     n_jobs
-        threads; by default every usable core. The result does not depend on it.
+        Threads; by default every usable core. The result does not depend on it.
     random_state
         Seeds a network's weights and batches, a kernel's landmarks and the hold-out.
     verbose
