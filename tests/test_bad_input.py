@@ -197,3 +197,27 @@ def test_bad_input_after_a_fit():
     with refused("y has 299 rows"):
         fitted.evaluate(X, y[1:])
     assert fitted.predict_proba(X[:0]).shape == (0, 2)
+
+
+def test_a_newcomers_slips_get_the_remedy():
+    limits, region = ["recall(by='region') >= 0.5"], {"region": X.sex}
+    model = dl.ConstrainedClassifier(constraints=limits).fit(ROWS, y, sensitive_features=region)
+    with refused("'region'.* by name in sensitive_features"):
+        model.evaluate(ROWS, y)
+    with refused("values go to fit as sensitive_features"):
+        dl.demographic_parity(X.sex.to_numpy())
+    for misplaced in ([limits], [dl.Linear(), limits]):
+        with refused("Limits go in constraints="):
+            dl.ConstrainedClassifier(*misplaced).fit(X, y)
+    with refused("through its score"):
+        dl.ConstrainedClassifier(model).fit(X, y)
+    with refused("takes no solver"):
+        dl.Problem(None, None, None, X, y, solver=dl.Stochastic())
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_percentage_for_a_share_is_pointed_out():
+    with pytest.warns(UserWarning, match="its limit is 5. Write a percentage as a share"):
+        dl.ConstrainedClassifier(constraints=["demographic_parity('sex') <= 5"]).fit(X, y)
+    sound = ["100 * demographic_parity('sex') <= 5", "log_loss() <= 5", "recall() <= 1"]
+    dl.ConstrainedClassifier(constraints=sound, random_state=0).fit(X, y)

@@ -41,8 +41,9 @@ def as_names(names: object, argument: str) -> tuple[str, ...]:
     if names is None:
         return ()
     listed = [names] if isinstance(names, str | numbers.Integral) else names
-    if hasattr(listed, "index") and hasattr(listed, "name"):
-        listed = None  # a series of values, which Fairlearn would take here
+    series = hasattr(listed, "index") and hasattr(listed, "name")
+    if series or (isinstance(listed, np.ndarray) and len(set(listed.flat)) < listed.size):
+        listed = None  # a column's values, which Fairlearn would take here
     if not hasattr(listed, "__iter__") or not all(
         isinstance(name, str | numbers.Integral) for name in listed
     ):

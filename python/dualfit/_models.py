@@ -125,4 +125,9 @@ def as_model(given: object) -> Model:
         return Linear()
     if isinstance(given, Linear | Kernel | MLP):
         return given
-    raise TypeError(f"model must be dl.Linear(), dl.Kernel() or dl.MLP(), got {given!r}.")
+    hint = ""
+    if isinstance(given, list):
+        hint = " Limits go in constraints=[...]."
+    elif hasattr(given, "fit"):
+        hint = " Another estimator can take part through its score, as a column of X."
+    raise TypeError(f"model must be dl.Linear(), dl.Kernel() or dl.MLP(), got {given!r}.{hint}")

@@ -107,7 +107,10 @@ def as_objective(given: object) -> Measure | None:
     found = parse(given) if isinstance(given, str) else given
     if found is None or isinstance(found, Measure):
         return found
-    raise TypeError(f"objective must be a measure, such as dl.log_loss(), got {found!r}.")
+    raise TypeError(
+        f"objective must be a measure, such as dl.log_loss(), got {found!r}. "
+        "Limits go in constraints=[...]."
+    )
 
 
 def as_constraints(given: object) -> list[Constraint]:

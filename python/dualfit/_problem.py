@@ -31,7 +31,8 @@ class Problem:
     task
         "classification" or "regression". By default the measures decide, or else ``y``.
     options
-        The estimators' other parameters, such as ``standardize`` and ``random_state``.
+        The estimators' other parameters, such as ``standardize`` and ``random_state``, but not
+        ``solver``, ``confidence`` or ``holdout``.
     """
 
     def __init__(
@@ -50,6 +51,11 @@ class Problem:
     ) -> None:
         if task not in (None, "classification", "regression"):
             raise ValueError(f"task must be 'classification' or 'regression', got {task!r}.")
+        if unused := sorted(options.keys() & {"solver", "confidence", "holdout"}):
+            raise TypeError(
+                f"Problem takes no {unused[0]}. Give a solver to solve(), and use an estimator "
+                "for a certificate."
+            )
         required = Requirements.read(objective, constraints)
         regression = required.regression() if task is None else task == "regression"
         if regression is None:

@@ -70,6 +70,15 @@ class Partitioner {
   }
 
  private:
+  /// For a column that the model need not see.
+  std::size_t find_named(const std::string& name, const char* use) const {
+    try {
+      return index_.find(name, use);
+    } catch (const Error& error) {
+      fail(error.what(), " If it is no column of X, pass it by name in sensitive_features.");
+    }
+  }
+
   /// Replaces this process's cells by those of all, which are known by their codes.
   void pool_cells() {
     Cells& cells = out_.cells;
@@ -154,7 +163,7 @@ class Partitioner {
 
   void add_grouping(const std::string& name) {
     if (out_.cells.groupings.count(name)) return;
-    Coded coded = code(index_.find(name, "`by` names"));
+    Coded coded = code(find_named(name, "`by` names"));
     std::vector<std::string> own_levels, own_literals, sorted;
     for (const Value& value : coded.values) {
       if (const auto number = as_number(value);
@@ -230,7 +239,7 @@ class Partitioner {
   void add_condition(const Condition& condition) {
     const std::string text = to_string(condition);
     if (out_.cells.conditions.count(text)) return;
-    const std::size_t column = index_.find(condition.column, "`where` names");
+    const std::size_t column = find_named(condition.column, "`where` names");
     std::vector<int>& meets = out_.cells.conditions[text];
     condition.between ? split_between(condition, column, meets)
                       : split_among(condition, column, meets);

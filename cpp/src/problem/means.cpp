@@ -80,6 +80,7 @@ int MeanMaker::view(const std::string& column, const Value& value) {
 
 double MeanMaker::natural_scale(const Loss& loss) const {
   const double spread = targets_.spread;
+  // A square that turns straight at its parameter, as Huber's does, is linear at a larger spread.
   if (loss.is(LossType::kinked) && loss.type->power == 2 && loss.type->parameter.name)
     return spread * std::min(spread, loss.parameter);
   if (!loss.custom) return std::pow(spread, loss.type->power);
