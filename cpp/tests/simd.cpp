@@ -1,87 +1,8 @@
-// Every kernel of every usable table, against plain loops in double. Outputs start as random
-// numbers and are compared whole, so a write outside a kernel's own part shows too.
-#include <doctest/doctest.h>
-
-#include <algorithm>
-#include <cmath>
-#include <limits>
-#include <random>
-#include <string>
-#include <vector>
-
-#include "simd/dispatch.hpp"
+// The kernels on rows and panels, in every usable table.
+#include "simd_support.hpp"
 
 namespace simd_tests {
 namespace {
-
-using namespace dualfit::simd;
-using Doubles = std::vector<double>;
-using Indices = std::vector<std::int32_t>;
-
-constexpr int kRows = 13, kStride = kPanel + 16;
-constexpr Activation kActivations[] = {Activation::relu, Activation::sigmoid, Activation::tanh};
-
-std::mt19937 generator;
-
-template <class T = double>
-std::vector<T> noise(std::size_t count, double low = -2, double high = 2) {
-  std::vector<T> values(count);
-  for (T& value : values) value = static_cast<T>(low + (high - low) * (generator() / 0x1p32));
-  return values;
-}
-
-template <class T>
-Doubles widened(const std::vector<T>& values) {
-  return {values.begin(), values.end()};
-}
-
-/// Errors are relative to the expected value, or to `floor` if that is larger.
-template <class T>
-void check_close(const std::vector<T>& found, const Doubles& expected, double epsilons = 100,
-                 double floor = 1) {
-  REQUIRE(found.size() == expected.size());
-  const double tolerance = epsilons * std::numeric_limits<T>::epsilon();
-  std::size_t i = 0;
-  while (i + 1 < found.size() &&
-         std::abs(found[i] - expected[i]) <= tolerance * std::max(floor, std::abs(expected[i])))
-    ++i;
-  INFO("at index ", i, ": ", found[i], " against ", expected[i]);
-  CHECK(std::abs(found[i] - expected[i]) <= tolerance * std::max(floor, std::abs(expected[i])));
-}
-
-template <class Body>
-void each_table(Body body) {
-  for (const Kernels* table : usable_kernels()) {
-    INFO("table ", std::string(table->name));
-    generator.seed(0);
-    body(*table);
-  }
-}
-
-/// Random rows, both as the kernels take them and written out in full. Row 0 has no sparse entry.
-template <class T>
-struct Mixed {
-  Mixed(int dense_width, int sparse_width) : stride(dense_width), width(stride + sparse_width) {
-    for (int r = 0; r < kRows; ++r) {
-      for (int f = 0; f < width; ++f) {
-        const bool kept = f < stride || (r > 0 && generator() % 3 == 0);
-        const T x = kept ? noise<T>(1)[0] : 0;
-        full.push_back(x);
-        if (f < stride) dense.push_back(x);
-        if (f >= stride && kept) index.push_back(f), value.push_back(x);
-      }
-      start.push_back(static_cast<std::int32_t>(index.size()));
-    }
-  }
-  Sparse<T> sparse() const { return {start.data(), index.data(), value.data()}; }
-  Rows<T> rows() const { return {kRows, stride, dense.data(), sparse()}; }
-  double at(int r, int f) const { return full[r * width + f]; }
-
-  int stride, width;
-  std::vector<T> dense, value;
-  Indices start{0}, index;
-  Doubles full;
-};
 
 template <class T>
 Panel<T> panel(std::vector<T>& values, int first = 0) {
@@ -93,18 +14,6 @@ void each_unit(Body body) {
   for (int r = 0; r < kRows; ++r) {
     for (int u = 0; u < kPanel; ++u) body(r, u);
   }
-}
-
-double plain_sigmoid(double z) { return 1 / (1 + std::exp(-z)); }
-
-double activation_at(Activation kind, double z) {
-  if (kind == Activation::relu) return std::max(z, 0.0);
-  return kind == Activation::tanh ? std::tanh(z) : plain_sigmoid(z);
-}
-
-double slope_at_value(Activation kind, double a) {
-  if (kind == Activation::relu) return a > 0;
-  return kind == Activation::tanh ? 1 - a * a : a * (1 - a);
 }
 
 template <class T>
@@ -172,82 +81,27 @@ TEST_CASE_TEMPLATE("gather scales rows, and notices what is not finite", T, floa
   });
 }
 
-TEST_CASE_TEMPLATE("add_sparse and its adjoint, with and without parents", T, float, double) {
+TEST_CASE("add_sparse") {
   each_table([](const Kernels& table) {
-    for (bool with_parents : {false, true}) {
-      const Mixed<T> x(0, 11);
-      constexpr int kBefore = 4;
-      Indices parents(kRows);
-      for (int r = 0; r < kRows; ++r) parents[r] = with_parents ? -1 - r % kBefore : r;
-      const std::int32_t* given = with_parents ? parents.data() : nullptr;
-      const auto weights = noise<T>(11 * kPanel);
-      auto z = noise<T>((kBefore + kRows) * kStride), delta = z, gradient = noise<T>(11 * kPanel);
-      Doubles expected_z = widened(z), expected_delta = expected_z, expected = widened(gradient);
-      each_unit([&](int r, int u) {
-        const int own = (kBefore + r) * kStride + u, base = (kBefore + parents[r]) * kStride + u;
-        expected_z[own] = z[base];
-        if (with_parents) expected_delta[base] += delta[own];
-        for (int f = 0; f < 11; ++f) {
-          expected_z[own] += x.at(r, f) * weights[f * kPanel + u];
-          expected[f * kPanel + u] += x.at(r, f) * delta[own];
-        }
-      });
-      kernels_of<T>(table).add_sparse(x.sparse(), given, weights.data(), panel(z, kBefore));
-      kernels_of<T>(table).scatter_sparse(x.sparse(), given, panel(delta, kBefore),
-                                          gradient.data());
-      check_close(z, expected_z);
-      check_close(delta, expected_delta);
-      check_close(gradient, expected);
-    }
+    const Mixed<double> x(0, 11);
+    const Doubles weights = noise(11 * kPanel);
+    Doubles z = noise(kRows * kStride), expected = z;
+    each_unit([&](int r, int u) {
+      for (int f = 0; f < 11; ++f) expected[r * kStride + u] += x.at(r, f) * weights[f * kPanel + u];
+    });
+    table.add_sparse(x.sparse(), weights.data(), panel(z));
+    check_close(z, expected);
   });
 }
 
-TEST_CASE_TEMPLATE("activate, at extremes too", T, float, double) {
+TEST_CASE_TEMPLATE("transpose", T, float, double) {
   each_table([](const Kernels& table) {
-    for (Activation kind : kActivations) {
-      auto z = noise<T>(kRows * kStride, -6, 6), scores = noise<T>(3 * kRows);
-      if (kind != Activation::relu) z[0] = T(1e30), z[1] = T(-1e30), z[2] = 90, z[3] = -90;
-      const auto head = noise<T>(3 * kPanel, -0.3, 0.3);
-      Doubles expected = widened(z), expected_scores(3 * kRows);
-      each_unit([&](int r, int u) {
-        const double a = expected[r * kStride + u] = activation_at(kind, z[r * kStride + u]);
-        for (int k = 0; k < 3; ++k) expected_scores[k * kRows + r] += a * head[k * kPanel + u];
-      });
-      kernels_of<T>(table).activate(kind, panel(z), head.data(), 3, scores.data());
-      check_close(z, expected, 50);
-      check_close(scores, expected_scores);
-    }
-  });
-}
-
-TEST_CASE_TEMPLATE("head_backward and chain", T, float, double) {
-  each_table([](const Kernels& table) {
-    for (Activation kind : kActivations) {
-      for (int outputs : {1, 3}) {
-        auto active = noise<T>(kRows * kStride), delta = noise<T>(kRows * kStride), chained = delta;
-        for (T& a : active) a = static_cast<T>(activation_at(kind, a));
-        const auto head = noise<T>(outputs * kPanel), slopes = noise<T>(outputs * kRows);
-        auto gradient = noise<T>(outputs * kPanel);
-        Doubles expected = widened(gradient), expected_delta = widened(delta),
-                expected_chained = expected_delta;
-        each_unit([&](int r, int u) {
-          const double a = active[r * kStride + u];
-          double sum = 0;
-          for (int k = 0; k < outputs; ++k) {
-            sum += double{slopes[k * kRows + r]} * head[k * kPanel + u];
-            expected[k * kPanel + u] += slopes[k * kRows + r] * a;
-          }
-          expected_delta[r * kStride + u] = sum * slope_at_value(kind, a);
-          expected_chained[r * kStride + u] *= slope_at_value(kind, a);
-        });
-        kernels_of<T>(table).head_backward(kind, panel(active), head.data(), outputs, slopes.data(),
-                                           gradient.data(), panel(delta));
-        kernels_of<T>(table).chain(kind, panel(active), panel(chained));
-        check_close(gradient, expected);
-        check_close(delta, expected_delta);
-        check_close(chained, expected_chained);
-      }
-    }
+    const auto from = noise<T>(kPanel * kPanel);
+    auto to = from;
+    Doubles expected(from.size());
+    for (int i = 0; i < kPanel * kPanel; ++i) expected[i] = from[i % kPanel * kPanel + i / kPanel];
+    kernels_of<T>(table).transpose(from.data(), to.data());
+    check_close(to, expected, 0);
   });
 }
 
@@ -380,12 +234,13 @@ TEST_CASE("decay and logistic are right to rounding, far into the tails") {
 
 TEST_CASE("widen") {
   each_table([](const Kernels& table) {
-    auto from = noise<float>(kRows * kStride);
-    Doubles out = noise(kRows * 40), expected = out;
-    each_unit([&](int r, int u) {
-      if (u < 19) expected[r * 40 + u] = from[r * kStride + u];
-    });
-    table.widen(panel(from), 19, out.data(), 40);
+    auto from = noise<float>(2 * kRows * kStride);
+    Doubles out = noise(kRows * 70), expected = out;
+    for (int r = 0; r < kRows; ++r) {
+      for (int u = 0; u < 51; ++u)
+        expected[r * 70 + u] = from[(u / kPanel * kRows + r) * kStride + u % kPanel];
+    }
+    table.widen({from.data(), kStride, kRows * kStride, kRows, 2}, 51, out.data(), 70);
     check_close(out, expected, 0);
   });
 }

@@ -74,7 +74,8 @@ HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
       for (std::size_t i = first; i < end; ++i) targets_[i] = sample_.target(i);
     });
     const auto* kernel = dynamic_cast<const KernelFeatures*>(predictor.features.get());
-    design_.remember(team);
+    const bool network = std::holds_alternative<MLP>(predictor.architecture);
+    network ? design_.remember<float>(team) : design_.remember<double>(team);
     features_.emplace(design_, planned_.views, predictor.features,
                       kernel ? std::make_shared<const Basis>(team, *kernel) : nullptr);
     if (kernel) features_->remember(team);

@@ -76,7 +76,7 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
     learnt.constant = !linear || linear->fit_intercept;
     encoding = std::make_shared<const Encoding>(std::move(learnt));
     design.emplace(*encoding, sample);
-    design->remember(team);
+    linear || kernel ? design->remember<double>(team) : design->remember<float>(team);
   });
   planned.emplace(sample, specification.task, *encoding, specification.objective,
                   specification.constraints, Purpose::training);

@@ -1,6 +1,7 @@
 // Randomness as a pure function of a seed and a counter, so that no thread's timing can change it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace dualfit::detail {
@@ -28,7 +29,7 @@ inline std::uint64_t stream(std::uint64_t seed, Stream use) {
 /// A shuffle of 0..size-1 that needs no table: a Feistel network, walked until it lands in range.
 class Shuffle {
  public:
-  Shuffle(std::uint64_t size, std::uint64_t seed) : size_(size) {
+  Shuffle(std::uint64_t size, std::uint64_t seed) : size_(size), seed_(seed) {
     int bits = 2;
     while (bits < 64 && (std::uint64_t{1} << bits) < size) ++bits;
     low_bits_ = bits / 2;
@@ -36,27 +37,50 @@ class Shuffle {
     for (int round = 0; round < kRounds; ++round) keys_[round] = mix(seed, round);
   }
 
+  std::uint64_t size() const { return size_; }
+  std::uint64_t seed() const { return seed_; }
+
   std::uint64_t operator()(std::uint64_t i) const {
-    do {
-      std::uint64_t high = i >> low_bits_, low = i ^ (high << low_bits_);
-      for (int round = 0; round < kRounds; round += 2) {
-        high ^= scramble(low, keys_[round]) >> (64 - high_bits_);
-        low ^= scramble(high, keys_[round + 1]) >> (64 - low_bits_);
-      }
-      i = (high << low_bits_) | low;
-    } while (i >= size_);
+    do i = step(i);
+    while (i >= size_);
     return i;
+  }
+
+  /// The same for places [first, first + count), with no branch on where each one lands.
+  void list(std::uint64_t first, int count, std::size_t* out) const {
+    constexpr int kGroup = 64;
+    for (int done = 0; done < count; done += kGroup) {
+      int walking[kGroup], left = count - done < kGroup ? count - done : kGroup;
+      for (int i = 0; i < left; ++i) walking[i] = done + i, out[done + i] = first + done + i;
+      while (left > 0) {
+        int still = 0;
+        for (int i = 0; i < left; ++i) {
+          const int place = walking[still] = walking[i];
+          still += (out[place] = step(out[place])) >= size_;
+        }
+        left = still;
+      }
+    }
   }
 
  private:
   static constexpr int kRounds = 4;
+
+  std::uint64_t step(std::uint64_t i) const {
+    std::uint64_t high = i >> low_bits_, low = i ^ (high << low_bits_);
+    for (int round = 0; round < kRounds; round += 2) {
+      high ^= scramble(low, keys_[round]) >> (64 - high_bits_);
+      low ^= scramble(high, keys_[round + 1]) >> (64 - low_bits_);
+    }
+    return (high << low_bits_) | low;
+  }
 
   static std::uint64_t scramble(std::uint64_t x, std::uint64_t key) {
     x = (x + key) * 0xbf58476d1ce4e5b9ULL;
     return (x ^ (x >> 29)) * 0x94d049bb133111ebULL;
   }
 
-  std::uint64_t size_;
+  std::uint64_t size_, seed_;
   int low_bits_, high_bits_;
   std::uint64_t keys_[kRounds];
 };

@@ -1,6 +1,7 @@
 #include "data/design.hpp"
 
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <set>
 
@@ -19,11 +20,20 @@ constexpr double kRememberedBytes = 256 << 20;
 constexpr double kRememberedPlainBytes = 8 << 20;
 
 /// Copies whole groups of kPad, past `count` if need be, which spares a mispredicted branch a row.
-template <class From, class To>
-void copy_groups(const From* __restrict from, int count, To* __restrict to) {
-  for (int first = 0; first < count; first += simd::kPad) {
-    for (int i = 0; i < simd::kPad; ++i) to[first + i] = static_cast<To>(from[first + i]);
-  }
+template <class T>
+void copy_groups(const T* from, int count, T* to) {
+  int first = 0;
+  do {
+    std::memcpy(to + first, from + first, simd::kPad * sizeof(T));
+    asm("" : "+r"(first));  // or the loop becomes a call, which costs more than the copy
+  } while ((first += simd::kPad) < count);
+}
+
+void prefetch_bytes(const void* from, std::size_t bytes) {
+  constexpr std::size_t kLine = 64, kMost = 1024;
+  const char* const first = static_cast<const char*>(from);
+  for (std::size_t i = 0; i < std::min(bytes, kMost); i += kLine) __builtin_prefetch(first + i, 0, 2);
+  __builtin_prefetch(first + bytes - 1, 0, 2);
 }
 
 }  // namespace
@@ -255,49 +265,48 @@ void Design::encode(RowList list, Reader<T>& reader) const {
   writer.finish();
 }
 
+template <class T>
 void Design::remember(Team& team) {
   const bool plain = singles_.empty() && from_matrix_.empty() && stretches_.size() <= 4;
-  const double bytes = 10 * row_length_ * static_cast<double>(sample_.size());
+  const double bytes = (2 + sizeof(T)) * row_length_ * static_cast<double>(sample_.size());
   if (bytes > (plain ? kRememberedPlainBytes : kRememberedBytes)) return;
   // One piece of memory, on huge pages, so that scattered reads do not also miss the page table.
-  Block<double> all;
+  Block<T> all;
   all.reset(static_cast<int>(sample_.size()), encoding_.layout.stride);
-  std::vector<Block<double>> blocks(divide_up(sample_.size(), kBlockRows));
-  PerWorker<Reader<double>> readers(team);
+  std::vector<Block<T>> blocks(divide_up(sample_.size(), kBlockRows));
+  PerWorker<Reader<T>> readers(team);
   team.run(blocks.size(), [&](std::size_t b, int worker) {
     team.poll(worker);
     const RowList rows = block_of(b, sample_.size());
     encode(rows, readers[worker]);
-    const Block<double>& block = readers[worker].plain;
+    const Block<T>& block = readers[worker].plain;
     std::copy(block.dense.begin(), block.dense.end(), all.row(static_cast<int>(rows.first)));
     blocks[b] = {block.count, 0, {}, block.start, block.index, block.value};
   });
   std::vector<std::int32_t> firsts = {0};
-  for (const Block<double>& block : blocks) firsts.push_back(firsts.back() + count_of(block.index));
+  for (const Block<T>& block : blocks) firsts.push_back(firsts.back() + count_of(block.index));
   all.index.assign(firsts.back() + simd::kPad, 0);  // the spare ones are for copy_groups
-  all.value.assign(all.index.size(), 0.0);
+  all.value.assign(all.index.size(), T(0));
   team.run(blocks.size(), [&](std::size_t b, int) {
-    const Block<double>& block = blocks[b];
+    const Block<T>& block = blocks[b];
     for (int r = 1; r <= block.count; ++r)
       all.start[b * kBlockRows + r] = firsts[b] + block.start[r];
     std::copy_n(block.index.data(), block.index.size(), &all.index[firsts[b]]);
     std::copy_n(block.value.data(), block.value.size(), &all.value[firsts[b]]);
   });
-  remembered_ = std::move(all);
+  std::get<Block<T>>(remembered_) = std::move(all);
 }
+
+template void Design::remember<float>(Team&);
+template void Design::remember<double>(Team&);
 
 template <class T>
 simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
-  const simd::Rows<double> all = remembered_.rows();
-  const simd::Sparse<double>& sparse = all.sparse;
+  const simd::Rows<T> all = std::get<Block<T>>(remembered_).rows();
+  const simd::Sparse<T>& sparse = all.sparse;
   const auto dense = [&](int r) { return all.dense + list[r] * all.stride; };
-  if constexpr (std::is_same_v<T, double>) {
-    if (!list.list)
-      return {list.count,
-              all.stride,
-              dense(0),
-              {sparse.start + list.first, sparse.index, sparse.value}};
-  }
+  if (!list.list)
+    return {list.count, all.stride, dense(0), {sparse.start + list.first, sparse.index, sparse.value}};
   Block<T>& block = reader.plain;
   block.reset(list.count, all.stride);
   for (int r = 0; r < list.count; ++r) {
@@ -315,26 +324,32 @@ simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
 }
 
 void Design::prefetch(RowList list) const {
-  const simd::Rows<double> all = remembered_.rows();
-  for (int r = 0; r < list.count && all.count > 0; ++r) {
-    const double* dense = all.dense + list[r] * all.stride;
-    __builtin_prefetch(dense, 0, 2);
-    __builtin_prefetch(dense + all.stride - 1, 0, 2);
-    const std::int32_t first = all.sparse.start[list[r]];
-    __builtin_prefetch(all.sparse.index + first, 0, 2);
-    __builtin_prefetch(all.sparse.value + first, 0, 2);
-    __builtin_prefetch(all.sparse.value + first + simd::kPad - 1, 0, 2);
+  const simd::Rows<float> all = std::get<Block<float>>(remembered_).rows();
+  for (int r = 0; r < list.count; ++r) {
+    sample_.prefetch(list[r]);
+    if (all.count > 0) {
+      __builtin_prefetch(all.dense + list[r] * all.stride, 0, 2);
+      const std::int32_t first = all.sparse.start[list[r]];
+      prefetch_bytes(all.sparse.index + first, 4 * simd::kPad);
+      prefetch_bytes(all.sparse.value + first, 4 * simd::kPad);
+    } else if (stretches_.size() == 1) {
+      const simd::Run& run = stretches_[0].run;
+      const std::ptrdiff_t size = run.single ? 4 : 8, row = sample_.row(list[r]);
+      prefetch_bytes(static_cast<const char*>(run.data) + row * run.row_stride * size,
+                     run.length * size);
+    }
   }
 }
 
 void Design::arrange(std::size_t* positions, int count) const {
-  if (remembered_.count == 0 || encoding_.layout.width == encoding_.layout.stride) return;
+  const Block<float>& all = std::get<Block<float>>(remembered_);
+  if (all.count == 0 || encoding_.layout.width == encoding_.layout.stride) return;
   constexpr int kLongest = 31;
   int lengths[kBlockRows], places[kLongest + 2] = {};
   std::size_t given[kBlockRows];
   for (int r = 0; r < count; ++r) {
     given[r] = positions[r];
-    const std::int32_t* start = &remembered_.start[given[r]];
+    const std::int32_t* start = &all.start[given[r]];
     lengths[r] = std::min(start[1] - start[0], kLongest);
   }
   for (int r = 0; r < count; ++r) ++places[lengths[r] + 1];
@@ -344,8 +359,9 @@ void Design::arrange(std::size_t* positions, int count) const {
 
 template <class T>
 simd::Rows<T> Design::read(RowList list, const View* view, Reader<T>& reader) const {
-  if (remembered_.count == 0) encode(list, reader);
-  const simd::Rows<T> plain = remembered_.count == 0 ? reader.plain.rows() : recall(list, reader);
+  const bool known = std::get<Block<T>>(remembered_).count > 0;
+  if (!known) encode(list, reader);
+  const simd::Rows<T> plain = known ? recall(list, reader) : reader.plain.rows();
   if (!view) return plain;
   view->apply(plain, reader.replaced);
   return reader.replaced.rows();

@@ -1,6 +1,7 @@
 // An encoding applied to a sample, a block at a time, so that a large table is never copied.
 #pragma once
 
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -34,14 +35,15 @@ class Design {
   /// One for each column with levels that training never saw.
   std::vector<std::string> unseen_levels() const;
 
-  /// Keeps the encoded rows for later reads, if that pays and they are small.
+  /// Keeps the encoded rows for later reads as T, if that pays and they are small.
+  template <class T>
   void remember(Team& team);
 
   /// Orders up to a block of positions by their rows' lengths, if those are known, so that loops
   /// over sparse entries are predictable.
   void arrange(std::size_t* positions, int count) const;
 
-  /// Starts to fetch remembered rows that will soon be read.
+  /// Starts to fetch rows that will soon be read.
   void prefetch(RowList rows) const;
 
   /// `view` may be null, for the rows as they are.
@@ -81,7 +83,7 @@ class Design {
   std::vector<double> blank_;  // the dense part of a row of zeros
   int blank_from_ = 0;         // stretches overwrite all that comes before this
   double row_length_ = 0;
-  Block<double> remembered_;
+  std::tuple<Block<float>, Block<double>> remembered_;
 };
 
 }  // namespace dualfit::detail

@@ -72,6 +72,13 @@ class Sample {
     return data_.weights && position < labeled_ ? data_.weights[row(position)] : 1;
   }
 
+ /// Starts to fetch a row's target and weight.
+  void prefetch(std::size_t position) const {
+    if (position >= labeled_) return;
+    __builtin_prefetch(data_.targets + row(position), 0, 2);
+    if (data_.weights) __builtin_prefetch(data_.weights + row(position), 0, 2);
+  }
+
  private:
   void check_rows(Team& team, const Task& task);
   void meet_peers();

@@ -69,30 +69,7 @@ void View::apply(const simd::Rows<T>& x, Block<T>& out) const {
   }
 }
 
-template <class T>
-void View::push_change(const simd::Rows<T>& x, int r, Block<T>& out) const {
-  for (const auto& [position, number] : dense) {
-    const T change = static_cast<T>(number) - x.dense[r * x.stride + position];
-    if (change != 0) out.push(position, change);
-  }
-  if (sparse_end == 0) return;
-  // A column sets at most one sparse feature in a view.
-  const int wanted = sparse.empty() ? -1 : sparse[0].first;
-  T change = sparse.empty() ? 0 : static_cast<T>(sparse[0].second);
-  for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
-    const int position = x.sparse.index[e];
-    if (position == wanted) {
-      change -= x.sparse.value[e];
-    } else if (position >= sparse_begin && position < sparse_end) {
-      out.push(position, -x.sparse.value[e]);
-    }
-  }
-  if (change != 0) out.push(wanted, change);
-}
-
 template void View::apply(const simd::Rows<float>&, Block<float>&) const;
 template void View::apply(const simd::Rows<double>&, Block<double>&) const;
-template void View::push_change(const simd::Rows<float>&, int, Block<float>&) const;
-template void View::push_change(const simd::Rows<double>&, int, Block<double>&) const;
 
 }  // namespace dualfit::detail

@@ -15,9 +15,37 @@ struct View {
   /// The rows, exactly as if the column had been replaced before encoding.
   template <class T>
   void apply(const simd::Rows<T>& x, Block<T>& out) const;
-  /// Pushes the non-zero entries of (view of row r) - (row r).
+  /// Writes the non-zero entries of (view of row r) - (row r), and returns their number. It may
+  /// write one place past them.
   template <class T>
-  void push_change(const simd::Rows<T>& x, int r, Block<T>& out) const;
+  int write_change(const simd::Rows<T>& x, int r, std::int32_t* index, T* value) const {
+    int found = 0;
+    const auto put = [&](int position, T change) {
+      index[found] = position, value[found] = change;
+      found += change != 0;
+    };
+    for (const auto& [position, number] : dense)
+      put(position, static_cast<T>(number) - x.dense[r * x.stride + position]);
+    if (sparse_end == 0) return found;
+    // A column sets at most one sparse feature in a view.
+    const int wanted = sparse.empty() ? -1 : sparse[0].first;
+    T change = sparse.empty() ? 0 : static_cast<T>(sparse[0].second);
+    for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
+      const int position = x.sparse.index[e];
+      if (position == wanted) {
+        change -= x.sparse.value[e];
+      } else if (position >= sparse_begin && position < sparse_end) {
+        put(position, -x.sparse.value[e]);
+      }
+    }
+    put(wanted, change);
+    return found;
+  }
+  /// A bound on those entries, over all the rows.
+  template <class T>
+  std::size_t most_changes(const simd::Rows<T>& x) const {
+    return x.count * (dense.size() + 1) + x.sparse.start[x.count] - x.sparse.start[0];
+  }
 
   /// The column's features by position: all of the dense ones, and the sparse ones that are not 0.
   std::vector<std::pair<int, double>> dense, sparse;

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "simd/dispatch.hpp"
-
 namespace dualfit::detail {
 
 using simd::kPanel;
@@ -11,209 +9,230 @@ using simd::kPanel;
 template <class T>
 void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Judge& judge,
                       const Sink& sink) {
-  used_ = batch.chunks();
-  batch_ = &batch;
+  weights_ = weights, sink_ = &sink, used_ = batch.chunks();
+  // One thread on one small layer takes a chunk at a time, whose activations then stay in the
+  // cache. The sums are made in the same order either way.
+  in_waves_ = team.size() == 1 && shape_.layers() == 1 && shape_.inputs(0) <= 2 * batch.count;
+  const int together = in_waves_ ? 1 : used_;
   if (count_of(chunks_) < used_) chunks_.resize(used_);
+  if (count_of(traces_) < together) traces_.resize(together);
   rooms_.resize(team.size());
-  team.run(used_, [&](std::size_t c, int) { load(chunks_[c], batch, static_cast<int>(c)); });
+  intercept_gradients_.resize(used_ * round_up(shape_.outputs(), kPanel));
+  upcoming_.reserve(used_);
+  for (wave_ = {0, together}; wave_.first < used_; wave_ = {wave_.end, wave_.end + together}) {
+    team.run(together, [&](std::size_t i, int) {
+      const int c = wave_.first + static_cast<int>(i);
+      chunks_[c].load(design_, views_, upcoming_.take(batch, c, chunks_[c].list));
+      prepare(c);
+    });
+    run_wave(team, judge);
+  }
+  finish_intercepts();
+}
+
+template <class T>
+void Backprop<T>::prepare(int c) {
+  Trace& own = trace(c);
+  active(c).prepare();
+  own.shares.resize(shape_.panels(shape_.last()) * share_size(c));
+  own.deltas.resize(shape_.layers());
+  for (int layer = 1; layer < shape_.layers(); ++layer)
+    own.deltas[layer].resize(chunks_[c].instances * delta_stride(layer));
+}
+
+template <class T>
+void Backprop<T>::run_wave(Team& team, const Judge& judge) {
+  const int chunks = wave_.end - wave_.first;
   for (int layer = 0; layer < shape_.layers(); ++layer) {
-    team.run(shape_.panels(layer) * used_, [&](std::size_t task, int) {
-      const int p = static_cast<int>(task) / used_;
-      Chunk& chunk = chunks_[task % used_];
-      T* scores = layer == shape_.last() ? &chunk.partial_scores[p * share_size(chunk)] : nullptr;
-      active(chunk).forward(weights, layer, p, chunk.x, &chunk.branches, scores);
+    const Spans<T> spans(shape_, layer, team.size());
+    team.run(spans.count() * chunks, [&](std::size_t task, int) {
+      const Span span = spans[task / chunks];
+      const int c = wave_.first + static_cast<int>(task % chunks);
+      T* scores = layer == shape_.last() ? &trace(c).shares[span.first * share_size(c)] : nullptr;
+      active(c).forward(weights_, span, chunks_[c].feed(), scores, share_size(c));
     });
   }
-  team.run(used_, [&](std::size_t c, int worker) {
-    weigh(chunks_[c], static_cast<int>(c), worker, weights, judge);
+  team.run(chunks, [&](std::size_t i, int worker) {
+    weigh(wave_.first + static_cast<int>(i), worker, judge);
   });
-  finish_intercepts(sink);
   for (int layer = shape_.last(); layer >= 0; --layer) {
-    team.run(shape_.panels(layer), [&](std::size_t p, int worker) {
-      // Alone, start from the panel that the forward pass left in the cache.
-      const int panel =
-          team.size() == 1 ? shape_.panels(layer) - 1 - static_cast<int>(p) : static_cast<int>(p);
-      backward(layer, panel, weights, rooms_[worker], sink);
-    });
+    const Spans<T> spans(shape_, layer, team.size());
+    team.run(spans.count(), [&](std::size_t s, int worker) { backward(spans[s], rooms_[worker]); });
   }
   // These weights could not change while the layer below was reading them.
   for (int layer = 1; layer < shape_.layers(); ++layer) {
-    team.run(shape_.panels(layer), [&](std::size_t p, int worker) {
-      finish_inner(layer, static_cast<int>(p), rooms_[worker], sink);
-    });
+    const Spans<T> spans(shape_, layer, team.size());
+    team.run(spans.count(), [&](std::size_t s, int worker) { add_inner(spans[s], rooms_[worker]); });
   }
 }
 
 template <class T>
-void Backprop<T>::load(Chunk& chunk, const Batch& batch, int c) const {
-  chunk.rows = batch.chunk(c, chunk.list);
-  design_.arrange(chunk.list, chunk.rows.count);
-  chunk.x = design_.read(chunk.rows, nullptr, chunk.reader);
-  const int rows = chunk.rows.count;
-  Block<T>& changes = chunk.branches.changes;
-  changes.reset(rows * count_of(views_), 0);
-  chunk.branches.parents.resize(changes.count + 1);
-  chunk.instance.resize(rows + changes.count);
-  int branches = 0;
-  for (int r = 0; r < rows; ++r) {
-    chunk.instance[r] = r;
-    for (int v = 0; v < count_of(views_); ++v) {
-      views_[v].push_change(chunk.x, r, changes);
-      changes.close(branches);
-      const bool differs = changes.start[branches + 1] > changes.start[branches];
-      chunk.instance[(v + 1) * rows + r] = differs ? rows + branches : r;
-      chunk.branches.parents[branches] = r - rows;
-      branches += differs;
-    }
-  }
-  chunk.instances = rows + branches;
-  active(chunk).prepare();
-  chunk.partial_scores.resize(shape_.panels(shape_.last()) * share_size(chunk));
-  chunk.deltas.resize(shape_.layers());
-  for (int layer = 1; layer < shape_.layers(); ++layer) {
-    chunk.deltas[layer].resize(chunk.instances * delta_stride(layer));
-  }
-}
-
-template <class T>
-void Backprop<T>::weigh(Chunk& chunk, int c, int worker, const T* weights, const Judge& judge) {
+void Backprop<T>::weigh(int c, int worker, const Judge& judge) {
+  const Chunk<T>& chunk = chunks_[c];
   const int rows = chunk.rows.count, outputs = shape_.outputs(), size = outputs * chunk.instances;
   Room& room = rooms_[worker];
-  chunk.slopes.assign(size, T(0));
-  T* const sums = chunk.slopes.data();  // holds the outputs until the slopes are known
+  Trace& own = trace(c);
+  own.slopes.assign(size, T(0));
+  T* const sums = own.slopes.data();  // holds the outputs until the slopes are known
   for (int p = 0; p < shape_.panels(shape_.last()); ++p) {
-    const T* share = &chunk.partial_scores[p * share_size(chunk)];
+    const T* share = &own.shares[p * share_size(c)];
     for (int i = 0; i < size; ++i) sums[i] += share[i];
   }
   const auto each_score = [&](auto visit) {
     for (int view = 0, i = 0; view <= count_of(views_); ++view) {
+      const std::int32_t* instance = &chunk.instance[view * rows];
       for (int k = 0; k < outputs; ++k) {
         for (int r = 0; r < rows; ++r)
-          visit(i++, k, sums[k * chunk.instances + chunk.instance[view * rows + r]]);
+          visit(i++, k, sums[k * chunk.instances + (view == 0 ? r : instance[r])]);
       }
     }
   };
   room.scores.resize(chunk.instance.size() * outputs);
   room.slopes.resize(room.scores.size());
-  const T* intercepts = weights + shape_.intercepts_at();
-  each_score([&](int i, int k, T sum) {
-    room.scores[i] = output_.center + output_.scale * static_cast<double>(sum + intercepts[k]);
+  const T* intercepts = weights_ + shape_.intercepts_at();
+  const OutputScale output = output_;
+  double *scores = room.scores.data(), *slopes = room.slopes.data();
+  each_score([=](int i, int k, T sum) {
+    scores[i] = output.center + output.scale * static_cast<double>(sum + intercepts[k]);
   });
-  judge(c, worker, chunk.rows, room.scores.data(), room.slopes.data());
+  judge(c, worker, chunk.rows, scores, slopes);
   std::fill_n(sums, size, T(0));
-  each_score([&](int i, int, T& sum) { sum += static_cast<T>(output_.scale * room.slopes[i]); });
-  chunk.intercept_gradient.resize(outputs);
+  each_score([=](int i, int, T& sum) { sum += static_cast<T>(output.scale * slopes[i]); });
   for (int k = 0; k < outputs; ++k) {
-    chunk.intercept_gradient[k] =
+    intercept_gradients_[c * round_up(outputs, kPanel) + k] =
         std::accumulate(sums + k * chunk.instances, sums + (k + 1) * chunk.instances, T(0));
   }
 }
 
-template <class T>
-void Backprop<T>::finish_intercepts(const Sink& sink) {
-  Buffer<T>& gradient = rooms_[0].head_gradient;
-  gradient.resize(shape_.outputs() * kPanel, T(0));
-  for (int c = 0; c < used_; ++c) {
-    for (int k = 0; k < shape_.outputs(); ++k) gradient[k] += chunks_[c].intercept_gradient[k];
-  }
-  sink(shape_.layers(), shape_.intercepts_at(), round_up(shape_.outputs(), kPanel), false,
-       gradient.data());
-}
-
 /// The first layer's deltas are used at once, so they need not outlive the task.
 template <class T>
-simd::Panel<T> Backprop<T>::delta(Chunk& chunk, int layer, int p, Room& room) const {
-  if (layer > 0) return {&chunk.deltas[layer][p * kPanel], delta_stride(layer), chunk.instances};
-  // With one output each activation is read once, so its delta can take its place in the cache.
-  if (layer == shape_.last() && shape_.outputs() == 1) return active(chunk).panel(layer, p);
-  room.delta.resize(chunk.instances * kPanel);
-  return {room.delta.data(), kPanel, chunk.instances};
+simd::Band<T> Backprop<T>::delta(int c, Span span, Room& room) {
+  const int count = chunks_[c].instances;
+  if (span.layer > 0) {
+    return {&trace(c).deltas[span.layer][span.first * kPanel], delta_stride(span.layer), kPanel,
+            count, span.panels};
+  }
+  // Each activation is read once, so its delta can take its place in the cache.
+  if (shape_.layers() == 1) return active(c).band(span);
+  const int next = (count | 1) * kPanel;
+  room.delta.resize(span.panels * next);
+  return {room.delta.data(), kPanel, next, count, span.panels};
+}
+
+/// A span's gradient borrows the thread's room, unless it must last from wave to wave.
+template <class T>
+simd::Band<T> Backprop<T>::gradient(Span span, Room& room) const {
+  const auto next = static_cast<std::ptrdiff_t>(shape_.panel_size(span.layer));
+  const std::size_t first = in_waves_ ? span.first * next : 0, end = first + span.panels * next;
+  if (room.gradient.size() < end) room.gradient.resize(end, T(0));
+  return {&room.gradient[first], kPanel, next, shape_.inputs(span.layer), span.panels};
+}
+
+/// The weights from a span to the layer above, with a row for each unit there.
+template <class T>
+simd::Band<const T> Backprop<T>::transpose_above(Span span, Room& room) const {
+  const int above = span.layer + 1, next = (shape_.panels(above) * kPanel + 1) * kPanel;
+  room.transposed.resize(span.panels * next);
+  for (int p = 0; p < span.panels; ++p) {
+    const int first = (span.first + p) * kPanel, units = shape_.units(span.layer) - first;
+    for (int q = 0; q < shape_.panels(above); ++q) {
+      const T* from = weights_ + shape_.weight_at(above, 1 + first, q * kPanel);
+      alignas(64) T padded[kPanel * kPanel];
+      if (units < kPanel) {
+        std::fill(std::copy_n(from, units * kPanel, padded), std::end(padded), T(0));
+        from = padded;
+      }
+      simd::kernels_of<T>().transpose(from, &room.transposed[p * next + q * kPanel * kPanel]);
+    }
+  }
+  return {room.transposed.data(), kPanel, next, shape_.units(above), span.panels};
 }
 
 template <class T>
-void Backprop<T>::backward(int layer, int p, const T* weights, Room& room, const Sink& sink) {
+void Backprop<T>::backward(Span span, Room& room) {
   const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
-  const bool last = layer == shape_.last();
-  const int units = std::min(kPanel, shape_.units(layer) - p * kPanel), outputs = shape_.outputs();
-  const int above = last ? 0 : shape_.units(layer + 1);
-  room.head_gradient.resize(outputs * kPanel, T(0));
-  if (room.gradient.size() < shape_.panel_size(0)) room.gradient.resize(shape_.panel_size(0), T(0));
-  room.transposed.assign(above * kPanel, T(0));
-  for (int first = 0; first < above; first += kPanel) {
-    const T* from = weights + shape_.weight_at(layer + 1, 1 + p * kPanel, first);
-    T* to = &room.transposed[first * kPanel];
-    for (int i = 0; i < std::min(kPanel, above - first); ++i) {
-      for (int j = 0; j < units; ++j) to[i * kPanel + j] = from[j * kPanel + i];
+  const bool last = span.layer == shape_.last(), first = span.layer == 0;
+  const simd::Head<T> head{weights_ + shape_.head_at(last ? span.first : 0),
+                           last ? shape_.outputs() : 0};
+  room.head_gradient.resize(shape_.intercepts_at() - shape_.head_at(0), T(0));
+  T* const head_gradient = &room.head_gradient[span.first * head.outputs * kPanel];
+  const simd::Band<const T> above = last ? simd::Band<const T>{} : transpose_above(span, room);
+  const simd::Band<T> sums = first ? gradient(span, room) : simd::Band<T>{};
+  for (int c = wave_.first; c < wave_.end; ++c) {
+    const simd::Feed<T> feed = chunks_[c].feed();
+    const simd::Band<T> d = delta(c, span, room);
+    if (!last) {
+      for (int p = 0; p < d.panels; ++p) {
+        for (int r = 0; r < d.count; ++r)
+          std::fill_n(d.data + p * d.next + r * d.stride, kPanel, T(0));
+      }
+      add_product(shape_.activation(), trace(c).deltas[span.layer + 1].data(),
+                  delta_stride(span.layer + 1), 1, above, d);
+    }
+    kernels.backward(shape_.activation(), first ? &feed : nullptr, active(c).band(span), head,
+                     trace(c).slopes.data(), head_gradient, d, sums);
+    for (int p = 0; first && p < d.panels; ++p) {
+      upcoming_.fetch(design_, c, span.first + p, shape_.panels(0));
+      kernels.multiply({shape_.bias_row(0) + 1, kPanel, feed.rows.count, feed.rows.dense, 1,
+                        feed.rows.stride, d.data + p * d.next, d.stride, sums.data + p * sums.next,
+                        kPanel, true});
     }
   }
+  if (wave_.end < used_) return;
+  if (first) finish(span, sums);
+  if (last) finish_head(span, head_gradient);
+}
+
+template <class T>
+void Backprop<T>::add_inner(Span span, Room& room) {
+  const simd::Band<T> sums = gradient(span, room);
   for (int c = 0; c < used_; ++c) {
-    Chunk& chunk = chunks_[c];
-    const simd::Panel<T> a = active(chunk).panel(layer, p), d = delta(chunk, layer, p, room);
-    if (last) {
-      kernels.head_backward(shape_.activation(), a, weights + shape_.head_at(p), outputs,
-                            chunk.slopes.data(), room.head_gradient.data(), d);
-    } else {
-      kernels.multiply({d.count, kPanel, above, chunk.deltas[layer + 1].data(),
-                        delta_stride(layer + 1), 1, room.transposed.data(), kPanel, d.data,
-                        d.stride, false});
-      kernels.chain(shape_.activation(), a, d);
+    const simd::Panel<T> a = active(c).input(span.layer);
+    const simd::Band<T> d = delta(c, span, room);
+    for (int p = 0; p < d.panels; ++p) {
+      simd::kernels_of<T>().multiply({1, kPanel, a.count, a.data, 1, a.stride, d.data + p * d.next,
+                                      d.stride, sums.data + p * sums.next, kPanel, true});
     }
-    if (layer > 0) continue;
-    fetch_ahead(p * used_ + c, shape_.panels(0) * used_);
-    add_first_layer(chunk, d, room.gradient.data());
+    add_product<T>(shape_.activation(), a.data + 1, 1, a.stride,
+                   {d.data, d.stride, d.next, d.count, d.panels},
+                   {sums.data + kPanel, kPanel, sums.next, sums.count - 1, sums.panels});
   }
-  if (layer == 0) finish_panel(0, p, room, sink);
-  if (!last) return;
+  finish(span, sums);
+}
+
+template <class T>
+void Backprop<T>::finish(Span span, simd::Band<T> gradient) const {
+  const int layer = span.layer;
+  const std::size_t bias = shape_.bias_row(layer) * kPanel, rest = bias + kPanel;
+  for (int p = 0; p < span.panels; ++p) {
+    const std::size_t place = shape_.panel_at(layer, span.first + p);
+    T* const sums = gradient.data + p * gradient.next;
+    (*sink_)(layer, place, bias, true, sums);
+    (*sink_)(layer, place + bias, kPanel, false, sums + bias);
+    (*sink_)(layer, place + rest, shape_.panel_size(layer) - rest, true, sums + rest);
+  }
+}
+
+template <class T>
+void Backprop<T>::finish_head(Span span, T* gradient) const {
+  const int outputs = shape_.outputs(), final = span.panels - 1;
   // A padding unit's sigmoid is a half, which must not start to count.
+  const int units = std::min(kPanel, shape_.units(span.layer) - (span.first + final) * kPanel);
   for (int k = 0; k < outputs; ++k)
-    std::fill_n(room.head_gradient.data() + k * kPanel + units, kPanel - units, T(0));
-  sink(shape_.layers(), shape_.head_at(p), outputs * kPanel, true, room.head_gradient.data());
-}
-
-/// The next batch's rows are scattered, so they are fetched a few at a time behind the arithmetic.
-template <class T>
-void Backprop<T>::fetch_ahead(int part, int parts) const {
-  const std::size_t next = batch_->first + batch_->count, count = batch_->count;
-  const std::size_t end = std::min(next + count * (part + 1) / parts, design_.sample().size());
-  std::size_t list[kChunkRows];
-  int rows = 0;
-  for (std::size_t i = next + count * part / parts; i < end && rows < kChunkRows; ++i)
-    list[rows++] = batch_->order(i);
-  design_.prefetch({0, rows, list});
+    std::fill_n(gradient + (final * outputs + k) * kPanel + units, kPanel - units, T(0));
+  (*sink_)(shape_.layers(), shape_.head_at(span.first), span.panels * outputs * kPanel, true,
+           gradient);
 }
 
 template <class T>
-void Backprop<T>::add_first_layer(Chunk& chunk, simd::Panel<T> d, T* gradient) const {
-  const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
-  const simd::Rows<T>& x = chunk.x;
-  kernels.scatter_sparse(chunk.branches.changes.rows().sparse, chunk.branches.parents.data(),
-                         {d.data + x.count * d.stride, d.stride, d.count - x.count}, gradient);
-  if (x.sparse.start[x.count] > 0)
-    kernels.scatter_sparse(x.sparse, nullptr, {d.data, d.stride, x.count}, gradient);
-  kernels.multiply({shape_.bias_row(0) + 1, kPanel, x.count, x.dense, 1, x.stride, d.data, d.stride,
-                    gradient, kPanel, true});
-}
-
-template <class T>
-void Backprop<T>::finish_inner(int layer, int p, Room& room, const Sink& sink) {
-  if (room.gradient.size() < shape_.panel_size(layer))
-    room.gradient.resize(shape_.panel_size(layer), T(0));
-  for (int c = 0; c < used_; ++c) {
-    const simd::Panel<T> a = active(chunks_[c]).input(layer), d = delta(chunks_[c], layer, p, room);
-    simd::kernels_of<T>().multiply({shape_.inputs(layer), kPanel, a.count, a.data, 1, a.stride,
-                                    d.data, d.stride, room.gradient.data(), kPanel, true});
+void Backprop<T>::finish_intercepts() {
+  const int outputs = shape_.outputs(), stride = round_up(outputs, kPanel);
+  T* const gradient = intercept_gradients_.data();
+  std::fill(gradient + outputs, gradient + stride, T(0));
+  for (int c = 1; c < used_; ++c) {
+    for (int k = 0; k < outputs; ++k) gradient[k] += gradient[c * stride + k];
   }
-  finish_panel(layer, p, room, sink);
-}
-
-template <class T>
-void Backprop<T>::finish_panel(int layer, int p, Room& room, const Sink& sink) const {
-  const std::size_t place = shape_.panel_at(layer, p), bias = shape_.bias_row(layer) * kPanel,
-                    rest = bias + kPanel;
-  T* gradient = room.gradient.data();
-  sink(layer, place, bias, true, gradient);
-  sink(layer, place + bias, kPanel, false, gradient + bias);
-  sink(layer, place + rest, shape_.panel_size(layer) - rest, true, gradient + rest);
+  (*sink_)(shape_.layers(), shape_.intercepts_at(), stride, false, gradient);
 }
 
 template class Backprop<float>;

@@ -1,10 +1,10 @@
 // The gradient of a batch's loss in a network's weights.
 //
-// Layers are split between threads by panels of units. A panel's weights, gradient and optimiser
+// Layers are split between threads by spans of units. A span's weights, gradient and optimiser
 // state then stay with one thread, and no gradient is ever added across threads.
 #pragma once
 
-#include "model/learner.hpp"
+#include "model/chunk.hpp"
 #include "model/network.hpp"
 
 namespace dualfit::detail {
@@ -29,47 +29,55 @@ class Backprop {
   void run(Team& team, const T* weights, const Batch& batch, const Judge& judge, const Sink& sink);
 
  private:
-  /// A chunk's instances are its rows, then a branch for each view that differs from its row.
-  struct alignas(128) Chunk {
-    std::size_t list[kChunkRows];
-    RowList rows;
-    Reader<T> reader;
-    simd::Rows<T> x;
-    Branches<T> branches;
-    Buffer<std::int32_t> instance;  // for each view and row
-    int instances = 0;
+  /// What a pass over one chunk leaves behind.
+  struct alignas(128) Trace {
     std::vector<Buffer<T>> layers, deltas;
-    Buffer<T> partial_scores, slopes, intercept_gradient;
+    Buffer<T> shares, slopes;  // each panel's share of the outputs, and the slopes in them
   };
   struct alignas(128) Room {
     Buffer<T> gradient, head_gradient, delta, transposed;
     Buffer<double> scores, slopes;
   };
+  /// Chunks [first, end), whose traces are live together.
+  struct Wave {
+    int first, end;
+  };
 
-  Activations<T> active(Chunk& chunk) const { return {shape_, chunk.layers, chunk.instances}; }
-  std::size_t share_size(const Chunk& chunk) const {
-    return round_up(shape_.outputs() * chunk.instances, 32);
+  Trace& trace(int c) { return traces_[c - wave_.first]; }
+  Activations<T> active(int c) { return {shape_, trace(c).layers, chunks_[c].instances}; }
+  std::ptrdiff_t share_size(int c) const {
+    return round_up(shape_.outputs() * chunks_[c].instances, 32) + 32;
   }
   int delta_stride(int layer) const { return shape_.panels(layer) * simd::kPanel + 16; }
-  simd::Panel<T> delta(Chunk& chunk, int layer, int p, Room& room) const;
+  simd::Band<T> delta(int c, Span span, Room& room);
+  simd::Band<T> gradient(Span span, Room& room) const;
 
-  void load(Chunk& chunk, const Batch& batch, int c) const;
-  void weigh(Chunk& chunk, int c, int worker, const T* weights, const Judge& judge);
-  void backward(int layer, int p, const T* weights, Room& room, const Sink& sink);
-  void fetch_ahead(int part, int parts) const;
-  void add_first_layer(Chunk& chunk, simd::Panel<T> delta, T* gradient) const;
-  void finish_inner(int layer, int p, Room& room, const Sink& sink);
-  void finish_panel(int layer, int p, Room& room, const Sink& sink) const;
-  void finish_intercepts(const Sink& sink);
+  void prepare(int c);
+  void run_wave(Team& team, const Judge& judge);
+  void weigh(int c, int worker, const Judge& judge);
+  void backward(Span span, Room& room);
+  simd::Band<const T> transpose_above(Span span, Room& room) const;
+  void add_inner(Span span, Room& room);
+  void finish(Span span, simd::Band<T> gradient) const;
+  void finish_head(Span span, T* gradient) const;
+  void finish_intercepts();
 
   const NetworkShape& shape_;
   const Design& design_;
   const std::vector<View>& views_;
   OutputScale output_;
-  std::vector<Chunk> chunks_;
-  int used_ = 0;
-  const Batch* batch_ = nullptr;
+  std::vector<Chunk<T>> chunks_;
+  std::vector<Trace> traces_;
   std::vector<Room> rooms_;
+  Buffer<T> intercept_gradients_;  // a cache line or more for each chunk
+  Upcoming upcoming_;
+
+  // Of the step in hand.
+  const T* weights_ = nullptr;
+  const Sink* sink_ = nullptr;
+  int used_ = 0;
+  Wave wave_{};
+  bool in_waves_ = false;
 };
 
 }  // namespace dualfit::detail

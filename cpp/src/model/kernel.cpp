@@ -104,7 +104,7 @@ void KernelFeatures::compare(const simd::Rows<double>& x, Block<double>& out) co
     }
     kernels.dual.multiply({x.count, kPanel, dense_inputs_, x.dense, x.stride, 1, points, kPanel,
                            panel.data, panel.stride, true});
-    if (inputs_ > x.stride) kernels.dual.add_sparse(x.sparse, nullptr, points, panel);
+    if (inputs_ > x.stride) kernels.add_sparse(x.sparse, points, panel);
   }
 }
 

@@ -23,7 +23,7 @@ struct Batch {
   /// Writes chunk c's positions to `list`.
   RowList chunk(int c, std::size_t* list) const {
     const int rows = std::min(kChunkRows, count - c * kChunkRows);
-    for (int r = 0; r < rows; ++r) list[r] = order(first + c * kChunkRows + r);
+    order.list(first + c * kChunkRows, rows, list);
     return {0, rows, list};
   }
 };

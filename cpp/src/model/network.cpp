@@ -1,11 +1,12 @@
 #include "model/network.hpp"
 
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "simd/dispatch.hpp"
+
 
 namespace dualfit::detail {
 namespace {
@@ -125,7 +126,7 @@ void Activations<T>::prepare() {
   for (int layer = 0; layer < shape_.layers(); ++layer) {
     Buffer<T>& values = layers_[layer];
     const std::size_t had = values.size(),
-                      needed = static_cast<std::size_t>(count_) * stride(layer);
+                      needed = static_cast<std::size_t>(count_ | 1) * stride(layer);
     if (had >= needed) continue;
     values.resize(needed, T(0));
     for (std::size_t row = had; layer < shape_.last() && row < needed; row += stride(layer)) {
@@ -135,27 +136,36 @@ void Activations<T>::prepare() {
 }
 
 template <class T>
-void Activations<T>::forward(const T* weights, int layer, int p, const simd::Rows<T>& x,
-                             const Branches<T>* branches, T* scores) const {
+void Activations<T>::forward(const T* weights, Span span, simd::Feed<T> feed, T* scores,
+                             std::ptrdiff_t share) const {
+  constexpr int kFewDense = 16;  // up to here, a product of their own costs more than it saves
   const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
-  const T* w = weights + shape_.panel_at(layer, p);
-  const simd::Panel<T> z = panel(layer, p);
+  const int layer = span.layer;
+  const simd::Band<T> z = band(span);
+  const simd::Band<const T> w{weights + shape_.panel_at(layer, span.first), kPanel,
+                              static_cast<std::ptrdiff_t>(shape_.panel_size(layer)),
+                              shape_.inputs(layer), span.panels};
+  const simd::Rows<T>& x = feed.rows;
+  const int dense = shape_.bias_row(0) + 1;
   if (layer > 0) {
+    for (int p = 0; p < z.panels; ++p) {
+      for (int r = 0; r < count_; ++r)
+        std::memcpy(z.data + p * z.next + r * z.stride, w.data + p * w.next, kPanel * sizeof(T));
+    }
     const simd::Panel<T> a = input(layer);
-    kernels.multiply({count_, kPanel, shape_.inputs(layer), a.data, a.stride, 1, w, kPanel, z.data,
-                      z.stride, false});
+    add_product<T>(shape_.activation(), a.data + 1, a.stride, 1,
+                   {w.data + kPanel, kPanel, w.next, w.count - 1, w.panels}, z);
+  } else if (dense <= kFewDense || x.count == 1) {
+    feed.dense = dense;
   } else {
-    kernels.multiply({x.count, kPanel, shape_.bias_row(0) + 1, x.dense, x.stride, 1, w, kPanel,
-                      z.data, z.stride, false});
-    if (x.sparse.start[x.count] > 0)
-      kernels.add_sparse(x.sparse, nullptr, w, {z.data, z.stride, x.count});
-    if (count_ > x.count) {
-      kernels.add_sparse(branches->changes.rows().sparse, branches->parents.data(), w,
-                         {z.data + x.count * z.stride, z.stride, count_ - x.count});
+    for (int p = 0; p < z.panels; ++p) {
+      kernels.multiply({x.count, kPanel, dense, x.dense, x.stride, 1, w.data + p * w.next, kPanel,
+                        z.data + p * z.next, z.stride, false});
     }
   }
-  const T* head = scores ? weights + shape_.head_at(p) : nullptr;
-  kernels.activate(shape_.activation(), z, head, scores ? shape_.outputs() : 0, scores);
+  kernels.forward(shape_.activation(), layer == 0 ? &feed : nullptr, w, z,
+                  {weights + shape_.head_at(scores ? span.first : 0), scores ? shape_.outputs() : 0},
+                  scores, share);
 }
 
 template class Activations<float>;
@@ -173,16 +183,16 @@ simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, 
   activations.prepare();
   room.block.reset(x.count, layout().stride);
   for (int layer = 0; layer < shape_.layers(); ++layer) {
-    for (int p = 0; p < shape_.panels(layer); ++p) {
-      activations.forward(weights_.data(), layer, p, x, nullptr, nullptr);
-      if (layer < shape_.last() || x.count == 1) continue;
-      simd::kernels().widen(activations.panel(layer, p),
-                            std::min(kPanel, shape_.units(layer) - p * kPanel),
-                            room.block.row(0) + p * kPanel, room.block.stride);
+    const Spans<float> spans(shape_, layer, 1);
+    for (int s = 0; s < spans.count(); ++s) {
+      const Span span = spans[s];
+      activations.forward(weights_.data(), span, {x, 0, {}, nullptr});
+      if (layer < shape_.last()) continue;
+      simd::kernels().widen(activations.band(span),
+                            std::min(span.panels * kPanel, shape_.units(layer) - span.first * kPanel),
+                            room.block.row(0) + span.first * kPanel, room.block.stride);
     }
   }
-  if (const int last = shape_.last(); x.count == 1)  // its panels lie end to end
-    simd::kernels().widen(activations.panel(last, 0), shape_.units(last), room.block.row(0), 0);
   finish(room.block);
   return room.block.rows();
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/features.hpp"
+#include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
 
@@ -70,12 +71,29 @@ Buffer<float> initial_weights(const NetworkShape& shape, std::uint64_t seed);
 /// The sum of the squares of the hidden layers' weights, biases aside.
 double squared_norm(const NetworkShape& shape, const Buffer<float>& weights);
 
-/// Rows that differ from an earlier row of the same pass in a few features, and so share most of
-/// its first layer.
+/// Adjacent panels of a layer, which the kernels take together.
+struct Span {
+  int layer, first, panels;
+};
+
+/// Cuts each layer into spans: as wide as the kernels allow, while every thread still gets one.
 template <class T>
-struct Branches {
-  Block<T> changes;
-  Buffer<std::int32_t> parents;
+class Spans {
+ public:
+  Spans(const NetworkShape& shape, int layer, int threads)
+      : layer_(layer),
+        panels_(shape.panels(layer)),
+        count_(std::min(panels_,
+                        round_up(divide_up(panels_, simd::kernels_of<T>().widest), threads))) {}
+
+  int count() const { return count_; }
+  Span operator[](std::size_t i) const {
+    const auto edge = [this](std::size_t at) { return static_cast<int>(at * panels_ / count_); };
+    return {layer_, edge(i), edge(i + 1) - edge(i)};
+  }
+
+ private:
+  int layer_, panels_, count_;
 };
 
 /// The activations of a few rows. The last layer is stored panel by panel. The others are stored
@@ -88,19 +106,22 @@ class Activations {
 
   /// Makes room. Call it once before a forward pass.
   void prepare();
-  simd::Panel<T> panel(int layer, int p) const {
-    if (layer == shape_.last())
-      return {&layers_[layer][p * count_ * simd::kPanel], simd::kPanel, count_};
-    return {&layers_[layer][kLead + p * simd::kPanel], stride(layer), count_};
+  simd::Band<T> band(Span span) const {
+    constexpr int kPanel = simd::kPanel;
+    T* all = layers_[span.layer].data();
+    if (span.layer < shape_.last())
+      return {all + kLead + span.first * kPanel, stride(span.layer), kPanel, count_, span.panels};
+    const std::ptrdiff_t next = (count_ | 1) * kPanel;  // odd, to spread over the cache's sets
+    return {all + span.first * next, kPanel, next, count_, span.panels};
   }
   /// The input of `layer`, from its constant on.
   simd::Panel<T> input(int layer) const {
     return {&layers_[layer - 1][kLead - 1], stride(layer - 1), count_};
   }
 
-  /// Computes one panel. With `scores`, also its share of each output.
-  void forward(const T* weights, int layer, int p, const simd::Rows<T>& x,
-               const Branches<T>* branches, T* scores) const;
+  /// Computes one span. With `scores`, also each panel's share of the outputs, `share` apart.
+  void forward(const T* weights, Span span, simd::Feed<T> feed, T* scores = nullptr,
+               std::ptrdiff_t share = 0) const;
 
  private:
   static constexpr int kLead = 16;  // keeps panels on cache lines, and strides off powers of two
@@ -110,6 +131,19 @@ class Activations {
   std::vector<Buffer<T>>& layers_;
   int count_;
 };
+
+/// c += a times b, for a band. ReLU leaves most of `a` zero, and its zeros are skipped.
+template <class T>
+void add_product(simd::Activation activation, const T* a, std::ptrdiff_t a_row,
+                 std::ptrdiff_t a_column, simd::Band<const T> b, simd::Band<T> c) {
+  const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
+  if (activation == simd::Activation::relu)
+    return kernels.multiply_nonzeros(a, a_row, a_column, b, c);
+  for (int p = 0; p < c.panels; ++p) {
+    kernels.multiply({c.count, simd::kPanel, b.count, a, a_row, a_column, b.data + p * b.next,
+                      b.stride, c.data + p * c.next, c.stride, true});
+  }
+}
 
 class NetworkFeatures : public Features {
  public:

@@ -32,6 +32,8 @@ class LocalRows : public Rows {
  private:
   class Worker;
 
+  Sums pass_over_rows(const Request& request);
+
   Team& team_;
   const Plan& plan_;
   const FeatureRows& features_;
@@ -39,6 +41,8 @@ class LocalRows : public Rows {
   Shape shape_;
   Membership membership_;
   std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<double> last_point_;
+  Sums last_values_;
 };
 
 }  // namespace dualfit::detail

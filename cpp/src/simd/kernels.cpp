@@ -2,24 +2,32 @@
 // keeps everything but its table private, so no wide instruction can leak into shared code.
 #include "simd/kernels.hpp"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 namespace dualfit::simd {
 namespace {
 
 #include "simd/vector.inl"
 
-#include "simd/panel.inl"
+#include "simd/band.inl"
 #include "simd/product.inl"
+
+#include "simd/layer.inl"
+#include "simd/nonzeros.inl"
+#include "simd/panel.inl"
 #include "simd/rows.inl"
 
 template <class T>
-constexpr RealKernels<T> kReal = {multiply<T>, gather<T>,        add_sparse<T>, scatter_sparse<T>,
-                                  activate<T>, head_backward<T>, chain<T>,      adam<T>};
+constexpr RealKernels<T> kReal = {kWidest<T>, multiply<T>, multiply_nonzeros<T>, transpose<T>,
+                                  gather<T>,  forward<T>,  backward<T>,          adam<T>};
 
 }  // namespace
 
 extern const Kernels DUALFIT_TABLE;
 const Kernels DUALFIT_TABLE = {DUALFIT_NAME, kReal<float>, kReal<double>, score,
-                               scatter,      scale_rows,   sparse_gram,   manhattan,
+                               scatter,      scale_rows,   sparse_gram, add_sparse, manhattan,
                                moments,      decay,        logistic,      widen};
 
 }  // namespace dualfit::simd

@@ -73,23 +73,55 @@ struct Panel {
   int count;
 };
 
+/// The same for several adjacent panels, `next` apart. Finding a sparse entry or a zero then pays
+/// for itself over all of them.
+template <class T>
+struct Band {
+  T* data;
+  std::ptrdiff_t stride, next;
+  int count, panels;
+};
+
+/// What feeds a first layer. The instances of a band are the rows, and then their branches: rows
+/// that differ from one of them in a few features, and so share most of its sum.
+template <class T>
+struct Feed {
+  Rows<T> rows;
+  int dense;  ///< how many dense features to add; if none, the band holds their product already
+  Sparse<T> changes;                ///< of each branch
+  const std::int32_t* branch_from;  ///< for each row and one more; null if there are no branches
+};
+
+/// A band's share of the output layer.
+template <class T>
+struct Head {
+  const T* weights;  ///< panel by panel, a row for each output
+  int outputs;       ///< 0 for a layer that is not the last
+};
+
 template <class T>
 struct RealKernels {
+  /// The most panels in a band: a row of it lives in registers.
+  int widest;
+
   void (*multiply)(const Product<T>&);
+  /// c += a times b, skipping a's zeros, with the bits that `multiply` gives. One of a's strides
+  /// is 1, and along it a can be read to the end of a panel.
+  void (*multiply_nonzeros)(const T* a, std::ptrdiff_t a_row, std::ptrdiff_t a_column,
+                            Band<const T> b, Band<T> c);
+  /// Of a square of kPanel rows of a panel.
+  void (*transpose)(const T* from, T* to);
   /// out[r] = (source[rows[r]] - center) * factor. Returns whether all of it is finite.
   bool (*gather)(const Run&, const std::size_t* rows, int count, T* out, std::ptrdiff_t stride);
-  /// z[r] = base + sparse row r times weights. The base is z[r], or else z[parent[r]], where a
-  /// parent is negative: it counts back to a row before the panel's first.
-  void (*add_sparse)(const Sparse<T>&, const std::int32_t* parent, const T* weights, Panel<T> z);
-  /// The adjoint of add_sparse: adds to the weights' gradient, and to the parents' deltas.
-  void (*scatter_sparse)(const Sparse<T>&, const std::int32_t* parent, Panel<T> delta, T* gradient);
-  /// Activates in place. Each of the `outputs` rows of `head` then gives a partial score a row.
-  void (*activate)(Activation, Panel<T> z, const T* head, int outputs, T* scores);
-  /// delta = (slopes times head) * activation'; head_gradient += slopes times activations.
-  void (*head_backward)(Activation, Panel<T> active, const T* head, int outputs, const T* slopes,
-                        T* head_gradient, Panel<T> delta);
-  /// delta *= activation', which is read off the activations.
-  void (*chain)(Activation, Panel<T> active, Panel<T> delta);
+  /// Adds the feed, unless null, times the weights to z, and activates it. Each panel then writes
+  /// its share of the scores, `share` apart, as a run of instances for each output.
+  void (*forward)(Activation, const Feed<T>*, Band<const T> weights, Band<T> z, Head<T>, T* scores,
+                  std::ptrdiff_t share);
+  /// delta = activation' * (slopes times head, or with no head delta), and head_gradient += slopes
+  /// times activations. With a feed, each row's delta gains its branches', and the gradient gains
+  /// the terms of the sparse features and of the changes. `delta` may be `active`.
+  void (*backward)(Activation, const Feed<T>*, Band<T> active, Head<T>, const T* slopes,
+                   T* head_gradient, Band<T> delta, Band<T> gradient);
   /// One step on a whole number of 64-byte lines. It leaves the gradient zero.
   void (*adam)(const Adam<T>&, std::size_t count, T* gradient, T* weights, T* first, T* second);
 };
@@ -110,6 +142,8 @@ struct Kernels {
   /// Adds the products of pairs with a sparse feature, weighted, to a lower triangle.
   void (*sparse_gram)(const Rows<double>&, const double* weight, double* out,
                       std::ptrdiff_t stride);
+  /// z[r] += the sparse part of row r times a panel of points.
+  void (*add_sparse)(const Sparse<double>&, const double* points, Panel<double> z);
   /// out[r] += the L1 distances from row r to a panel of points, less the points' sparse L1 norm.
   void (*manhattan)(const Rows<double>&, int dense, const double* points, Panel<double> out);
   /// For each column of x: adds weight * (x - shift), its square, and the counts of entries that
@@ -121,7 +155,7 @@ struct Kernels {
   /// With s = factor * x: sigmoid(s), sigmoid(-s) and, unless null, log(1 + exp(-|s|)).
   void (*logistic)(const double* x, std::size_t count, double factor, double* p, double* q,
                    double* tail);
-  void (*widen)(Panel<float> from, int columns, double* out, std::ptrdiff_t stride);
+  void (*widen)(Band<float> from, int columns, double* out, std::ptrdiff_t stride);
 };
 
 }  // namespace dualfit::simd

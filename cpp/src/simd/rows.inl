@@ -7,7 +7,7 @@ constexpr int kAheadBytes = 4096;
 
 /// The address may be past the end of any array, so it is not formed as a pointer into one.
 DUALFIT_INLINE void prefetch(const void* from, std::uintptr_t bytes) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + bytes));
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + bytes), 0, 2);
 }
 
 template <class S, class T>
@@ -20,11 +20,15 @@ bool gather_from(const Run& run, const std::size_t* rows, int count, T* out,
   const auto source = [&](int r) {
     return static_cast<const S*>(x.data) + static_cast<std::ptrdiff_t>(rows[r]) * x.row_stride;
   };
+  const bool in_order = count > 1 && rows[count - 1] - rows[0] == std::size_t(count - 1) && x.row_stride > 0 && x.row_stride < 2 * x.length;
   // v * 0 is 0 exactly when v is finite.
   decltype(To{} != To{}) bad{};
   bool finite = true;
   for (int r = 0; r < count; ++r, out += stride) {
-    const S *from = source(r), *ahead = source(smaller(r + kAhead, count - 1));
+    const S* from = source(r);
+    // Consecutive rows are followed past the end of the block, into the next.
+    const std::uintptr_t ahead =
+        in_order ? kAheadBytes * 4 : (source(smaller(r + kAhead, count - 1)) - from) * sizeof(S);
     const auto convert = [&](int j) {
       From raw;
       __builtin_memcpy(&raw, from + j, sizeof raw);
@@ -35,10 +39,10 @@ bool gather_from(const Run& run, const std::size_t* rows, int count, T* out,
     };
     int j = 0;
     for (; j + kPad <= x.length; j += kPad) {
-      __builtin_prefetch(ahead + j);
+      prefetch(from + j, ahead);
       DUALFIT_UNROLL for (int part = 0; part < kPad; part += kDoubles) convert(j + part);
     }
-    __builtin_prefetch(ahead + x.length - 1);
+    prefetch(from + x.length - 1, ahead);
     // The last vector overlaps the one before it.
     for (; j < x.length && x.length >= kDoubles; j += kDoubles)
       convert(smaller(j, x.length - kDoubles));

@@ -16,6 +16,9 @@ struct Lanes<double> {
 };
 
 template <class T>
+struct Lanes<const T> : Lanes<T> {};
+
+template <class T>
 using Vec = typename Lanes<T>::Real;
 template <class T>
 using Bits = typename Lanes<T>::Bits;
@@ -79,6 +82,85 @@ DUALFIT_INLINE T total(V v) {
     return total<T, Bytes / 2>(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) +
                                __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
   }
+}
+
+/// Keeps a product from fusing with a later sum, which the compiler might do for one width only.
+template <class V>
+DUALFIT_INLINE V unfused(V v) {
+#if defined(__AVX512F__) || (defined(__FMA__) && DUALFIT_VECTOR_BYTES <= 32)
+  asm("" : "+v"(v));
+#elif defined(__aarch64__) && DUALFIT_VECTOR_BYTES == 16
+  asm("" : "+w"(v));
+#endif
+  return v;
+}
+
+/// Lane i of the result is lane Pick::lane(i) of a followed by b.
+template <class Pick, class V, int... I>
+DUALFIT_INLINE V pick(V a, V b) {
+  if constexpr (sizeof...(I) * sizeof(a[0]) < sizeof(V)) {
+    return pick<Pick, V, I..., sizeof...(I)>(a, b);
+  } else {
+    return __builtin_shufflevector(a, b, Pick::lane(I)...);
+  }
+}
+
+template <int Lanes, int From>
+struct Alternately {
+  static constexpr int lane(int i) { return From + i / 2 + i % 2 * Lanes; }
+};
+
+/// a[From], b[From], a[From + 1], b[From + 1], ...
+template <class T, int From>
+DUALFIT_INLINE Vec<T> interleave(Vec<T> a, Vec<T> b) {
+  return pick<Alternately<kLanes<T>, From>>(a, b);
+}
+
+/// The lower or the upper Half lanes of each group of twice as many.
+template <int Half, bool Upper>
+struct Halves {
+  static constexpr int lane(int i) { return i / Half * 2 * Half + i % Half + Upper * Half; }
+};
+
+template <int Half, class V>
+DUALFIT_INLINE V fold(V a, V b) {
+  return pick<Halves<Half, false>>(a, b) + pick<Halves<Half, true>>(a, b);
+}
+
+template <int Half, class V>
+DUALFIT_INLINE V fold_to_single_lanes(V v) {
+  if constexpr (Half == 0) {
+    return v;
+  } else {
+    return fold_to_single_lanes<Half / 2>(fold<Half>(v, v));
+  }
+}
+
+/// out[i * stride] = total(v[i]), for up to four vectors, which share the shuffles.
+template <class T, int N>
+DUALFIT_INLINE void write_totals(const Vec<T>* v, T* out, std::ptrdiff_t stride) {
+  constexpr int half = kLanes<T> / 2;
+  if constexpr (N == 1) {
+    *out = total<T>(v[0]);
+  } else {
+    Vec<T> all = fold<half>(v[0], v[1]);
+    if constexpr (N > 2) all = fold<half / 2>(all, fold<half>(v[2], v[N - 1]));
+    all = fold_to_single_lanes<half / (N > 2 ? 4 : 2)>(all);
+    DUALFIT_UNROLL for (int i = 0; i < N; ++i) out[i * stride] = all[i];
+  }
+}
+
+/// Bit i says whether lane i is not zero.
+template <class T>
+DUALFIT_INLINE std::uint64_t nonzero_bits(Vec<T> v) {
+#if defined(__AVX512F__) && DUALFIT_VECTOR_BYTES == 64
+  if constexpr (sizeof(T) == 4) return _mm512_cmp_ps_mask(v, Vec<T>{}, _CMP_NEQ_UQ);
+#elif defined(__AVX2__) && DUALFIT_VECTOR_BYTES == 32
+  if constexpr (sizeof(T) == 4) return static_cast<unsigned>(_mm256_movemask_ps((__m256)(v != 0)));
+#endif
+  std::uint64_t bits = 0;
+  DUALFIT_UNROLL for (int i = 0; i < kLanes<T>; ++i) bits |= std::uint64_t{v[i] != 0} << i;
+  return bits;
 }
 
 /// exp(x) for x <= 0, to rounding; zero below -700.
