@@ -4,6 +4,7 @@
 template <class T>
 constexpr int kWidest = kAcross<T> < 8 ? 8 / kAcross<T> : 1;
 
+#define DUALFIT_ACROSS(j) DUALFIT_UNROLL for (int j = 0; j < kAcross<T>; ++j)
 #define DUALFIT_UNITS(j) DUALFIT_UNROLL for (int j = 0; j < P * kAcross<T>; ++j)
 
 /// Vector j of row r.
@@ -29,6 +30,9 @@ struct Units {
   DUALFIT_INLINE void write(const Band<T>& to, int r) const {
     DUALFIT_UNITS(j) store(place(to, r, j), v[j]);
   }
+  DUALFIT_INLINE void add_to(const Band<T>& to, int r) const {
+    DUALFIT_UNITS(j) store(place(to, r, j), load(place(to, r, j)) + v[j]);
+  }
   DUALFIT_INLINE void add_feature(T x, int feature, const Band<const T>& weights) {
     DUALFIT_UNITS(j) v[j] += x * load(weight_place(weights, feature, j));
   }
@@ -49,16 +53,16 @@ struct Units {
   }
 };
 
-template <int N>
-struct Number {
-  static constexpr int value = N;
+template <auto Value>
+struct Constant {
+  static constexpr auto value = Value;
 };
 
-/// Calls body(Number<panels>).
+/// Calls body(Constant<panels>).
 template <class T, int P = kWidest<T>, class Body>
 DUALFIT_INLINE void with_panels(int panels, Body body) {
   if constexpr (P > 1) {
     if (panels < P) return with_panels<T, P - 1>(panels, body);
   }
-  body(Number<P>{});
+  body(Constant<P>{});
 }

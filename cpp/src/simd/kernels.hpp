@@ -89,6 +89,7 @@ struct Feed {
   Rows<T> rows;
   int dense;  ///< how many dense features to add; if none, the band holds their product already
   Sparse<T> changes;                ///< of each branch
+  const std::int32_t* parent;  ///< of each branch
   const std::int32_t* branch_from;  ///< for each row and one more; null if there are no branches
 };
 

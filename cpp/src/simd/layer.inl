@@ -1,140 +1,194 @@
 // A network's layer, forward and backward, on one band; and the optimiser's step. No result depends
 // on how the panels are grouped into bands.
+//
+// Each stage is a loop of its own, over a few rows that stay in L1. Fused, the stages would need
+// more registers than AVX2 has, and a row would be too long a chain to overlap with the next.
 
-template <class T, int P>
-DUALFIT_INLINE void activate(Activation kind, Units<T, P>& z) {
-  if (kind == Activation::relu) {
-    DUALFIT_UNITS(j) z.v[j] = larger(z.v[j], Vec<T>{});
-  } else if (kind == Activation::sigmoid) {
-    DUALFIT_UNITS(j) z.v[j] = sigmoid(z.v[j]);
-  } else {
-    DUALFIT_UNITS(j) z.v[j] = T(2) * sigmoid(z.v[j] + z.v[j]) - T(1);
-  }
+constexpr int kStageRows = TOG;
+
+template <Activation Kind, class T>
+DUALFIT_INLINE Vec<T> activate(Vec<T> z) {
+  if constexpr (Kind == Activation::relu) return larger(z, Vec<T>{});
+  if constexpr (Kind == Activation::sigmoid) return sigmoid(z);
+  return T(2) * sigmoid(z + z) - T(1);
 }
 
 /// The activation's slope is read off its value.
+template <Activation Kind, class T>
+DUALFIT_INLINE Vec<T> times_slope(Vec<T> a, Vec<T> x) {
+  if constexpr (Kind == Activation::relu) return a > T(0) ? x : Vec<T>{};
+  if constexpr (Kind == Activation::sigmoid) return x * (a - a * a);
+  return x * (T(1) - a * a);
+}
+
+template <class Body>
+DUALFIT_INLINE void with_activation(Activation kind, Body body) {
+  if (kind == Activation::relu) return body(Constant<Activation::relu>{});
+  if (kind == Activation::sigmoid) return body(Constant<Activation::sigmoid>{});
+  body(Constant<Activation::tanh>{});
+}
+
+template <class T>
+DUALFIT_INLINE Panel<T> part_of(const Band<T>& band, int panel, int first, int end) {
+  return {band.data + panel * band.next + first * band.stride, band.stride, end - first};
+}
+
+/// Adds the feed's share to rows [first, end) of z, and writes their branches.
 template <class T, int P>
-DUALFIT_INLINE void times_slope(Activation kind, const Units<T, P>& a, Units<T, P>& x) {
-  if (kind == Activation::relu) {
-    DUALFIT_UNITS(j) x.v[j] = a.v[j] > T(0) ? x.v[j] : Vec<T>{};
-  } else if (kind == Activation::sigmoid) {
-    DUALFIT_UNITS(j) x.v[j] *= a.v[j] - a.v[j] * a.v[j];
-  } else {
-    DUALFIT_UNITS(j) x.v[j] *= T(1) - a.v[j] * a.v[j];
+DUALFIT_APART void add_feed(const Feed<T> x, int first, int end, const Band<const T> weights,
+                            const Band<T> out) {
+  for (int r = first; r < end; ++r) {
+    Units<T, P> z;
+    x.dense > 0 ? z.clear() : z.read(out, r);
+    for (int f = 0; f < x.dense; ++f)
+      z.add_feature(x.rows.dense[static_cast<std::ptrdiff_t>(r) * x.rows.stride + f], f, weights);
+    z.add_entries(x.rows.sparse, r, weights);
+    z.write(out, r);
+  }
+  for (int b = x.branch_from ? x.branch_from[first] : 0, last = x.branch_from ? x.branch_from[end] : 0; b < last; ++b) {
+    Units<T, P> z;
+    z.read(out, x.parent[b]);
+    z.add_entries(x.changes, b, weights);
+    z.write(out, x.rows.count + b);
   }
 }
 
+/// The adjoint of add_feed, but for the dense features.
 template <class T, int P>
-struct Forward {
-  Activation kind;
-  Band<const T> weights;
-  Band<T> out;
-  Head<T> head;
-  T* scores;
-  std::ptrdiff_t share;
-
-  DUALFIT_INLINE void finish(Units<T, P> a, int instance) const {
-    activate(kind, a);
-    a.write(out, instance);
-    const Band<const T> w{head.weights, kPanel, head.outputs * kPanel, head.outputs, P};
-    for (int k = 0; k < head.outputs; ++k) {
-      Vec<T> sums[P] = {};
-      DUALFIT_UNITS(j) sums[j / kAcross<T>] += a.v[j] * load(weight_place(w, k, j));
-      write_totals<T, P>(sums, scores + k * out.count + instance, share);
-    }
+DUALFIT_APART void scatter_feed(const Feed<T> x, int first, int end, const Band<T> delta,
+                                const Band<T> gradient) {
+  for (int b = x.branch_from ? x.branch_from[first] : 0, last = x.branch_from ? x.branch_from[end] : 0; b < last; ++b) {
+    Units<T, P> d;
+    d.read(delta, x.rows.count + b);
+    d.scatter(x.changes, b, gradient);
+    d.add_to(delta, x.parent[b]);
   }
-
-  DUALFIT_INLINE void run(const Feed<T> x) const {
-    for (int r = 0; r < x.rows.count; ++r) {
-      Units<T, P> z;
-      x.dense > 0 ? z.clear() : z.read(out, r);
-      for (int f = 0; f < x.dense; ++f)
-        z.add_feature(x.rows.dense[static_cast<std::ptrdiff_t>(r) * x.rows.stride + f], f, weights);
-      if (x.rows.sparse.start) z.add_entries(x.rows.sparse, r, weights);
-      finish(z, r);
-      if (!x.branch_from) continue;
-      for (int b = x.branch_from[r]; b < x.branch_from[r + 1]; ++b) {
-        Units<T, P> branch = z;
-        branch.add_entries(x.changes, b, weights);
-        finish(branch, x.rows.count + b);
-      }
-    }
+  if (x.rows.sparse.start[first] == x.rows.sparse.start[end]) return;
+  for (int r = first; r < end; ++r) {
+    Units<T, P> d;
+    d.read(delta, r);
+    d.scatter(x.rows.sparse, r, gradient);
   }
-};
+}
 
-template <class T, int P>
-struct Backward {
-  Activation kind;
-  Band<T> active, delta, gradient;
-  Head<T> head;
-  const T* slopes;
-  Band<T> head_gradient;
-  Units<T, P> first_gradient;  // most heads have one output, whose sum then stays in registers
-
-  DUALFIT_INLINE Units<T, P> delta_of(int instance) {
-    Units<T, P> a, d;
-    a.read(active, instance);
-    const Band<const T> w{head.weights, kPanel, head_gradient.next, head.outputs, P};
-    if (head.outputs == 0) {
-      d.read(delta, instance);
-    } else {
-      const T slope = slopes[instance];
-      DUALFIT_UNITS(j) d.v[j] = slope * load(weight_place(w, 0, j));
-      DUALFIT_UNITS(j) first_gradient.v[j] += slope * a.v[j];
-    }
-    for (int k = 1; k < head.outputs; ++k) {
-      const T slope = slopes[k * active.count + instance];
-      d.add_feature(slope, k, w);
-      DUALFIT_UNITS(j) {
-        T* sum = weight_place(head_gradient, k, j);
-        store(sum, load(sum) + slope * a.v[j]);
-      }
-    }
-    times_slope(kind, a, d);
-    DUALFIT_UNITS(j) d.v[j] = unfused(d.v[j]);
-    return d;
+template <Activation Kind, class T>
+DUALFIT_APART void activate_panel(Panel<T> z) {
+  for (int r = 0; r < z.count; ++r, z.data += z.stride) {
+    Vec<T> a[kAcross<T>];
+    DUALFIT_ACROSS(j) a[j] = activate<Kind, T>(load(z.data + j * kLanes<T>));
+    DUALFIT_ACROSS(j) store(z.data + j * kLanes<T>, a[j]);
   }
+}
 
-  DUALFIT_INLINE void run(const Feed<T> x) {
-    head.outputs > 0 ? first_gradient.read(head_gradient, 0) : first_gradient.clear();
-    for (int r = 0; r < x.rows.count; ++r) {
-      Units<T, P> d = delta_of(r);
-      for (int b = x.branch_from ? x.branch_from[r] : 0,
-               end = x.branch_from ? x.branch_from[r + 1] : 0;
-           b < end; ++b) {
-        const Units<T, P> branch = delta_of(x.rows.count + b);
-        branch.scatter(x.changes, b, gradient);
-        DUALFIT_UNITS(j) d.v[j] += branch.v[j];
-      }
-      d.write(delta, r);
-      if (x.rows.sparse.start) d.scatter(x.rows.sparse, r, gradient);
-    }
-    if (head.outputs > 0) first_gradient.write(head_gradient, 0);
-  }
-};
-
-/// Stands for no feed: every instance is a row with nothing to add.
+/// scores[r] = row r times the weights.
 template <class T>
-DUALFIT_INLINE Feed<T> feed_or_none(const Feed<T>* feed, int instances) {
-  return feed ? *feed : Feed<T>{{instances, 0, nullptr, {}}, 0, {}, nullptr};
+DUALFIT_APART void score_panel(Panel<T> a, const T* weights, T* scores) {
+  Vec<T> w[kAcross<T>];
+  DUALFIT_ACROSS(j) w[j] = load(weights + j * kLanes<T>);
+  const auto product = [&](int r) {
+    Vec<T> sum{};
+    DUALFIT_ACROSS(j) sum += load(a.data + r * a.stride + j * kLanes<T>) * w[j];
+    return sum;
+  };
+  int r = 0;
+  for (; r + 4 <= a.count; r += 4) {
+    const auto totals = four_totals<T>(product(r), product(r + 1), product(r + 2), product(r + 3));
+    __builtin_memcpy(scores + r, &totals, sizeof totals);
+  }
+  for (; r < a.count; ++r) scores[r] = four_totals<T>(product(r), Vec<T>{}, Vec<T>{}, Vec<T>{})[0];
+}
+
+/// One panel's share of `backward`, for one output: those before it have left their sum in `delta`
+/// if `Adds`, and the activation's slope comes in if it is the `Last`.
+template <Activation Kind, bool Adds, bool Last, class T>
+DUALFIT_APART void head_delta(Panel<T> active, const T* weights, const T* slopes, T* gradient,
+                              Panel<T> delta) {
+  Vec<T> w[kAcross<T>], sum[kAcross<T>];
+  DUALFIT_ACROSS(j) w[j] = load(weights + j * kLanes<T>), sum[j] = load(gradient + j * kLanes<T>);
+  for (int r = 0; r < active.count; ++r, active.data += active.stride, delta.data += delta.stride) {
+    const T slope = slopes[r];
+    DUALFIT_ACROSS(j) {
+      const Vec<T> a = load(active.data + j * kLanes<T>);
+      Vec<T> d = slope * w[j];
+      if constexpr (Adds) d += load(delta.data + j * kLanes<T>);
+      sum[j] += slope * a;
+      store(delta.data + j * kLanes<T>, Last ? times_slope<Kind, T>(a, d) : d);
+    }
+  }
+  DUALFIT_ACROSS(j) store(gradient + j * kLanes<T>, sum[j]);
+}
+
+template <Activation Kind, class T>
+DUALFIT_APART void chain(Panel<T> active, Panel<T> delta) {
+  for (int r = 0; r < active.count; ++r, active.data += active.stride, delta.data += delta.stride) {
+    DUALFIT_ACROSS(j) {
+      T* d = delta.data + j * kLanes<T>;
+      store(d, times_slope<Kind, T>(load(active.data + j * kLanes<T>), load(d)));
+    }
+  }
+}
+
+/// Calls before(first, end) on a few rows, stage(first, end) on them and on their branches, and
+/// after(first, end).
+template <class T, class Before, class Stage, class After>
+DUALFIT_INLINE void each_stretch(const Feed<T>* feed, int instances, Before before, Stage stage,
+                                 After after) {
+  const int rows = feed ? feed->rows.count : instances;
+  for (int first = 0; first < rows; first += kStageRows) {
+    const int end = smaller(first + kStageRows, rows);
+    if (feed) before(first, end);
+    stage(first, end);
+    if (feed && feed->branch_from)
+      stage(rows + feed->branch_from[first], rows + feed->branch_from[end]);
+    if (feed) after(first, end);
+  }
 }
 
 template <class T>
 void forward(Activation kind, const Feed<T>* feed, Band<const T> weights, Band<T> z, Head<T> head,
              T* scores, std::ptrdiff_t share) {
-  with_panels<T>(z.panels, [=](auto panels) {
-    Forward<T, panels.value>{kind, weights, z, head, scores, share}.run(feed_or_none(feed, z.count));
-  });
+  const auto add = [&](int first, int end) {
+    with_panels<T>(z.panels, [&](auto n) { add_feed<T, n.value>(*feed, first, end, weights, z); });
+  };
+  const auto finish = [&](int first, int end) {
+    for (int p = 0; p < z.panels; ++p) {
+      const Panel<T> part = part_of(z, p, first, end);
+      with_activation(kind, [&](auto given) { activate_panel<given.value>(part); });
+      for (int k = 0; k < head.outputs; ++k) {
+        score_panel(part, head.weights + (p * head.outputs + k) * kPanel,
+                    scores + p * share + k * z.count + first);
+      }
+    }
+  };
+  each_stretch(feed, z.count, add, finish, [](int, int) {});
 }
 
 template <class T>
 void backward(Activation kind, const Feed<T>* feed, Band<T> active, Head<T> head, const T* slopes,
               T* head_gradient, Band<T> delta, Band<T> gradient) {
-  with_panels<T>(active.panels, [=](auto panels) {
-    const Band<T> sums{head_gradient, kPanel, head.outputs * kPanel, head.outputs, panels.value};
-    Backward<T, panels.value>{kind, active, delta, gradient, head, slopes, sums, {}}.run(
-        feed_or_none(feed, active.count));
-  });
+  const auto find_deltas = [&](int first, int end) {
+    for (int p = 0; p < active.panels; ++p) {
+      const Panel<T> a = part_of(active, p, first, end), d = part_of(delta, p, first, end);
+      const auto output = [&](auto kernel, int k) {
+        const int at = (p * head.outputs + k) * kPanel;
+        kernel(a, head.weights + at, slopes + k * active.count + first, head_gradient + at, d);
+      };
+      with_activation(kind, [&](auto given) {
+        if (head.outputs == 1) return output(head_delta<given.value, false, true, T>, 0);
+        for (int k = 0; k < head.outputs; ++k) {
+          output(k == 0 ? head_delta<Activation::relu, false, false, T>
+                        : head_delta<Activation::relu, true, false, T>,
+                 k);
+        }
+        chain<given.value>(a, d);
+      });
+    }
+  };
+  const auto scatter = [&](int first, int end) {
+    with_panels<T>(active.panels,
+                   [&](auto n) { scatter_feed<T, n.value>(*feed, first, end, delta, gradient); });
+  };
+  each_stretch(feed, active.count, [](int, int) {}, find_deltas, scatter);
 }
 
 template <class T>

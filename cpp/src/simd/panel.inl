@@ -1,6 +1,6 @@
 // Kernels on one panel of landmarks or hidden units.
 
-#define DUALFIT_ACROSS(j) DUALFIT_UNROLL for (int j = 0; j < kAcross<T>; ++j)
+
 
 void add_sparse(const Sparse<double>& rows, const double* points, Panel<double> z) {
   const Sparse<double> x = rows;

@@ -30,7 +30,9 @@ DUALFIT_INLINE void tile(const Product<T>& p, const T* a, const T* b, T* c) {
 /// All rows of a strip N vectors wide: tiles of M rows, then lower tiles for what is left.
 template <class T, int N, int M = kTileRows>
 void strip(const Product<T>& p, int row = 0) {
-  for (; row + M <= p.m; row += M) tile<T, M, N>(p, p.a + row * p.a_row, p.b, p.c + row * p.c_row);
+  // Under four rows, a tile has too few sums to hide their latency, so the last two share evenly.
+  const int rest = (p.m - row) % M, end = M > 4 && rest > 0 && rest < 4 ? p.m - M : p.m;
+  for (; row + M <= end; row += M) tile<T, M, N>(p, p.a + row * p.a_row, p.b, p.c + row * p.c_row);
   if constexpr (M > 1) {
     if (row < p.m) strip<T, N, (M > 8 ? 8 : M - 1)>(p, row);
   }
@@ -52,7 +54,7 @@ void packed_strip(Product<T> p) {
 }
 
 template <class T>
-__attribute__((noinline)) void multiply_in_bands(const Product<T>& whole) {
+DUALFIT_APART void multiply_in_bands(const Product<T>& whole) {
   for (int k = 0; k == 0 || k < whole.k; k += kDepth) {
     for (int i = 0; i < whole.m; i += kBandRows) {
       Product<T> p = whole;

@@ -29,6 +29,7 @@ template <class T>
 constexpr int kAcross = kPanel / kLanes<T>;
 
 #define DUALFIT_INLINE inline __attribute__((always_inline))
+#define DUALFIT_APART __attribute__((noinline))  // a loop that wants all the registers
 #define DUALFIT_UNROLL _Pragma("GCC unroll 16")
 
 template <class T>
@@ -84,17 +85,6 @@ DUALFIT_INLINE T total(V v) {
   }
 }
 
-/// Keeps a product from fusing with a later sum, which the compiler might do for one width only.
-template <class V>
-DUALFIT_INLINE V unfused(V v) {
-#if defined(__AVX512F__) || (defined(__FMA__) && DUALFIT_VECTOR_BYTES <= 32)
-  asm("" : "+v"(v));
-#elif defined(__aarch64__) && DUALFIT_VECTOR_BYTES == 16
-  asm("" : "+w"(v));
-#endif
-  return v;
-}
-
 /// Lane i of the result is lane Pick::lane(i) of a followed by b.
 template <class Pick, class V, int... I>
 DUALFIT_INLINE V pick(V a, V b) {
@@ -116,37 +106,30 @@ DUALFIT_INLINE Vec<T> interleave(Vec<T> a, Vec<T> b) {
   return pick<Alternately<kLanes<T>, From>>(a, b);
 }
 
-/// The lower or the upper Half lanes of each group of twice as many.
-template <int Half, bool Upper>
-struct Halves {
-  static constexpr int lane(int i) { return i / Half * 2 * Half + i % Half + Upper * Half; }
+/// Every other lane of a and then of b, within each group of four.
+template <int Lanes, int From>
+struct Pairs {
+  static constexpr int lane(int i) { return i / 4 * 4 + i % 2 * 2 + From + i / 2 % 2 * Lanes; }
 };
 
-template <int Half, class V>
-DUALFIT_INLINE V fold(V a, V b) {
-  return pick<Halves<Half, false>>(a, b) + pick<Halves<Half, true>>(a, b);
-}
-
-template <int Half, class V>
-DUALFIT_INLINE V fold_to_single_lanes(V v) {
-  if constexpr (Half == 0) {
-    return v;
+/// The totals of four vectors. For floats they share the shuffles, and few of those cross lanes.
+template <class T>
+DUALFIT_INLINE auto four_totals(Vec<T> a, Vec<T> b, Vec<T> c, Vec<T> d) {
+  struct Four {
+    T v[4];
+    T operator[](int i) const { return v[i]; }
+  };
+  if constexpr (sizeof(T) == 8) {
+    return Four{total<T>(a), total<T>(b), total<T>(c), total<T>(d)};
   } else {
-    return fold_to_single_lanes<Half / 2>(fold<Half>(v, v));
-  }
-}
-
-/// out[i * stride] = total(v[i]), for up to four vectors, which share the shuffles.
-template <class T, int N>
-DUALFIT_INLINE void write_totals(const Vec<T>* v, T* out, std::ptrdiff_t stride) {
-  constexpr int half = kLanes<T> / 2;
-  if constexpr (N == 1) {
-    *out = total<T>(v[0]);
-  } else {
-    Vec<T> all = fold<half>(v[0], v[1]);
-    if constexpr (N > 2) all = fold<half / 2>(all, fold<half>(v[2], v[N - 1]));
-    all = fold_to_single_lanes<half / (N > 2 ? 4 : 2)>(all);
-    DUALFIT_UNROLL for (int i = 0; i < N; ++i) out[i * stride] = all[i];
+    const auto pairs = [](Vec<T> x, Vec<T> y) {
+      return pick<Pairs<kLanes<T>, 0>>(x, y) + pick<Pairs<kLanes<T>, 1>>(x, y);
+    };
+    const Vec<T> all = pairs(pairs(a, b), pairs(c, d));
+    auto sum = __builtin_shufflevector(all, all, 0, 1, 2, 3);
+    DUALFIT_UNROLL for (int i = 4; i < kLanes<T>; i += 4)
+      sum += decltype(sum){all[i], all[i + 1], all[i + 2], all[i + 3]};
+    return sum;
   }
 }
 
