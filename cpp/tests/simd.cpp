@@ -87,7 +87,8 @@ TEST_CASE("add_sparse") {
     const Doubles weights = noise(11 * kPanel);
     Doubles z = noise(kRows * kStride), expected = z;
     each_unit([&](int r, int u) {
-      for (int f = 0; f < 11; ++f) expected[r * kStride + u] += x.at(r, f) * weights[f * kPanel + u];
+      for (int f = 0; f < 11; ++f)
+        expected[r * kStride + u] += x.at(r, f) * weights[f * kPanel + u];
     });
     table.add_sparse(x.sparse(), weights.data(), panel(z));
     check_close(z, expected);
@@ -158,7 +159,7 @@ TEST_CASE("scatter, with and without lists of rows and slots") {
   each_table([](const Kernels& table) {
     const Indices rows = {3, 3, 0, 12, 7, 9, 1}, slots = {2, 0, 0, 1, 2, 2, 0};
     for (int lists = 0; lists < 8; ++lists) {
-      const Mixed<double> x(lists & 4 ? 5 * kPad : kPad, 16);
+      const Mixed<double> x(lists & 4 ? 19 * kPad : kPad, 16);
       const Doubles factors = noise(7);
       Doubles sums = noise(3 * x.width), expected = sums;
       for (int i = 0; i < 7; ++i) {

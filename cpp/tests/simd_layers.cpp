@@ -47,16 +47,15 @@ struct Layer {
   bool first;
   int units = panels * kPanel, instances = first ? 2 * kRows : kRows;
   Mixed<T> x{kPad, 11}, changes{0, x.width};
+  Indices parent = {0, 3, 3, 3, 4, 5, 5, 7, 8, 10, 11, 11, 12};
   Indices branch_from = {0, 1, 1, 1, 4, 5, 7, 7, 8, 9, 9, 10, 12, 13};
-  Sheet<T> weights{x.width, panels}, head{outputs, panels, kPanel, 0.3}, z{instances, panels, kStride};
-  Sheet<T> delta{instances, panels, kStride}, gradient{x.width, panels}, head_gradient{outputs, panels};
+  Sheet<T> weights{x.width, panels}, head{outputs, panels, kPanel, 0.3},
+      z{instances, panels, kStride};
+  Sheet<T> delta{instances, panels, kStride}, gradient{x.width, panels},
+      head_gradient{outputs, panels};
   std::vector<T> scores = noise<T>(panels * outputs * instances + 1), slopes = scores;
 
-  int row_of(int instance) const {
-    if (instance < kRows) return instance;
-    const auto past = std::upper_bound(branch_from.begin(), branch_from.end(), instance - kRows);
-    return static_cast<int>(past - branch_from.begin()) - 1;
-  }
+  int row_of(int instance) const { return instance < kRows ? instance : parent[instance - kRows]; }
   /// An instance's feature, as far as the kernels add it when they take `dense` dense features.
   double fed(int instance, int f, int dense) const {
     const double own = f < dense || f >= x.stride ? x.at(row_of(instance), f) : 0;
@@ -64,7 +63,7 @@ struct Layer {
   }
 
   void forward(const RealKernels<T>& kernels, int dense, int width) {
-    const Feed<T> feed{x.rows(), dense, changes.sparse(), branch_from.data()};
+    const Feed<T> feed{x.rows(), dense, changes.sparse(), parent.data(), branch_from.data()};
     for (int p = 0; p < panels; p += width) {
       kernels.forward(kind, first ? &feed : nullptr, weights.template band<const T>(p, width),
                       z.band(p, width), {head.band(p, width).data, outputs},
@@ -72,7 +71,7 @@ struct Layer {
     }
   }
   void backward(const RealKernels<T>& kernels, int width) {
-    const Feed<T> feed{x.rows(), 0, changes.sparse(), branch_from.data()};
+    const Feed<T> feed{x.rows(), 0, changes.sparse(), parent.data(), branch_from.data()};
     for (int p = 0; p < panels; p += width) {
       kernels.backward(kind, first ? &feed : nullptr, z.band(p, width),
                        {head.band(p, width).data, outputs}, slopes.data(),
@@ -101,7 +100,8 @@ void each_layer(Body body) {
 TEST_CASE_TEMPLATE("forward, at extremes too, and alike in bands of any width", T, float, double) {
   each_layer<T>([](const RealKernels<T>& kernels, Layer<T> l) {
     const int dense = l.first && l.outputs != 1 ? 5 : 0;
-    if (l.kind != Activation::relu) std::copy_n(Doubles{1e30, -1e30, 90, -90}.begin(), 4, &l.z.values[0]);
+    if (l.kind != Activation::relu)
+      std::copy_n(Doubles{1e30, -1e30, 90, -90}.begin(), 4, &l.z.values[0]);
     Doubles expected = widened(l.z.values), scores(l.scores.size());
     scores.back() = l.scores.back();
     for (int i = 0; i < l.instances; ++i) {
@@ -134,8 +134,8 @@ TEST_CASE_TEMPLATE("backward, alike in bands of any width", T, float, double) {
           head_gradient[l.head.place(k, u)] += l.slopes[k * l.instances + i] * l.z.at(i, u);
         }
         d *= slope_at_value(l.kind, l.z.at(i, u));
-        double& sum = delta[l.delta.place(l.row_of(i), u)];
-        sum = i < kRows ? d : sum + d;
+        delta[l.delta.place(i, u)] = d;
+        if (i >= kRows) delta[l.delta.place(l.row_of(i), u)] += d;
         for (int f = 0; f < l.x.width; ++f) gradient[l.gradient.place(f, u)] += l.fed(i, f, 0) * d;
       }
     }
@@ -153,7 +153,8 @@ TEST_CASE_TEMPLATE("multiply_nonzeros gives the bits of multiply", T, float, dou
   each_table([](const Kernels& table) {
     const RealKernels<T>& kernels = kernels_of<T>(table);
     for (int trial = 0; trial < 12; ++trial) {
-      const int m = 1 + 13 * trial % 80, k = 1 + 29 * trial % 140, panels = 1 + trial % kernels.widest;
+      const int m = 1 + 13 * trial % 80, k = 1 + 29 * trial % 140,
+                panels = 1 + trial % kernels.widest;
       const int a_row = trial % 2 ? 1 : 160, a_column = trial % 2 ? 96 : 1;
       INFO(m, " by ", panels, " panels by ", k);
       auto a = noise<T>(160 * 96);

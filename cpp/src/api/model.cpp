@@ -2,6 +2,7 @@
 
 #include "api/account.hpp"
 #include "api/verdict.hpp"
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "dualfit/catalogue.hpp"
 #include "problem/pooled_rows.hpp"
@@ -113,12 +114,8 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
   const std::size_t blocks = divide_up(sample.size(), kBlockRows);
   Team::open(resources, predictor_->work(design), [&](Team& team) {
     PerWorker<Predictor::Room> rooms(team);
-    team.run(divide_up(blocks, kBlocksPerTask), [&](std::size_t task, int worker) {
-      for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask);
-           ++b) {
-        team.poll(worker);
-        predictor_->predict(design, block_of(b, sample.size()), rooms[worker], out);
-      }
+    each_block(team, blocks, kBlocksPerTask, [&](std::size_t b, int worker) {
+      predictor_->predict(design, block_of(b, sample.size()), rooms[worker], out);
     });
   });
   return design.unseen_levels();

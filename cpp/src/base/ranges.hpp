@@ -1,4 +1,4 @@
-// Light passes over rows, shared among threads in ranges that do not depend on their number.
+// Passes over rows, shared among threads in ranges that do not depend on their number.
 #pragma once
 
 #include "base/team.hpp"
@@ -23,6 +23,27 @@ std::vector<double> sum_ranges(Team& team, std::size_t rows, std::size_t length,
     body(i * range, std::min(rows, (i + 1) * range), sums);
   });
   return total;
+}
+
+/// total += what body(block, worker, sums) adds for each block. A task takes `together` blocks,
+/// which fixes the order of the sums.
+template <class Body>
+void sum_blocks(Team& team, std::size_t blocks, std::size_t together, std::size_t length,
+                double* total, const Body& body) {
+  team.sum(divide_up(blocks, together), length, total,
+           [&](std::size_t i, int worker, double* sums) {
+             for (std::size_t b = i * together; b < std::min(blocks, (i + 1) * together); ++b) {
+               team.poll(worker);
+               body(b, worker, sums);
+             }
+           });
+}
+
+/// The same with no sums: body(block, worker).
+template <class Body>
+void each_block(Team& team, std::size_t blocks, std::size_t together, const Body& body) {
+  sum_blocks(team, blocks, together, 0, nullptr,
+             [&](std::size_t b, int worker, double*) { body(b, worker); });
 }
 
 }  // namespace dualfit::detail

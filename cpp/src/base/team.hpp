@@ -42,17 +42,21 @@ class Team {
   template <class Task>
   void sum(std::size_t count, std::size_t length, double* total, const Task& task) {
     const std::size_t stride = round_up(std::max<std::size_t>(length, 1), 16);
+    // A lone thread adds each partial sum at once, while it is in the cache.
+    const bool alone = size() == 1;
     const std::size_t wave =
-        std::min(count, std::max<std::size_t>(size(), kPartialsLength / stride));
+        alone ? count : std::min(count, std::max<std::size_t>(size(), kPartialsLength / stride));
     partials_.clear();
-    partials_.resize(wave * stride);
+    partials_.resize((alone ? 1 : wave) * stride);
     for (std::size_t first = 0; first < count; first += wave) {
       const std::size_t now = std::min(wave, count - first);
       run(now, [&](std::size_t i, int worker) {
-        std::fill_n(&partials_[i * stride], length, 0.0);
-        task(first + i, worker, &partials_[i * stride]);
+        double* const partial = &partials_[alone ? 0 : i * stride];
+        std::fill_n(partial, length, 0.0);
+        task(first + i, worker, partial);
+        for (std::size_t j = 0; alone && j < length; ++j) total[j] += partial[j];
       });
-      add_partials(now, stride, length, total);
+      if (!alone) add_partials(now, stride, length, total);
     }
   }
 

@@ -32,14 +32,15 @@ void copy_groups(const T* from, int count, T* to) {
 void prefetch_bytes(const void* from, std::size_t bytes) {
   constexpr std::size_t kLine = 64, kMost = 1024;
   const char* const first = static_cast<const char*>(from);
-  for (std::size_t i = 0; i < std::min(bytes, kMost); i += kLine) __builtin_prefetch(first + i, 0, 2);
+  for (std::size_t i = 0; i < std::min(bytes, kMost); i += kLine)
+    __builtin_prefetch(first + i, 0, 2);
   __builtin_prefetch(first + bytes - 1, 0, 2);
 }
 
 }  // namespace
 
 Design::Design(const Encoding& encoding, const Sample& sample)
-    : encoding_(encoding), sample_(sample), blank_(encoding.layout.stride, 0.0) {
+    : encoding_(encoding), sample_(sample) {
   const Table& table = sample.table();
   const ColumnIndex index(table);
   row_length_ = encoding.layout.stride;
@@ -53,15 +54,17 @@ Design::Design(const Encoding& encoding, const Sample& sample)
     encoding.columns[c].text ? bind_text(c) : bind_numbers(c);
   }
   row_length_ += static_cast<double>(singles_.size()) / 2;
+  std::vector<double> blank(encoding.layout.stride, 0.0);
   for (std::size_t f = 0; f < encoding.center.size(); ++f) {
     const int position = encoding.layout.positions[f];
-    if (position < count_of(blank_))
-      blank_[position] = (0 - encoding.center[f]) * encoding.factor[f];
+    if (position < count_of(blank)) blank[position] = (0 - encoding.center[f]) * encoding.factor[f];
   }
-  blank_[encoding.layout.constant] = encoding.constant;
+  blank[encoding.layout.constant] = encoding.constant;
+  blank_ = {{blank.begin(), blank.end()}, blank};
   for (const Stretch& stretch : stretches_) {
     if (stretch.position == blank_from_) blank_from_ += stretch.run.length;
   }
+  blank_from_ -= blank_from_ % simd::kPad;
 }
 
 void Design::bind_text(int c) {
@@ -225,10 +228,11 @@ void Design::encode(RowList list, Reader<T>& reader) const {
   block.reset(list.count, encoding_.layout.stride);
   reader.rows.resize(list.count);
   std::size_t* const rows = reader.rows.data();
-  for (int r = 0; r < list.count; ++r) {
-    rows[r] = sample_.row(list[r]);
-    for (int f = blank_from_; f < block.stride; ++f) block.row(r)[f] = static_cast<T>(blank_[f]);
-  }
+  for (int r = 0; r < list.count; ++r) rows[r] = sample_.row(list[r]);
+  const T* const blank = std::get<std::vector<T>>(blank_).data() + blank_from_;
+  T* to = block.row(0) + blank_from_;
+  for (int r = 0, stride = block.stride, length = stride - blank_from_; r < list.count; ++r)
+    copy_groups(blank, length, to + r * stride);
   Writer<T> writer(encoding_, sample_, reader);
   for (const Stretch& stretch : stretches_) {
     T* const place = block.row(0) + stretch.position;
@@ -306,7 +310,8 @@ simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {
   const simd::Sparse<T>& sparse = all.sparse;
   const auto dense = [&](int r) { return all.dense + list[r] * all.stride; };
   if (!list.list)
-    return {list.count, all.stride, dense(0), {sparse.start + list.first, sparse.index, sparse.value}};
+    return {
+        list.count, all.stride, dense(0), {sparse.start + list.first, sparse.index, sparse.value}};
   Block<T>& block = reader.plain;
   block.reset(list.count, all.stride);
   for (int r = 0; r < list.count; ++r) {

@@ -80,8 +80,8 @@ class Design {
   std::vector<int> from_matrix_;      // the encoded column for each sparse one, or -1
   std::vector<Stretch> stretches_;
   std::vector<Single> singles_;
-  std::vector<double> blank_;  // the dense part of a row of zeros
-  int blank_from_ = 0;         // stretches overwrite all that comes before this
+  std::tuple<std::vector<float>, std::vector<double>> blank_;  // the dense part of a row of zeros
+  int blank_from_ = 0;  // stretches overwrite all that comes before this
   double row_length_ = 0;
   std::tuple<Block<float>, Block<double>> remembered_;
 };

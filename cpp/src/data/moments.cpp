@@ -52,28 +52,22 @@ void sweep_dense(Team& team, const Sample& sample, const std::size_t* columns, i
   const std::size_t blocks = divide_up(sample.labeled(), kBlockRows);
   const simd::Kernels& kernels = simd::kernels();
   PerWorker<Buffer<double>> buffers(team);
-  const auto add_task = [&](std::size_t task, int worker, double* partial) {
-    team.poll(worker);
+  const auto add_block = [&](std::size_t b, int worker, double* partial) {
     Buffer<double>& raw = buffers[worker];
     if (raw.empty()) raw.assign(kBlockRows * width, 0.0);
-    for (std::size_t b = task * kBlocksPerTask; b < std::min(blocks, (task + 1) * kBlocksPerTask);
-         ++b) {
-      const RowList block = block_of(b, sample.labeled());
-      std::size_t rows[kBlockRows];
-      double weights[kBlockRows];
-      for (int r = 0; r < block.count; ++r) {
-        rows[r] = sample.row(block[r]);
-        weights[r] = sample.weight(block[r]);
-      }
-      double* place = raw.data();
-      for (const simd::Run& run : runs) {
-        kernels.dual.gather(run, rows, block.count, place, width);
-        place += run.length;
-      }
-      kernels.moments(raw.data(), block.count, width, weights, shift.data(), partial);
+    const RowList block = block_of(b, sample.labeled());
+    std::size_t rows[kBlockRows];
+    double weights[kBlockRows];
+    for (int r = 0; r < block.count; ++r)
+      rows[r] = sample.row(block.first + r), weights[r] = sample.weight(block.first + r);
+    double* place = raw.data();
+    for (const simd::Run& run : runs) {
+      kernels.dual.gather(run, rows, block.count, place, width);
+      place += run.length;
     }
+    kernels.moments(raw.data(), block.count, width, weights, shift.data(), partial);
   };
-  team.sum(divide_up(blocks, kBlocksPerTask), sums.size(), sums.data(), add_task);
+  sum_blocks(team, blocks, kBlocksPerTask, sums.size(), sums.data(), add_block);
   for (int j = 0; j < count; ++j) out[j] = from_sums(sample, shift[j], &sums[j], width);
 }
 

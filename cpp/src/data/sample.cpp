@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/memory.hpp"
 #include "base/ranges.hpp"
@@ -165,14 +166,30 @@ Sample::Sample(Dataset data, const Task& task, int threads)
   with_team([&](Team& team) { check_rows(team, task); });
   const std::size_t rows = data_.table.rows - data_.unlabeled;
   size_ = labeled_ + data_.unlabeled;
-  for (std::size_t r = 0; labeled_ < rows && r < data_.table.rows; ++r) {
-    if (r >= rows || data_.weights[r] > 0) kept_.push_back(r);
-  }
+  if (labeled_ < rows) with_team([&](Team& team) { keep_weighted(team); });
   all_weight_ = total_weight_;
   if (!peers_.alone()) meet_peers();
   all_ = Places(peers_, kept_pieces(), data_.unlabeled);
   if (all_.labeled() == 0)
     fail("Every sample weight is zero. At least one row needs a positive weight.");
+}
+
+void Sample::keep_weighted(Team& team) {
+  const std::size_t rows = data_.table.rows, labeled = rows - data_.unlabeled;
+  const auto counts = [&](std::size_t r) { return r >= labeled || data_.weights[r] > 0; };
+  std::vector<std::size_t> starts(divide_up(rows, kRangeRows) + 1, 0);
+  each_range(team, rows, [&](std::size_t first, std::size_t end) {
+    std::size_t found = 0;
+    for (std::size_t r = first; r < end; ++r) found += counts(r);
+    starts[first / kRangeRows + 1] = found;
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  kept_.resize(size_);
+  each_range(team, rows, [&](std::size_t first, std::size_t end) {
+    for (std::size_t r = first, next = starts[first / kRangeRows]; r < end; ++r) {
+      if (counts(r)) kept_[next++] = r;
+    }
+  });
 }
 
 void Sample::meet_peers() {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/memory.hpp"
 #include "data/peers.hpp"
 #include "dualfit/options.hpp"
 
@@ -72,7 +73,7 @@ class Sample {
     return data_.weights && position < labeled_ ? data_.weights[row(position)] : 1;
   }
 
- /// Starts to fetch a row's target and weight.
+  /// Starts to fetch a row's target and weight.
   void prefetch(std::size_t position) const {
     if (position >= labeled_) return;
     __builtin_prefetch(data_.targets + row(position), 0, 2);
@@ -81,6 +82,7 @@ class Sample {
 
  private:
   void check_rows(Team& team, const Task& task);
+  void keep_weighted(Team& team);
   void meet_peers();
   std::vector<Piece> kept_pieces() const;
 
@@ -88,7 +90,7 @@ class Sample {
   int threads_;
   Peers peers_;
   Places all_;
-  std::vector<std::size_t> kept_;  // empty when every row is
+  Buffer<std::size_t> kept_;  // empty when every row is
   std::size_t size_ = 0, labeled_ = 0;
   double total_weight_ = 0, all_weight_ = 0;
 };

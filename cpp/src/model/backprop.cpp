@@ -62,7 +62,8 @@ void Backprop<T>::run_wave(Team& team, const Judge& judge) {
   // These weights could not change while the layer below was reading them.
   for (int layer = 1; layer < shape_.layers(); ++layer) {
     const Spans<T> spans(shape_, layer, team.size());
-    team.run(spans.count(), [&](std::size_t s, int worker) { add_inner(spans[s], rooms_[worker]); });
+    team.run(spans.count(),
+             [&](std::size_t s, int worker) { add_inner(spans[s], rooms_[worker]); });
   }
 }
 
@@ -113,7 +114,7 @@ simd::Band<T> Backprop<T>::delta(int c, Span span, Room& room) {
             count, span.panels};
   }
   // Each activation is read once, so its delta can take its place in the cache.
-  if (shape_.layers() == 1) return active(c).band(span);
+  if (shape_.layers() == 1 && shape_.outputs() == 1) return active(c).band(span);
   const int next = (count | 1) * kPanel;
   room.delta.resize(span.panels * next);
   return {room.delta.data(), kPanel, next, count, span.panels};

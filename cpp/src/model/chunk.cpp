@@ -14,6 +14,7 @@ void Chunk<T>::load(const Design& design, const std::vector<View>& views, RowLis
 
   std::size_t room = 1;
   for (const View& view : views) room += view.most_changes(x);
+  parent.resize(most + 1);
   changes.start.resize(most + 2), changes.index.resize(room), changes.value.resize(room);
   std::int32_t* const start = changes.start.data();
   int branches = 0, entries = start[0] = 0;
@@ -24,7 +25,7 @@ void Chunk<T>::load(const Design& design, const std::vector<View>& views, RowLis
     for (const View& view : views) {
       const int found = view.write_change(x, r, &changes.index[entries], &changes.value[entries]);
       const int differs = found > 0;
-      start[branches + 1] = entries += found;
+      start[branches + 1] = entries += found, parent[branches] = r;
       *(own += count) = r + differs * (count + branches - r);
       branches += differs;
     }

@@ -10,9 +10,7 @@ template <class T>
 struct alignas(128) Chunk {
   /// `given` lies in `list`, and is reordered.
   void load(const Design& design, const std::vector<View>& views, RowList given);
-  simd::Feed<T> feed() const {
-    return {x, 0, changes.rows().sparse, instances > x.count ? branch_from : nullptr};
-  }
+  simd::Feed<T> feed() const { return {x, 0, changes.rows().sparse, parent.data(), branch_from}; }
 
   std::size_t list[kChunkRows];
   RowList rows;
@@ -23,7 +21,8 @@ struct alignas(128) Chunk {
   Reader<T> reader;
   simd::Rows<T> x;
   Block<T> changes;
-  std::int32_t branch_from[kChunkRows + 1];
+  Buffer<std::int32_t> parent;
+  std::int32_t branch_from[kChunkRows + 1] = {};
 };
 
 /// The next batch's rows are scattered, so they are listed a step early, and fetched a few at a

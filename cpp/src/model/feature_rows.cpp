@@ -6,7 +6,6 @@ namespace dualfit::detail {
 namespace {
 
 constexpr double kMemoryShare = 0.3;
-constexpr std::int32_t kNoEntries[kBlockRows + 1] = {};
 
 }  // namespace
 
@@ -35,7 +34,7 @@ simd::Rows<double> FeatureRows::read(RowList rows, int view, FeatureRoom& room) 
     return features_->compute(design_, rows, view > 0 ? &views_[view - 1] : nullptr, room);
   const double* all = &remembered_[view * design_.sample().size() * width()];
   if (!rows.list)
-    return {rows.count, width(), all + rows.first * width(), {kNoEntries, nullptr, nullptr}};
+    return {rows.count, width(), all + rows.first * width(), {kZeros, nullptr, nullptr}};
   room.block.reset(rows.count, width());
   for (int r = 0; r < rows.count; ++r)
     std::copy_n(all + rows[r] * width(), width(), room.block.row(r));

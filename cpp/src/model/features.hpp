@@ -8,6 +8,9 @@
 
 namespace dualfit::detail {
 
+/// The starts of rows that have no sparse entries, or no branches.
+inline constexpr std::int32_t kZeros[kBlockRows + 1] = {};
+
 /// One thread's room for computing features.
 struct FeatureRoom {
   Reader<double> reader;

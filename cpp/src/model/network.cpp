@@ -7,7 +7,6 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 
-
 namespace dualfit::detail {
 namespace {
 
@@ -163,9 +162,10 @@ void Activations<T>::forward(const T* weights, Span span, simd::Feed<T> feed, T*
                         z.data + p * z.next, z.stride, false});
     }
   }
-  kernels.forward(shape_.activation(), layer == 0 ? &feed : nullptr, w, z,
-                  {weights + shape_.head_at(scores ? span.first : 0), scores ? shape_.outputs() : 0},
-                  scores, share);
+  kernels.forward(
+      shape_.activation(), layer == 0 ? &feed : nullptr, w, z,
+      {weights + shape_.head_at(scores ? span.first : 0), scores ? shape_.outputs() : 0}, scores,
+      share);
 }
 
 template class Activations<float>;
@@ -186,11 +186,12 @@ simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, 
     const Spans<float> spans(shape_, layer, 1);
     for (int s = 0; s < spans.count(); ++s) {
       const Span span = spans[s];
-      activations.forward(weights_.data(), span, {x, 0, {}, nullptr});
+      activations.forward(weights_.data(), span, {x, 0, {}, nullptr, kZeros});
       if (layer < shape_.last()) continue;
-      simd::kernels().widen(activations.band(span),
-                            std::min(span.panels * kPanel, shape_.units(layer) - span.first * kPanel),
-                            room.block.row(0) + span.first * kPanel, room.block.stride);
+      simd::kernels().widen(
+          activations.band(span),
+          std::min(span.panels * kPanel, shape_.units(layer) - span.first * kPanel),
+          room.block.row(0) + span.first * kPanel, room.block.stride);
     }
   }
   finish(room.block);

@@ -69,21 +69,27 @@ class alignas(128) LocalRows::Worker {
 
  private:
   void add_values(double* exact, double* smooth) {
-    const double *truth = tally.loss.true_values(), *value = tally.loss.value.data();
-    for (int i = 0; i < tally.pairs; ++i) {
-      const int r = tally.row[i];
-      exact[tally.mean[i]] += tally.weight[r] * truth[r];
-      smooth[tally.mean[i]] += tally.weight[r] * value[r];
-    }
+    struct Both {
+      double exact, smooth;
+      void add(const Both& other) { exact += other.exact, smooth += other.smooth; }
+    };
+    const double *truth = tally.loss.true_values(), *value = tally.loss.value.data(),
+                 *weight = tally.weight.data();
+    tally.add_up([=](int r) { return Both{weight[r] * truth[r], weight[r] * value[r]}; },
+                 [=](int mean, Both sum) { exact[mean] += sum.exact, smooth[mean] += sum.smooth; });
   }
 
   void scatter(const simd::Rows<double>& x, const double* slopes, double* gradients) {
     factors_.resize(tally.pairs);
+    const std::ptrdiff_t size = shape_.size();
     for (int k = 0; k < shape_.outputs; ++k, slopes += x.count) {
       for (int i = 0; i < tally.pairs; ++i)
         factors_[i] = tally.weight[tally.row[i]] * slopes[tally.row[i]];
-      simd::kernels().scatter(x, tally.pairs, tally.row.data(), tally.mean.data(), factors_.data(),
-                              gradients + k * shape_.width, shape_.size());
+      for (const auto [first, end, mean] : tally.stretches) {
+        simd::kernels().scatter(x, end - first, &tally.row[first],
+                                mean < 0 ? &tally.mean[first] : nullptr, &factors_[first],
+                                gradients + std::max(mean, 0) * size + k * shape_.width, size);
+      }
     }
   }
 
@@ -290,15 +296,15 @@ Judge LocalRows::judge(const Round& round, const double& scale, std::vector<Buff
       add_slopes(loss.view, out.slope);
       if (loss.is(LossType::two_views)) add_slopes(loss.other_view, out.other_slope);
       const double* truth = out.true_values();
-      for (int i = 0; i < tally.pairs; ++i) {
-        const int r = tally.row[i];
-        double squares = 0;
-        for (int j = r; j < run; j += count) squares += out.slope[j] * out.slope[j];
+      const auto seen_in = [&](int r) {
+        double squares = out.slope[r] * out.slope[r];
+        for (int j = r + count; j < run; j += count) squares += out.slope[j] * out.slope[j];
         const double weight = tally.weight[r];
-        seen[chunk][tally.mean[i]].add({weight, weight * truth[r], weight * out.value[r],
-                                        weight * squares,
-                                        loss.level < 0 ? 0 : weight * out.level_slope[r]});
-      }
+        return Seen{weight, weight * truth[r], weight * out.value[r], weight * squares,
+                    loss.level < 0 ? 0 : weight * out.level_slope[r]};
+      };
+      tally.add_up(seen_in,
+                   [all = seen[chunk].data()](int m, const Seen& sum) { all[m].add(sum); });
     }
   };
 }

@@ -41,7 +41,7 @@ class LocalRows : public Rows {
   Shape shape_;
   Membership membership_;
   std::vector<std::unique_ptr<Worker>> workers_;
-  std::vector<double> last_point_;
+  std::vector<double> last_point_;  // of a convex plan, with the values found there
   Sums last_values_;
 };
 

@@ -7,10 +7,15 @@ Membership::Membership(const Plan& plan, std::size_t cells) : layers_(plan.losse
     auto& layers = layers_[plan.means[m].loss];
     for (int cell : plan.means[m].cells) {
       std::size_t depth = layers.size();
-      while (depth > 0 && layers[depth - 1][cell] < 0) --depth;
-      if (depth == layers.size()) layers.emplace_back(cells, -1);
-      layers[depth][cell] = m;
+      while (depth > 0 && layers[depth - 1].mean_of[cell] < 0) --depth;
+      if (depth == layers.size()) layers.push_back({std::vector<std::int32_t>(cells, -1), m});
+      layers[depth].mean_of[cell] = m;
+      if (layers[depth].sole != m) layers[depth].sole = -1;
     }
+  }
+  for (std::vector<Layer>& layers : layers_) {
+    for (Layer& layer : layers)
+      layer.full = std::count(layer.mean_of.begin(), layer.mean_of.end(), -1) == 0;
   }
 }
 
@@ -21,11 +26,17 @@ void Tally::start(RowList rows, int outputs, const Smoothing& smoothing, Order o
   input_.smoothing = smoothing;
   input_.order = order;
   cells_.resize(rows.count), targets_.resize(rows.count), weight.resize(rows.count);
-  for (int r = 0; r < rows.count; ++r) {
-    cells_[r] = partition_.cell_of[rows[r]];
-    targets_[r] = sample_.target(rows[r]);
-    weight[r] = sample_.weight(rows[r]);
-  }
+  // One loop for each, so that a plain range of rows is a plain copy.
+  const auto read = [rows](auto* out, const auto& value) {
+    if (rows.list) {
+      for (int r = 0; r < rows.count; ++r) out[r] = value(rows.list[r]);
+    } else {
+      for (int r = 0; r < rows.count; ++r) out[r] = value(rows.first + r);
+    }
+  };
+  read(cells_.data(), [cell_of = partition_.cell_of.data()](std::size_t i) { return cell_of[i]; });
+  read(targets_.data(), [this](std::size_t i) { return sample_.target(i); });
+  read(weight.data(), [this](std::size_t i) { return sample_.weight(i); });
 }
 
 bool Tally::evaluate(int index, const Loss& what, const BlockScores& at) {
@@ -33,12 +44,23 @@ bool Tally::evaluate(int index, const Loss& what, const BlockScores& at) {
   const auto& layers = membership_.layers(index);
   row.resize(layers.size() * count + 1), mean.resize(row.size());
   int found = 0;
-  for (const std::vector<std::int32_t>& layer : layers) {
-    for (int r = 0; r < count; ++r) {
-      const std::int32_t member = layer[cells_[r]];
-      row[found] = r, mean[found] = member;
+  stretches.clear();
+  for (const Membership::Layer& layer : layers) {
+    const int first = found;
+    const std::int32_t *mean_of = layer.mean_of.data(), *cells = cells_.data();
+    std::int32_t* __restrict rows = row.data(), * __restrict means = mean.data();
+    if (layer.full) {
+      for (int r = 0; r < count; ++r) rows[first + r] = r;
+      for (int r = 0; r < count; ++r)
+        means[first + r] = layer.sole < 0 ? mean_of[cells[r]] : layer.sole;
+      found += count;
+    }
+    for (int r = 0; !layer.full && r < count; ++r) {
+      const std::int32_t member = mean_of[cells[r]];
+      rows[found] = r, means[found] = member;
       found += member >= 0;
     }
+    if (found > first) stretches.push_back({first, found, layer.sole});
   }
   pairs = found;
   if (pairs == 0) return false;

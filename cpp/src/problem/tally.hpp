@@ -11,11 +11,17 @@ namespace dualfit::detail {
 /// with a mean, or -1, for every cell: walking layers takes no unpredictable branch.
 class Membership {
  public:
+  struct Layer {
+    std::vector<std::int32_t> mean_of;
+    int sole = -1;      ///< its mean, if it has just one
+    bool full = false;  ///< whether every cell has a mean
+  };
+
   Membership(const Plan& plan, std::size_t cells);
-  const std::vector<std::vector<std::int32_t>>& layers(int loss) const { return layers_[loss]; }
+  const std::vector<Layer>& layers(int loss) const { return layers_[loss]; }
 
  private:
-  std::vector<std::vector<std::vector<std::int32_t>>> layers_;
+  std::vector<std::vector<Layer>> layers_;
 };
 
 /// A block's scores: for each view, a run of rows for each output.
@@ -39,6 +45,25 @@ class Tally {
   /// For each row: its weight times the sum of `mean_weights` over its means.
   const double* row_weights(const double* mean_weights);
 
+  /// Calls add(mean, sum) with sums of term(row), which together cover the pairs.
+  template <class Term, class Add>
+  void add_up(const Term& term, const Add& add) const {
+    for (const Stretch& stretch : stretches) {
+      if (stretch.mean < 0) {
+        for (int i = stretch.first; i < stretch.end; ++i) add(mean[i], term(row[i]));
+        continue;
+      }
+      auto sum = term(row[stretch.first]);
+      for (int i = stretch.first + 1; i < stretch.end; ++i) sum.add(term(row[i]));
+      add(stretch.mean, sum);
+    }
+  }
+
+  /// Pairs [first, end). If they share a mean, which is -1 otherwise, its sums stay in registers.
+  struct Stretch {
+    int first, end, mean;
+  };
+  std::vector<Stretch> stretches;
   int pairs = 0;
   Buffer<std::int32_t> row, mean;  ///< of each pair
   Buffer<double> weight;           ///< of each row

@@ -89,8 +89,8 @@ struct Feed {
   Rows<T> rows;
   int dense;  ///< how many dense features to add; if none, the band holds their product already
   Sparse<T> changes;                ///< of each branch
-  const std::int32_t* parent;  ///< of each branch
-  const std::int32_t* branch_from;  ///< for each row and one more; null if there are no branches
+  const std::int32_t* parent;       ///< of each branch
+  const std::int32_t* branch_from;  ///< the first branch of each row, and one more
 };
 
 /// A band's share of the output layer.
@@ -120,7 +120,7 @@ struct RealKernels {
                   std::ptrdiff_t share);
   /// delta = activation' * (slopes times head, or with no head delta), and head_gradient += slopes
   /// times activations. With a feed, each row's delta gains its branches', and the gradient gains
-  /// the terms of the sparse features and of the changes. `delta` may be `active`.
+  /// the terms of the sparse features and of the changes. With one output, `delta` may be `active`.
   void (*backward)(Activation, const Feed<T>*, Band<T> active, Head<T>, const T* slopes,
                    T* head_gradient, Band<T> delta, Band<T> gradient);
   /// One step on a whole number of 64-byte lines. It leaves the gradient zero.
@@ -134,8 +134,8 @@ struct Kernels {
 
   /// out[r] = row r times weights.
   void (*score)(const Rows<double>&, const double* weights, double* out);
-  /// For each i: sums[slot[i] * stride ...] += factor[i] * row[i]. Null `row` counts from 0, and
-  /// null `slot` is always 0.
+  /// For each i: sums[slot[i] * stride ...] += factor[i] * row[i]. Null `row` counts from 0. Null
+  /// `slot` is always 0, which is faster: the sums stay in registers.
   void (*scatter)(const Rows<double>&, int count, const std::int32_t* row, const std::int32_t* slot,
                   const double* factor, double* sums, std::ptrdiff_t stride);
   /// out = the dense part of each row times its weight.

@@ -4,7 +4,7 @@
 // Each stage is a loop of its own, over a few rows that stay in L1. Fused, the stages would need
 // more registers than AVX2 has, and a row would be too long a chain to overlap with the next.
 
-constexpr int kStageRows = TOG;
+constexpr int kStageRows = 16;
 
 template <Activation Kind, class T>
 DUALFIT_INLINE Vec<T> activate(Vec<T> z) {
@@ -45,7 +45,7 @@ DUALFIT_APART void add_feed(const Feed<T> x, int first, int end, const Band<cons
     z.add_entries(x.rows.sparse, r, weights);
     z.write(out, r);
   }
-  for (int b = x.branch_from ? x.branch_from[first] : 0, last = x.branch_from ? x.branch_from[end] : 0; b < last; ++b) {
+  for (int b = x.branch_from[first], last = x.branch_from[end]; b < last; ++b) {
     Units<T, P> z;
     z.read(out, x.parent[b]);
     z.add_entries(x.changes, b, weights);
@@ -57,7 +57,7 @@ DUALFIT_APART void add_feed(const Feed<T> x, int first, int end, const Band<cons
 template <class T, int P>
 DUALFIT_APART void scatter_feed(const Feed<T> x, int first, int end, const Band<T> delta,
                                 const Band<T> gradient) {
-  for (int b = x.branch_from ? x.branch_from[first] : 0, last = x.branch_from ? x.branch_from[end] : 0; b < last; ++b) {
+  for (int b = x.branch_from[first], last = x.branch_from[end]; b < last; ++b) {
     Units<T, P> d;
     d.read(delta, x.rows.count + b);
     d.scatter(x.changes, b, gradient);
@@ -138,8 +138,7 @@ DUALFIT_INLINE void each_stretch(const Feed<T>* feed, int instances, Before befo
     const int end = smaller(first + kStageRows, rows);
     if (feed) before(first, end);
     stage(first, end);
-    if (feed && feed->branch_from)
-      stage(rows + feed->branch_from[first], rows + feed->branch_from[end]);
+    if (feed) stage(rows + feed->branch_from[first], rows + feed->branch_from[end]);
     if (feed) after(first, end);
   }
 }

@@ -1,7 +1,5 @@
 // Kernels on one panel of landmarks or hidden units.
 
-
-
 void add_sparse(const Sparse<double>& rows, const double* points, Panel<double> z) {
   const Sparse<double> x = rows;
   const Band<const double> weights{points, kPanel, 0, 0, 1};

@@ -3,11 +3,16 @@
 constexpr int kDoubles = kLanes<double>;
 constexpr int kPerPad = kPad / kDoubles;
 
-constexpr int kAheadBytes = 4096;
+/// Rows are read this many at a time, from places far apart. One core draws memory faster in
+/// several streams than in one, and their sums overlap.
+constexpr int kStreams = 4;
 
-/// The address may be past the end of any array, so it is not formed as a pointer into one.
-DUALFIT_INLINE void prefetch(const void* from, std::uintptr_t bytes) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + bytes), 0, 2);
+/// Calls body(Constant<n>, first, step) for sets of n rows that together cover `count`.
+template <class Body>
+DUALFIT_INLINE void in_streams(int count, Body body) {
+  const int step = count / kStreams;
+  for (int r = 0; r < step; ++r) body(Constant<kStreams>{}, r, step);
+  for (int r = step * kStreams; r < count; ++r) body(Constant<1>{}, r, 0);
 }
 
 template <class S, class T>
@@ -15,43 +20,41 @@ bool gather_from(const Run& run, const std::size_t* rows, int count, T* out,
                  std::ptrdiff_t stride) {
   typedef S From __attribute__((vector_size(kDoubles * sizeof(S))));
   typedef T To __attribute__((vector_size(kDoubles * sizeof(T))));
-  constexpr int kAhead = 6;
   const Run x = run;
   const auto source = [&](int r) {
     return static_cast<const S*>(x.data) + static_cast<std::ptrdiff_t>(rows[r]) * x.row_stride;
   };
-  const bool in_order = count > 1 && rows[count - 1] - rows[0] == std::size_t(count - 1) && x.row_stride > 0 && x.row_stride < 2 * x.length;
-  // v * 0 is 0 exactly when v is finite.
-  decltype(To{} != To{}) bad{};
+  // v * 0 is 0 exactly when v is finite, and NaN otherwise.
   bool finite = true;
-  for (int r = 0; r < count; ++r, out += stride) {
-    const S* from = source(r);
-    // Consecutive rows are followed past the end of the block, into the next.
-    const std::uintptr_t ahead =
-        in_order ? kAheadBytes * 4 : (source(smaller(r + kAhead, count - 1)) - from) * sizeof(S);
-    const auto convert = [&](int j) {
-      From raw;
-      __builtin_memcpy(&raw, from + j, sizeof raw);
-      const Vec<double> moved = __builtin_convertvector(raw, Vec<double>) - load(x.center + j);
-      const To scaled = __builtin_convertvector(moved * load(x.factor + j), To);
-      __builtin_memcpy(out + j, &scaled, sizeof scaled);
-      bad |= scaled * T(0) != T(0);
-    };
-    int j = 0;
-    for (; j + kPad <= x.length; j += kPad) {
-      prefetch(from + j, ahead);
-      DUALFIT_UNROLL for (int part = 0; part < kPad; part += kDoubles) convert(j + part);
+  if (x.length < kDoubles) {
+    for (int j = 0; j < x.length; ++j) {
+      const double center = x.center[j], factor = x.factor[j];
+      for (int r = 0; r < count; ++r) {
+        const auto value = static_cast<T>((static_cast<double>(source(r)[j]) - center) * factor);
+        out[r * stride + j] = value, finite &= value * T(0) == T(0);
+      }
     }
-    prefetch(from + x.length - 1, ahead);
-    // The last vector overlaps the one before it.
-    for (; j < x.length && x.length >= kDoubles; j += kDoubles)
-      convert(smaller(j, x.length - kDoubles));
-    for (; j < x.length; ++j) {
-      out[j] = static_cast<T>((static_cast<double>(from[j]) - x.center[j]) * x.factor[j]);
-      finite &= out[j] * T(0) == T(0);
-    }
+    return finite;
   }
-  for (int lane = 0; lane < kDoubles; ++lane) finite &= !bad[lane];
+  To zeros[kStreams] = {};
+  in_streams(count, [&](auto n, int first, int step) {
+    const S* from[n.value];
+    DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) from[s] = source(first + s * step);
+    for (int next = 0; next < x.length; next += kDoubles) {
+      const int j = smaller(next, x.length - kDoubles);  // the last vector overlaps
+      const Vec<double> center = load(x.center + j), factor = load(x.factor + j);
+      DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) {
+        From raw;
+        __builtin_memcpy(&raw, from[s] + j, sizeof raw);
+        const To scaled = __builtin_convertvector((widened(raw) - center) * factor, To);
+        __builtin_memcpy(out + (first + s * step) * stride + j, &scaled, sizeof scaled);
+        zeros[s] += scaled * T(0);
+      }
+    }
+  });
+  for (const To& zero : zeros) {
+    for (int lane = 0; lane < kDoubles; ++lane) finite &= zero[lane] == 0;
+  }
   return finite;
 }
 
@@ -63,21 +66,28 @@ bool gather(const Run& run, const std::size_t* rows, int count, T* out, std::ptr
 
 void score(const Rows<double>& rows, const double* weights, double* out) {
   const Rows<double> x = rows;
-  const double* dense = x.dense;
-  for (int r = 0; r < x.count; ++r, dense += x.stride) {
-    Vec<double> sum[kPerPad] = {};
+  in_streams(x.count, [&](auto n, std::ptrdiff_t first, int step) {
+    Vec<double> sum[n.value][kPerPad] = {};
     for (int f = 0; f < x.stride; f += kPad) {
-      prefetch(dense + f, kAheadBytes);
       DUALFIT_UNROLL for (int j = 0; j < kPerPad; ++j) {
-        sum[j] += load(dense + f + j * kDoubles) * load(weights + f + j * kDoubles);
+        const Vec<double> w = load(weights + f + j * kDoubles);
+        DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) {
+          sum[s][j] += load(x.dense + (first + s * step) * x.stride + f + j * kDoubles) * w;
+        }
       }
     }
-    DUALFIT_UNROLL for (int j = 1; j < kPerPad; ++j) sum[0] += sum[j];
+    DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) {
+      DUALFIT_UNROLL for (int j = 1; j < kPerPad; ++j) sum[s][0] += sum[s][j];
+      out[first + s * step] = total<double>(sum[s][0]);
+    }
+  });
+  if (x.sparse.start[0] == x.sparse.start[x.count]) return;
+  for (int r = 0; r < x.count; ++r) {
     double sparse = 0;
     for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
       sparse += x.sparse.value[e] * weights[x.sparse.index[e]];
     }
-    out[r] = total<double>(sum[0]) + sparse;
+    out[r] += sparse;
   }
 }
 
@@ -89,14 +99,35 @@ DUALFIT_INLINE void add_dense(const double* row, int length, double factor, doub
   }
 }
 
+/// Adds the dense columns from `first` on, Groups of kPad at a time while they last.
+template <int Groups = (kBytes == 64 ? 16 : 14) / kPerPad>
+void add_columns(const Rows<double> x, int count, const std::int32_t* row, const double* factor,
+                 double* sums, int first = 0) {
+  constexpr int n = Groups * kPerPad;
+  for (; first + Groups * kPad <= x.stride; first += Groups * kPad) {
+    Vec<double> sum[n];
+    DUALFIT_UNROLL for (int j = 0; j < n; ++j) sum[j] = load(sums + first + j * kDoubles);
+    for (std::ptrdiff_t i = 0; i < count; ++i) {
+      const double* from = x.dense + (row ? row[i] : i) * x.stride + first;
+      DUALFIT_UNROLL for (int j = 0; j < n; ++j) sum[j] += factor[i] * load(from + j * kDoubles);
+    }
+    DUALFIT_UNROLL for (int j = 0; j < n; ++j) store(sums + first + j * kDoubles, sum[j]);
+  }
+  if constexpr (Groups > 1) {
+    if (first < x.stride) add_columns<Groups - 1>(x, count, row, factor, sums, first);
+  }
+}
+
 void scatter(const Rows<double>& rows, int count, const std::int32_t* row, const std::int32_t* slot,
              const double* factor, double* sums, std::ptrdiff_t stride) {
   const Rows<double> x = rows;
+  if (!slot) add_columns(x, count, row, factor, sums);
+  if (!slot && x.sparse.start[0] == x.sparse.start[x.count]) return;
   for (int i = 0; i < count; ++i) {
     const std::ptrdiff_t r = row ? row[i] : i;
     const double f = factor[i];
     double* sum = slot ? sums + slot[i] * stride : sums;
-    add_dense(x.dense + r * x.stride, x.stride, f, sum);
+    if (slot) add_dense(x.dense + r * x.stride, x.stride, f, sum);
     for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
       sum[x.sparse.index[e]] += f * x.sparse.value[e];
     }
@@ -129,20 +160,28 @@ void sparse_gram(const Rows<double>& rows, const double* weight, double* out,
 
 void moments(const double* x, int count, int width, const double* weight, const double* shift,
              double* sums) {
-  const Vec<double> zero{}, one = splat(1.0);
-  for (int f = 0; f < width; f += kDoubles) {
-    const Vec<double> origin = load(shift + f);
-    Vec<double> sum[4] = {};
+  typedef std::int64_t Counts __attribute__((vector_size(kBytes)));
+  constexpr int n = kPerPad > 1 ? 2 : 1;
+  for (int first = 0; first < width; first += n * kDoubles) {
+    Vec<double> sum[n] = {}, squares[n] = {};
+    Counts zeros[n] = {}, ones[n] = {};
     for (std::ptrdiff_t r = 0; r < count; ++r) {
-      const Vec<double> value = load(x + r * width + f), moved = value - origin;
-      const Vec<double> weighted = weight[r] * moved, nonzero = value != zero ? one : zero;
-      sum[0] += weighted;
-      sum[1] += weighted * moved;
-      sum[2] += nonzero;
-      sum[3] += value != one ? nonzero : zero;
+      DUALFIT_UNROLL for (int j = 0; j < n; ++j) {
+        const int f = first + j * kDoubles;
+        const Vec<double> value = load(x + r * width + f), moved = value - load(shift + f);
+        const Vec<double> weighted = weight[r] * moved;
+        sum[j] += weighted, squares[j] += weighted * moved;
+        zeros[j] -= (Counts)(value == 0.0), ones[j] -= (Counts)(value == 1.0);  // true is -1
+      }
     }
-    DUALFIT_UNROLL for (int j = 0; j < 4; ++j) {
-      store(sums + j * width + f, load(sums + j * width + f) + sum[j]);
+    DUALFIT_UNROLL for (int j = 0; j < n; ++j) {
+      const Counts nonzeros = count - zeros[j];
+      const Vec<double> found[] = {sum[j], squares[j],
+                                   __builtin_convertvector(nonzeros, Vec<double>),
+                                   __builtin_convertvector(nonzeros - ones[j], Vec<double>)};
+      double* place = sums + first + j * kDoubles;
+      DUALFIT_UNROLL for (int k = 0; k < 4; ++k)
+          store(place + k * width, load(place + k * width) + found[k]);
     }
   }
 }

@@ -127,10 +127,21 @@ DUALFIT_INLINE auto four_totals(Vec<T> a, Vec<T> b, Vec<T> c, Vec<T> d) {
     };
     const Vec<T> all = pairs(pairs(a, b), pairs(c, d));
     auto sum = __builtin_shufflevector(all, all, 0, 1, 2, 3);
-    DUALFIT_UNROLL for (int i = 4; i < kLanes<T>; i += 4)
-      sum += decltype(sum){all[i], all[i + 1], all[i + 2], all[i + 3]};
+    DUALFIT_UNROLL for (int i = 4; i < kLanes<T>; i += 4) sum +=
+        decltype(sum){all[i], all[i + 1], all[i + 2], all[i + 3]};
     return sum;
   }
+}
+
+template <class V>
+DUALFIT_INLINE Vec<double> widened(V v) {
+  // GCC 12 would convert each half and join them.
+#if defined(__AVX512F__) && DUALFIT_VECTOR_BYTES == 64
+  if constexpr (sizeof v == 32) return _mm512_maskz_cvtps_pd(0xff, v);
+#elif defined(__AVX2__) && DUALFIT_VECTOR_BYTES == 32
+  if constexpr (sizeof v == 16) return _mm256_cvtps_pd(v);
+#endif
+  return __builtin_convertvector(v, Vec<double>);
 }
 
 /// Bit i says whether lane i is not zero.
