@@ -4,12 +4,14 @@ Run it with ``pytest -s bench/test_guarantees.py``, which prints the figures of 
 """
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
 import dualfit as dl
+from dualfit.bounds import betting_lower, betting_upper
 from optima import Population, theta_of
 from populations import BOX, CASES, Truth, draw_case, fit_case, limited, people
 from timing import race
@@ -65,6 +67,34 @@ def test_weighted_certificates(name):
 @pytest.mark.parametrize("model", [dl.Kernel(rank=30), dl.MLP((16,), "sigmoid")], ids=repr)
 def test_ranges_of_other_models(name, model):
     report(f"{name}, {type(model).__name__}", *wrong_verdicts(name, model))
+
+
+def test_the_price_of_batches():
+    """The mean width of `certify`'s bounds, over that of a bet on each row."""
+    rng, ratios = np.random.default_rng(0), []
+    target = dl.custom_loss(lambda s, y: y + 0 * s, lambda s, _: 0 * s, range=(0, 1))
+    model = dl.ConstrainedRegressor().fit([[-1.0], [-2.0]], [0.0, 1.0])
+    shapes = [(1, 1), (0.3, 6), (200, 300), (0.001, 0.1), (0.03, 0.07)]
+    for rows, shape, weighted in product([200, 2000, 20_000], shapes, [False, True]):
+        widths = np.zeros(4)
+        for _ in range(300):
+            x = rng.beta(*shape, rows)
+            weights = np.minimum(rng.lognormal(-3, 1, rows), 1) if weighted else None
+            told = {"max_weight": 1} if weighted else {}
+            found = model.certify(
+                np.zeros((rows, 1)),
+                x,
+                weights,
+                constraints=[target <= 1, target >= 0],
+                confidence=1 - 2 * DELTA,
+                **told,
+            )
+            by_row = [side(x, weights=weights, **told) for side in (betting_upper, betting_lower)]
+            widths += abs(np.r_[found.bounds, by_row] - found.estimates[0])
+        ratios += list(widths[:2] / widths[2:])
+    print(f"\nwidths of batches: median {np.median(ratios):.3f}, most {max(ratios):.3f}")
+    assert np.median(ratios) < 1.05
+    assert max(ratios) < 1.15
 
 
 def test_equalities():

@@ -68,7 +68,7 @@ class Assessed(Fitted):
         equality_tol
             How far from its limit the value of an ``==`` constraint may lie.
         random_state
-            Seeds the order in which rows are read. Choose it beforehand.
+            Seeds the batches that rows are dealt into. Choose it beforehand.
         """
         check_is_fitted(self)
         given = self._requirements.constraints if constraints is None else constraints

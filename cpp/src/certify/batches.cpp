@@ -9,7 +9,6 @@ namespace {
 
 /// Wealth is read after each batch, and the first is bet on blind, so fewer would widen a bound.
 constexpr int kBatches = 64;
-constexpr int kSumsPerHeap = 7;
 
 PowerSums operator+(const PowerSums& a, const PowerSums& b) {
   return {a.total + b.total, a.first + b.first, a.second + b.second};
@@ -26,6 +25,7 @@ double PowerSums::squares_about(double centre) const {
 void Heap::add(const Heap& other) {
   rows += other.rows;
   by_weight = by_weight + other.by_weight, by_square = by_square + other.by_square;
+  by_cube = by_cube + other.by_cube;
   span = {std::min(span.lower, other.span.lower), std::max(span.upper, other.span.upper)};
 }
 
@@ -36,7 +36,7 @@ Heap Heap::mapped(double offset, double factor) const {
                      offset * (first + factor * sums.first) + factor * factor * sums.second};
   };
   const double a = offset + factor * span.lower, b = offset + factor * span.upper;
-  return {rows, map(by_weight), map(by_square), {std::min(a, b), std::max(a, b)}};
+  return {rows, map(by_weight), map(by_square), map(by_cube), {std::min(a, b), std::max(a, b)}};
 }
 
 Batches Batches::excess_over(double share) const {
@@ -59,22 +59,29 @@ Batches deal(const RowValues& rows, Interval range, std::optional<double> max_we
              std::uint64_t seed, int bins) {
   const double length = range.upper - range.lower;
   const std::uint64_t key = mix(seed, 0);
+  // A heap is its count and then its power sums. Without weights those are one, and hold the count.
+  const int stride = max_weight ? 10 : 3;
   const auto add_row = [&](double value, double weight, std::size_t position, double* sums) {
     const double x = length > 0 ? std::clamp((value - range.lower) / length, 0.0, 1.0) : 0;
-    const double v = max_weight ? weight / *max_weight : 1;
     const std::size_t batch = mix(key, rows.sample.all().place_of(position)) % kBatches;
-    double* heap = sums + kSumsPerHeap * (batch * bins + bin_of(x, bins));
-    *heap++ += 1;
-    for (const double c : {v, v * v}) *heap++ += c, *heap++ += c * x, *heap++ += c * x * x;
+    double* heap = sums + stride * (batch * bins + bin_of(x, bins));
+    const auto add = [&](double c) { *heap++ += c, *heap++ += c * x, *heap++ += c * x * x; };
+    if (!max_weight) return add(1);
+    const double v = weight / *max_weight;
+    *heap++ += 1, add(v), add(v * v), add(v * v * v);
   };
-  const std::vector<double> sums = rows.sum(kSumsPerHeap * kBatches * bins, add_row);
+  const std::vector<double> sums = rows.sum(stride * kBatches * bins, add_row);
 
   Batches batches{range, std::vector<std::vector<Heap>>(kBatches)};
-  const double* s = sums.data();
+  const double* heap = sums.data();
+  const auto by_power = [&](int power) {
+    const double* own = max_weight ? heap + 3 * power - 2 : heap;
+    return PowerSums{own[0], own[1], own[2]};
+  };
   for (std::vector<Heap>& batch : batches.heaps) {
-    for (int bin = 0; bin < bins; ++bin, s += kSumsPerHeap) {
+    for (int bin = 0; bin < bins; ++bin, heap += stride) {
       const Interval span{static_cast<double>(bin) / bins, (bin + 1.0) / bins};
-      if (s[0] > 0) batch.push_back({s[0], {s[1], s[2], s[3]}, {s[4], s[5], s[6]}, span});
+      if (heap[0] > 0) batch.push_back({heap[0], by_power(1), by_power(2), by_power(3), span});
     }
   }
   return batches;

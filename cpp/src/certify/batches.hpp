@@ -22,11 +22,12 @@ struct PowerSums {
 /// Some rows, with values x and weights v in [0, 1].
 struct Heap {
   double rows = 0;
-  PowerSums by_weight, by_square;        ///< with c = v, and with c = v^2
-  Interval span{kInfinity, -kInfinity};  ///< that holds every x
+  PowerSums by_weight, by_square, by_cube;  ///< with c = v, v^2 and v^3
+  Interval span{kInfinity, -kInfinity};     ///< that holds every x
 
   static Heap of_row(double x, double v) {
-    return {1, {v, v * x, v * x * x}, {v * v, v * v * x, v * v * x * x}, {x, x}};
+    const auto with = [x](double c) { return PowerSums{c, c * x, c * x * x}; };
+    return {1, with(v), with(v * v), with(v * v * v), {x, x}};
   }
   void add(const Heap& other);
   /// With offset + factor * x in place of x.

@@ -86,17 +86,16 @@ double bet_by_row(const BoundedSample& sample, int side, double delta) {
   return in_range(gambler.first_refuted(log_peak_wealth), {sample.low, sample.high}, side);
 }
 
-/// c(z) = (z - ln(1 + z)) / z^2, which falls as z rises.
+/// c(z) = (z - ln(1 + z)) / z^2, which is convex, and falls as z rises.
 double bend(double z) {
   return std::abs(z) < 1e-4 ? 0.5 - z / 3 + z * z / 4 : (z - std::log1p(z)) / (z * z);
 }
 
 /// A floor under the sum of ln(1 + v z) over a heap, for z = bet * (u - x), which is at least z0.
-/// Each term is at least v z - c(min(z0, 0)) v^2 z^2, and by concavity at least v (z - c(z0) z^2).
+/// Each term is v z - c(v z) v^2 z^2, and c(v z) <= c(v z0) <= (1 - v) c(0) + v c(z0).
 double least_log_gain(const Heap& heap, double bet, double u) {
-  const double worst = bet * (u - heap.span.upper), most_bend = bend(worst);
-  const double loss = std::min((worst < 0 ? most_bend : 0.5) * heap.by_square.squares_about(u),
-                               most_bend * heap.by_weight.squares_about(u));
+  const double loss = heap.by_square.squares_about(u) / 2 +
+                      (bend(bet * (u - heap.span.upper)) - 0.5) * heap.by_cube.squares_about(u);
   return bet * (u * heap.by_weight.total - heap.by_weight.first) - bet * bet * loss;
 }
 
