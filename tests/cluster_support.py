@@ -6,9 +6,12 @@ import time
 from itertools import pairwise
 
 import dask
+import dask.array as da
 import dask.dataframe as dd
+import distributed
 import numpy as np
 import pandas as pd
+from distributed.comm.tcp import TCP
 
 
 def population(rows=3000, seed=0):
@@ -34,6 +37,49 @@ def spread(frame, shares=(0.3, 0.3, 0.4)):
     edges = np.round(np.cumsum([0, *shares]) * len(frame)).astype(int)
     parts = [dask.delayed(frame.iloc[a:b]) for a, b in pairwise(edges)]
     return dd.from_delayed(parts, meta=frame.iloc[:0], verify_meta=False)
+
+
+def made_on_workers(client, rows, columns=3):
+    """X, y and weights, of which each worker makes its own share."""
+
+    def make(seed):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(share, columns))
+        return np.c_[X, X[:, :3].sum(1) + rng.logistic(size=share) > 1, rng.uniform(0.5, 1, share)]
+
+    workers = client.nthreads()
+    share = rows // len(workers)
+    parts = [client.submit(make, rows + i, workers=[w]) for i, w in enumerate(workers)]
+    distributed.wait(parts)
+    table = da.concatenate([da.from_delayed(part, (share, columns + 2), float) for part in parts])
+    return table[:, :-2], table[:, -2], table[:, -1]
+
+
+def bytes_sent(client, call):
+    """What all the processes write to their sockets, but for heartbeats."""
+
+    def start():
+        async def write(comm, message, *arguments, **options):
+            size = await plain(comm, message, *arguments, **options)
+            if not (isinstance(message, dict) and message.get("op") == "heartbeat_worker"):
+                write.total += size
+            return size
+
+        plain = write.plain = TCP.write
+        write.total, TCP.write = 0, write
+
+    def stop():
+        counted, TCP.write = TCP.write, TCP.write.plain
+        return counted.total
+
+    stealing = client.cluster.scheduler.extensions["stealing"]  # which moves rows, by chance
+    client.sync(stealing.stop), client.run(start), start()
+    try:
+        call()
+    finally:
+        total = stop() + sum(client.run(stop).values())
+        client.sync(stealing.start)
+    return total
 
 
 def split(frame, target="repaid"):

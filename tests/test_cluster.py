@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from functools import partial
 from itertools import pairwise
 
 import dask.array as da
@@ -12,10 +13,19 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from sklearn.base import clone
 
 import dualfit as dl
 from cli_support import COMMAND, dualfit, refusal
-from cluster_support import assert_workers_hold_nothing, population, resize, split, spread
+from cluster_support import (
+    assert_workers_hold_nothing,
+    bytes_sent,
+    made_on_workers,
+    population,
+    resize,
+    split,
+    spread,
+)
 from datasets import adult_matrices
 from dualfit._cluster.local import local_cluster
 
@@ -162,6 +172,9 @@ def test_rates_are_met_and_certified_alike(client):
     alone = model.certify(*split(new))
     assert set(alone.kinds) == {"finite-sample"}
     assert_same_certificate(model.certify(*split(spread(new, UNEVEN))), alone)
+    weights = np.random.default_rng(0).integers(0, 4, len(new))
+    ours = model.certify(*split(spread(new, UNEVEN)), weights, max_weight=3)
+    assert_same_certificate(ours, model.certify(*split(new), weights, max_weight=3))
     with pytest.raises(ValueError, match="These are the training rows"):
         model.certify(*split(spread(frame)))
     with pytest.raises(ValueError, match="% of the training rows"):
@@ -179,6 +192,42 @@ def test_confidence_holds_out_the_same_rows(client, model):
     np.testing.assert_array_equal(model.holdout_rows_, held)
     assert model.certificate_.passed
     assert_same_certificate(model.certificate_, model.certify(*split(frame.iloc[held])))
+
+
+def test_what_travels_does_not_grow_with_the_rows(client):
+    tail = dl.cvar(dl.brier(), 0.2)
+    model = dl.ConstrainedClassifier(constraints=[tail <= 0.9], missing="impute", random_state=0)
+    model.fit(*(part.compute() for part in made_on_workers(client, 2000)))
+    sure = dl.ConstrainedClassifier(constraints=[dl.brier() <= 0.3], confidence=0.9, random_state=0)
+    limits = [dl.recall() >= 0.3, dl.brier() <= 0.3, tail <= 0.9, tail <= 0.3]
+
+    def certify(*rows):
+        found = model.certify(*rows, constraints=limits, max_weight=1)
+        assert found.verdicts == ["certified"] * 3 + ["violated"]
+
+    def sizes(count):
+        rows = made_on_workers(client, count)
+        calls = [certify, model.evaluate, clone(model).fit, lambda X, y, _: sure.fit(X, y)]
+        sent = np.array([bytes_sent(client, partial(call, *rows)) for call in calls])
+        assert sure.certificate_.passed
+        # The numbers of the held-out rows are a result. They pass the root and the scheduler.
+        sent[-1] -= 2.5 * sure.holdout_rows_.nbytes
+        assert bytes_sent(client, rows[1].compute) > 8 * count  # so rows would be noticed
+        return sent
+
+    few, many = sizes(4000), sizes(204_000)
+    assert few.min() > 10_000
+    assert (many - few).max() < 200_000  # a byte for each further row
+
+
+def test_workers_draw_the_samples_of_one_process(client):
+    # With this many rows, the start and the curvature come from samples.
+    X, y, _ = made_on_workers(client, 100_002, columns=20)
+    model = dl.ConstrainedClassifier(constraints=[dl.log_loss(label=1) <= 0.5])
+    ours = model.fit(X, y).result_.history["objective"]
+    alone = model.fit(X.compute(), y.compute()).result_.history["objective"]
+    assert abs(alone[0] - alone[-1]) > 1e-4
+    assert ours == pytest.approx(alone, abs=1e-6)
 
 
 def test_a_custom_loss_and_a_callback(client):

@@ -101,7 +101,9 @@ class Partitioner {
     }
     std::vector<int> renumbered;
     for (const std::vector<int>& key : own) renumbered.push_back(numbers[key]);
-    for (std::int32_t& cell : out_.cell_of) cell = renumbered[cell];
+    each_range(team_, sample_.size(), [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) out_.cell_of[i] = renumbered[out_.cell_of[i]];
+    });
   }
 
   /// Splits the cells by code_of(position), which is -1 or more, and keeps `per_cell` true from now

@@ -18,6 +18,32 @@ struct Pass {
   std::size_t smooth_at, gradients_at, curvature_at, length;
 };
 
+/// One in `every` of the blocks that one process would cut all the rows into. A cluster then draws
+/// the samples of one process, and so takes the same steps, and as many.
+class Blocks {
+ public:
+  Blocks(const Sample& sample, std::size_t every) : size_(sample.size()), every_(every) {
+    const std::size_t start = size_ > 0 ? sample.all().place_of(0) : 0;
+    cut_ = start % kBlockRows;
+    skipped_ = (every - start / kBlockRows % every) % every;
+  }
+
+  std::size_t count() const {
+    const std::size_t all = divide_up(cut_ + size_, kBlockRows);
+    return divide_up(all - std::min(skipped_, all), every_);
+  }
+  RowList operator[](std::size_t b) const {
+    const std::size_t edge = (skipped_ + b * every_) * kBlockRows;
+    const std::size_t first = std::max(edge, cut_) - cut_;
+    return {first, static_cast<int>(std::min(edge + kBlockRows - cut_, size_) - first)};
+  }
+
+ private:
+  std::size_t size_, every_;
+  std::size_t cut_;      // the rows of the first block that another process holds
+  std::size_t skipped_;  // the blocks before the first that is taken
+};
+
 }  // namespace
 
 class alignas(128) LocalRows::Worker {
@@ -61,7 +87,7 @@ class alignas(128) LocalRows::Worker {
       if (order == Order::curvature)
         add_curvature(loss, pass.request, rows, sums + pass.curvature_at);
     }
-    if (order == Order::curvature) add_upward(x_[0], curvature_, rows.first);
+    if (order == Order::curvature) add_upward(x_[0], curvature_, place_of(rows));
   }
 
   Tally tally;
@@ -118,7 +144,7 @@ class alignas(128) LocalRows::Worker {
     }
     if (apart) {
       difference_.subtract(x_[loss.view], x_[loss.other_view]);
-      add_upward(difference_.rows(), total, rows.first + 1);
+      add_upward(difference_.rows(), total, place_of(rows) + 1);
     }
     if (loss.level >= 0)
       add_level_curvature(shape_.weights() + loss.level, weights, request.diagonal, sum);
@@ -135,6 +161,10 @@ class alignas(128) LocalRows::Worker {
       simd::kernels().scatter(x_[0], count, nullptr, nullptr, factors_.data(),
                               row + k * shape_.width, 0);
     }
+  }
+
+  std::size_t place_of(RowList rows) const {
+    return features_.design().sample().all().place_of(rows.first);
   }
 
   void add_upward(const simd::Rows<double>& x, Buffer<double>& curvature, std::uint64_t key) {
@@ -207,7 +237,8 @@ Sums LocalRows::pass_over_rows(const Request& request) {
   const double cycles =
       kBlockRows *
       (costs().gradient + (curved && !request.diagonal ? request.share * costs().curvature : 0));
-  const std::size_t blocks = divide_up(divide_up(count(), kBlockRows), request.every);
+  const Blocks taken(sample_, request.every);
+  const std::size_t blocks = taken.count();
   const auto worthwhile = static_cast<std::size_t>(
       (kCyclesPerPartial * static_cast<double>(pass.length) + 1e5) / cycles);
   const std::size_t tasks = std::clamp<std::size_t>(blocks / (worthwhile + 1),
@@ -219,14 +250,16 @@ Sums LocalRows::pass_over_rows(const Request& request) {
                       partial + pass.curvature_at);
     for (std::size_t b = task * blocks / tasks; b < (task + 1) * blocks / tasks; ++b) {
       team_.poll(w);
-      worker.add_block(block_of(b * request.every, count()), pass, partial);
+      worker.add_block(taken[b], pass, partial);
     }
     worker.gram.flush();
   });
 
   if (request.every > 1) {
-    for (double& sum : total)
-      sum *= static_cast<double>(count()) / static_cast<double>(blocks * kBlockRows);
+    double drawn = 0;
+    for (std::size_t b = 0; b < blocks; ++b) drawn += taken[b].count;
+    sample_.peers().sum(&drawn, 1);
+    for (double& sum : total) sum *= static_cast<double>(sample_.all().size()) / drawn;
   }
   const double* all = total.data();
   Sums sums{{all, all + means},

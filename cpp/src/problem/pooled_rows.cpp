@@ -58,11 +58,8 @@ Costs PooledRows::costs() const {
 
 Sums PooledRows::sums(const Request& request) {
   const Peers& peers = sample_.peers();
-  if (peers.alone()) return local_.sums(request);
-  Request own = request;
-  own.seed = request.seed + peers.rank();
-  if (sample_.size() < kBlockRows * request.every) own.every = 1;  // too few to take blocks from
-  Sums sums = local_.sums(own);
+  Sums sums = local_.sums(request);
+  if (peers.alone()) return sums;
   Parcel(request.point, shape().size())
       .pool(peers, sums.exact, sums.smooth, sums.gradients, sums.curvature);
   return sums;
