@@ -39,17 +39,17 @@ DUALFIT_APART void add_feed(const Feed<T> x, int first, int end, const Band<cons
                             const Band<T> out) {
   for (int r = first; r < end; ++r) {
     Units<T, P> z;
-    x.dense > 0 ? z.clear() : z.read(out, r);
+    x.dense > 0 ? z.clear() : z.read({out, r});
     for (int f = 0; f < x.dense; ++f)
-      z.add_feature(x.rows.dense[static_cast<std::ptrdiff_t>(r) * x.rows.stride + f], f, weights);
+      z.add(x.rows.dense[static_cast<std::ptrdiff_t>(r) * x.rows.stride + f], {weights, f});
     z.add_entries(x.rows.sparse, r, weights);
-    z.write(out, r);
+    z.write({out, r});
   }
   for (int b = x.branch_from[first], last = x.branch_from[end]; b < last; ++b) {
     Units<T, P> z;
-    z.read(out, x.parent[b]);
+    z.read({out, x.parent[b]});
     z.add_entries(x.changes, b, weights);
-    z.write(out, x.rows.count + b);
+    z.write({out, x.rows.count + b});
   }
 }
 
@@ -59,14 +59,14 @@ DUALFIT_APART void scatter_feed(const Feed<T> x, int first, int end, const Band<
                                 const Band<T> gradient) {
   for (int b = x.branch_from[first], last = x.branch_from[end]; b < last; ++b) {
     Units<T, P> d;
-    d.read(delta, x.rows.count + b);
+    d.read({delta, x.rows.count + b});
     d.scatter(x.changes, b, gradient);
-    d.add_to(delta, x.parent[b]);
+    d.add_to(1, {delta, x.parent[b]});
   }
   if (x.rows.sparse.start[first] == x.rows.sparse.start[end]) return;
   for (int r = first; r < end; ++r) {
     Units<T, P> d;
-    d.read(delta, r);
+    d.read({delta, r});
     d.scatter(x.rows.sparse, r, gradient);
   }
 }

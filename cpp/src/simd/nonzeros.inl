@@ -38,13 +38,13 @@ void add_masked(const Product<T> p, const std::uint64_t* masks, Band<const T> b,
   for (int i = 0; i < p.m; ++i) {
     if (masks[i] == 0) continue;
     Units<T, P> sum;
-    sum.read(c, i);
+    sum.read({c, i});
     for (std::uint64_t bits = masks[i]; bits != 0; bits &= bits - 1) {
       const std::ptrdiff_t k = __builtin_ctzll(bits);
       const T x = p.a[i * p.a_row + k * p.a_column];
-      DUALFIT_UNITS(j) sum.v[j] += x * load(place(b, k, j));
+      sum.add(x, {b, k});
     }
-    sum.write(c, i);
+    sum.write({c, i});
   }
 }
 

@@ -6,9 +6,9 @@ void add_sparse(const Sparse<double>& rows, const double* points, Panel<double> 
   const Band<double> out{z.data, z.stride, 0, z.count, 1};
   for (int r = 0; r < z.count; ++r) {
     Units<double, 1> sum;
-    sum.read(out, r);
+    sum.read({out, r});
     sum.add_entries(x, r, weights);
-    sum.write(out, r);
+    sum.write({out, r});
   }
 }
 
