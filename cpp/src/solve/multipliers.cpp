@@ -124,7 +124,7 @@ void Multipliers::update(const std::vector<Seen>& seen) {
     const Row& row = plan_.rows[i];
     const bool gross =
         row.grain == 0 && row.form.constant < 0 && now * row.unit > -row.form.constant;
-    const bool mending = !gross && std::abs(now) < 0.9 * std::abs(control.error);
+    const bool mending = !gross && std::abs(now) < 0.7 * std::abs(control.error);
     control.streak = idle || reversed || mending ? 0 : control.streak + 1;
     control.boost = std::clamp(control.boost * (reversed             ? 0.5
                                                 : control.streak > 1 ? 1.5
@@ -162,7 +162,7 @@ bool Multipliers::climbing() const {
     const Control& control = controls_[i];
     const double size = std::abs(integral_[i]),
                  change = control.gain * control.error * (integral_[i] < 0 ? -1 : 1);
-    if (size > 0 && size < kCeiling && change > 0.05 * size) return true;
+    if (size > 0 && size < kCeiling && change > 0.15 * size) return true;
   }
   return false;
 }

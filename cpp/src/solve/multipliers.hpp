@@ -28,7 +28,7 @@ class Multipliers {
   const std::vector<double>& integral() const { return integral_; }
   /// The Lagrangian, as weights on the means' sums.
   std::vector<double> weights() const;
-  /// Whether a multiplier is still on its way up.
+  /// Whether a multiplier is rising faster than the model could follow at a falling rate.
   bool climbing() const;
   /// Whether a row is still broken though it far outweighs the objective: only more steps can help.
   bool pressed() const;

@@ -28,8 +28,10 @@ std::size_t batch_size(std::size_t rows) {
 /// With a fixed number of epochs it falls from the start.
 class Schedule {
  public:
-  Schedule(const Stochastic& options)
-      : rate_(options.learning_rate.value_or(kRate)), end_(options.epochs.value_or(0)) {}
+  Schedule(const Stochastic& options, std::size_t batches)
+      : rate_(options.learning_rate.value_or(kRate)),
+        batches_(static_cast<double>(batches)),
+        end_(options.epochs.value_or(0)) {}
 
   /// The number of epochs in all, or 0 while that is open.
   int planned() const { return end_; }
@@ -46,13 +48,15 @@ class Schedule {
     const double recent =
         std::accumulate(falls_.end() - std::max(count_of(falls_) / 3, 3), falls_.end(), 0.0);
     const bool waiting = dual.pressed() || (dual.climbing() && ++waits_ <= kMostWaits);
-    if ((recent > 0.01 * size + 1e-4 || waiting) && falls_.size() < kMostUpdates) return;
+    if ((recent > 0.02 * size + 1e-4 || waiting) && falls_.size() < kMostUpdates) return;
     hold_ = epoch;
-    end_ = static_cast<int>(std::ceil(epoch * (2 + 4.0 / static_cast<double>(falls_.size()))));
+    // A short run gets a few more updates, or a few hundred more steps if that is less.
+    const double extra = std::min(4 * epoch / static_cast<double>(falls_.size()), 256 / batches_);
+    end_ = static_cast<int>(std::ceil(2 * epoch + extra));
   }
 
  private:
-  double rate_, hold_ = 0;
+  double rate_, batches_, hold_ = 0;
   int end_, waits_ = 0;
   std::vector<double> falls_;
 };
@@ -64,12 +68,13 @@ class Loop {
       : context_(context),
         plan_(context.plan),
         learner_(learner),
-        schedule_(options),
+
         dual_(plan_, std::vector<double>(plan_.means.size(), 0.0), std::move(levels),
               context.geometry.spread),
         batches_(divide_up(context.rows.count(),
                            options.batch_size.value_or(batch_size(context.rows.count())))),
         rounds_(std::min(divide_up(batches_, kLongestRound), kMostRounds)),
+        schedule_(options, batches_),
         pending_(plan_.means.size()) {}
 
   Trained run() {
@@ -157,9 +162,9 @@ class Loop {
   const Context& context_;
   const Plan& plan_;
   Learner& learner_;
-  Schedule schedule_;
   Multipliers dual_;
   std::size_t batches_, rounds_, pending_steps_ = 0;
+  Schedule schedule_;
   std::vector<Seen> pending_;
   std::vector<double> last_sums_;
   double last_penalty_ = 0;
