@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from .. import _core
 from .._result import Result
-from .figures import LABELS, DualityGap, Figure, UnavailableError
+from .figures import DualityGap, Figure, UnavailableError
 from .population import ball_of, best_risk, least_violation
 from .study import Study
 from .theorem import theorem
@@ -31,11 +32,12 @@ def duality_gap(
             raise ValueError(f"{name} must be positive and finite, got {value}.")
     study = Study(model, result, held, 1 - confidence)
     figures = {"dual_value": study.dual_value()}
-    names = list(LABELS)
+    ball = partial(ball_of, study, radius, weighted)
+    terms = ["parameterization_term", "empirical_term", "corrected_bound", "published_bound"]
     parts: list[tuple[list[str], Callable[[], dict[str, Figure]]]] = [
-        (names[1:5], lambda: theorem(study, epsilon, loss_range or study.typical_range())),
-        (names[5:7], lambda: best_risk(study, ball_of(study, radius, weighted))),
-        (names[7:], lambda: {names[7]: least_violation(study, ball_of(study, radius, weighted))}),
+        (terms, lambda: theorem(study, epsilon, loss_range or study.typical_range())),
+        (["best_risk", "suboptimality"], lambda: best_risk(study, ball())),
+        (["least_violation"], lambda: {"least_violation": least_violation(study, ball())}),
     ]
     for own, find in parts:
         try:

@@ -49,6 +49,24 @@ def _lipschitz(study: Study, risks: list[_core.Risk], assumed: float) -> float:
     return max(risk.gain * of(study.losses[i]) for risk in risks for i, _ in risk.losses)
 
 
+def _parameterization(
+    study: Study, lines: list[_core.Risk], norm: float, epsilon: float | None, assumed: float
+) -> Figure:
+    if epsilon is None:
+        return unavailable("Pass epsilon, which no data can estimate. It counts as 0 below.")
+    try:
+        slope = _lipschitz(study, [study.objective, *lines], assumed)
+    except UnavailableError as error:
+        return unavailable(f"{error} It counts as 0 below.")
+    return Figure(
+        (1 + norm) * slope * epsilon,
+        "conditional",
+        f"(1 + Λ) L ε, with Λ = {norm:.4g} and L = {slope:.4g}. It assumes that the models come "
+        f"within {epsilon:g} of every function of a convex class, and that one meets every limit "
+        "with L ε to spare.",
+    )
+
+
 def theorem(study: Study, epsilon: float | None, assumed: float) -> dict[str, Figure]:
     result, rows = study.result, study.held.training_rows
     if not result.met.all():
@@ -64,21 +82,7 @@ def theorem(study: Study, epsilon: float | None, assumed: float) -> dict[str, Fi
     span = sum(abs(w) * _range(study, study.losses[i], assumed) for i, w in study.objective.losses)
     capacity = capacity_of(study.model, rows)
 
-    parameterization = unavailable(
-        "Pass epsilon, which no data can estimate. It counts as 0 below."
-    )
-    try:
-        if epsilon is not None:
-            slope = _lipschitz(study, [study.objective, *lines], assumed)
-            parameterization = Figure(
-                (1 + norm) * slope * epsilon,
-                "conditional",
-                f"(1 + Λ) L ε, with Λ = {norm:.4g} and L = {slope:.4g}. It assumes that the "
-                f"models come within {epsilon:g} of every function of a convex class, and that "
-                "one meets every limit with L ε to spare.",
-            )
-    except UnavailableError as error:
-        parameterization = unavailable(f"{error} It counts as 0 below.")
+    parameterization = _parameterization(study, lines, norm, epsilon, assumed)
     extra = parameterization.value or 0.0
 
     def figure(value: float, status: str, text: str) -> Figure:
