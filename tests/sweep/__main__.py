@@ -1,0 +1,74 @@
+"""Runs the sweep, and fails if a figure is missed: python -m sweep 0:1000."""
+
+import argparse
+import json
+import multiprocessing
+import resource
+import sys
+import traceback
+from multiprocessing.connection import wait
+from pathlib import Path
+
+import dualfit as dl
+
+from .figures import figures
+from .recheck import examine
+
+HANG = 120  # seconds of processor time
+
+
+def seeds(text):
+    first, _, end = text.partition(":")
+    return range(int(first), int(end or int(first) + 1))
+
+
+def _child(seed, pipe):
+    resource.setrlimit(resource.RLIMIT_CPU, (HANG, HANG))
+    try:
+        pipe.send(examine(seed))
+    except Exception:
+        pipe.send({"seed": seed, "broken": traceback.format_exc(-2)})
+
+
+def run(waiting, jobs):
+    """Each problem has a process of its own, so that a crash or a hang is counted and survived."""
+    context, running = multiprocessing.get_context("fork"), {}
+    dl.ConstrainedClassifier().fit([[0], [1]], [0, 1])  # imports all, once
+    while waiting or running:
+        while waiting and len(running) < jobs:
+            seed, (ours, theirs) = waiting.pop(0), context.Pipe(duplex=False)
+            running[ours] = seed, context.Process(target=_child, args=(seed, theirs))
+            running[ours][1].start()
+            theirs.close()
+        for pipe in wait(running):
+            seed, process = running.pop(pipe)
+            try:
+                record = pipe.recv()
+            except EOFError:
+                record = None
+            process.join()
+            yield record or {"seed": seed, "broken": f"ended with code {process.exitcode}"}
+
+
+def main():
+    parser = argparse.ArgumentParser("sweep", description=__doc__)
+    parser.add_argument("seeds", nargs="+", type=seeds, help="seeds, or ranges such as 0:1000")
+    parser.add_argument("--jobs", type=int, default=1, help="problems to run at a time")
+    parser.add_argument("--out", type=Path, default="build/sweep.jsonl", help="a line a problem")
+    arguments = parser.parse_args()
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    records = []
+    with arguments.out.open("w", buffering=1) as out:
+        for record in run([seed for some in arguments.seeds for seed in some], arguments.jobs):
+            records.append(record)
+            print(json.dumps(record), file=out)
+    found = figures(records)
+    for figure in found:
+        if figure.faulty and figure.allowed is not None:
+            print(f"{figure.name}: see seeds", *sorted(r["seed"] for r in figure.faulty))
+    print("\n| With default settings | Found | Must be |\n|---|---|---|", *found, sep="\n")
+    return any(figure.missed for figure in found)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
