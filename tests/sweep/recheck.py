@@ -17,14 +17,13 @@ CLEARLY = 0.02  # of the objective's
 
 def examine(seed, most_rows=50_000):
     """What became of this seed's problem, as plain values."""
-    with warnings.catch_warnings(action="ignore"):
-        problem = draw(seed, most_rows)
-    start = time.process_time()
     with warnings.catch_warnings(record=True, action="always") as caught:
+        problem = draw(seed, most_rows)
+        start = time.process_time()
         fitted = problem.fit()
-    seconds = time.process_time() - start
-    warned = any(w.category is dl.UnmetConstraintsWarning for w in caught)
-    return {"seed": seed, "seconds": seconds, **judge(problem, fitted, fitted.result_, warned)}
+        seconds = time.process_time() - start
+        warned = any(w.category is dl.UnmetConstraintsWarning for w in caught)
+        return {"seed": seed, "seconds": seconds, **judge(problem, fitted, fitted.result_, warned)}
 
 
 def judge(problem, fitted, result, warned):
@@ -100,13 +99,15 @@ class Recheck:
             slack = -abs(slack) if owner.relation == "==" else slack
             if not np.isclose(result.slacks[i], slack, rtol=0, atol=noise, equal_nan=True):
                 yield f"{name} has a slack of {slack}, not {result.slacks[i]}"
-            room = slack + (0 if rate else 1e-6 * (abs(owner.limit) or unit))
+            tolerance = 0 if rate else 1e-6 * (abs(owner.limit) or unit)
+            room = slack + tolerance
             if result.met[i] != (room >= 0) and not abs(room) <= noise:
                 yield f"{name} has a slack of {slack}, but met is {result.met[i]}"
             if self.met and owner.relation != "==" and not result.multipliers[i] >= 0:
                 yield f"{name} has the multiplier {result.multipliers[i]}"
-            if not self.met and self.signs[i] * (value - result.nearest_limits[i]) > noise:
-                yield f"{name} is {value}, past its nearest limit of {result.nearest_limits[i]}"
+            nearest = value if self.met else result.nearest_limits[i]
+            if self.signs[i] * (value - nearest) > tolerance + noise:
+                yield f"{name} is {value}, past its nearest limit of {nearest}"
 
     def status(self, warned):
         status = self.result.status

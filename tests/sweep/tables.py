@@ -63,8 +63,9 @@ class Table:
     def scales(self):
         """What each of `numbers` is divided by, before l2 acts."""
         kept = self.numbers()[self.weights > 0]
-        plain = np.isin(kept, (0, 1)).all(0) | (np.ptp(kept, axis=0) == 0)
-        return np.where(plain, 1, np.sqrt(variance(kept, self.weights[self.weights > 0])))
+        deviations = np.sqrt(variance(kept, self.weights[self.weights > 0]))
+        sizes = np.where(np.ptp(kept, axis=0) == 0, np.abs(kept[0]), deviations)
+        return np.where(np.isin(kept, (0, 1)).all(0), 1, sizes)
 
     def masks(self, by):
         """The rows of each group, or intersection of groups, in sorted order."""
