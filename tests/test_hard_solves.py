@@ -14,6 +14,14 @@ def regression(shift):
     return X, X @ [2, 1, 0, 2] + rng.standard_normal(400) + shift
 
 
+OBJECTIVES = [
+    dl.squared_error(),
+    dl.absolute_error(),
+    dl.cvar(dl.pinball(0.2), 0.1) + dl.deviation(dl.mean_prediction(), 3),
+    dl.custom_loss(lambda s, y: (s - y) ** 2, lambda s, y: 2 * (s - y), convex=True),
+]
+
+
 def classes(rows=3000):
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.standard_normal((rows, 2)), rng.integers(2, size=rows)])
@@ -21,14 +29,23 @@ def classes(rows=3000):
 
 
 @pytest.mark.parametrize("constraint", [None, dl.gap(dl.mean_prediction(), 3) <= 0.5])
-@pytest.mark.parametrize("shift", [1e3, 1e4, 1e5])
-def test_a_target_far_from_zero_keeps_its_proof(constraint, shift):
-    plain, moved = (
-        dl.ConstrainedRegressor(constraints=constraint).fit(*regression(by)).result_
-        for by in (0, shift)
-    )
-    assert moved.status == "optimal"
-    assert moved.objective == pytest.approx(plain.objective, abs=1e-8)
+@pytest.mark.parametrize("objective", OBJECTIVES, ids=str)
+@pytest.mark.parametrize("shift", [1e3, 1e6, -3e6])
+def test_a_target_far_from_zero_keeps_its_proof(constraint, objective, shift):
+    def fit(by):
+        limits = [dl.mean_prediction() <= by + 0.5, *[constraint] * (constraint is not None)]
+        seen = []
+        solver = dl.Exact(callback=lambda now: seen.append(now.estimator().intercept_) or True)
+        fitted = dl.ConstrainedRegressor(None, objective, limits, solver=solver)
+        return fitted.fit(*regression(by)), seen[-1]
+
+    (plain, _), (moved, last_intercept) = fit(0), fit(shift)
+    result = moved.result_
+    assert result.status == "optimal"
+    assert result.objective == pytest.approx(plain.result_.objective, abs=1e-8)
+    assert result.multipliers == pytest.approx(plain.result_.multipliers, abs=1e-4)
+    assert result.history["values"][-1] == pytest.approx(result.values, abs=1e-7)
+    assert last_intercept == moved.intercept_
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 #include "api/verdict.hpp"
 #include "base/text.hpp"
 #include "model/learners.hpp"
+#include "problem/centre.hpp"
 #include "problem/pooled_rows.hpp"
 #include "solve/convex.hpp"
 #include "solve/local.hpp"
@@ -17,6 +18,8 @@ namespace {
 /// Slack that costs this much of the objective, in natural units, is worth a repair.
 constexpr double kWorthRepair = 1e-3;
 constexpr double kRepairTolerance = 1e-5;
+/// A target whose mean is this many deviations from zero is solved for about that mean.
+constexpr double kFarTarget = 10;
 
 void check(const Exact& options, const Setup& setup) {
   if (setup.network)
@@ -45,15 +48,23 @@ class Fitter {
 
   Outcome exact(const Exact& options, const Iterate* warm) {
     check(options, setup_);
-    Head head(*this, {nullptr, setup_.constant_heads(), 0});
-    head.context.observer = observer();
+    const OutputScale output = setup_.output_scale();
+    const double origin = std::abs(output.center) > kFarTarget * output.scale ? output.center : 0;
+    const std::optional<Plan> moved =
+        origin == 0 ? std::nullopt : std::optional(centerd(plan_, origin));
+    Head head(*this, moved ? *moved : plan_, {nullptr, setup_.constant_heads(), 0});
+    const int intercept = head.context.geometry.intercept;
+    head.context.observer = observer(head.context.plan, intercept, origin);
     Iterate start = warm ? *warm : head.start(std::vector<double>(plan_.levels.size(), 0.0), {});
+    start.point[intercept] -= origin;
     if (!warm) head.context.settle_tails(start.point);
     Solution solution =
         plan_.convex()
             ? solve_convex(head.context, start, options, warm != nullptr)
             : solve_local(head.context, start, {options.tol, options.max_iter, warm != nullptr});
-    return conclude(head.assess(std::move(solution)), options.tol);
+    if (!moved) return conclude(head.assess(std::move(solution)), options.tol);
+    solution.point[intercept] += origin;
+    return conclude(Head(*this, plan_, head.snapshot).assess(std::move(solution)), options.tol);
   }
 
   Outcome stochastic(const Stochastic& options) {
@@ -65,8 +76,8 @@ class Fitter {
                               unit, *setup_.design, setup_.planned->views, setup_.output_scale())
             : head_learner(*setup_.fixed, setup_.constant_heads(), l2, unit,
                            setup_.planned->targets.spread);
-    Head first(*this, learner->snapshot());
-    first.context.observer = observer();
+    Head first(*this, plan_, learner->snapshot());
+    first.context.observer = observer(plan_, 0, 0);
     std::vector<double> point =
         first.start(std::vector<double>(plan_.levels.size(), 0.0), {}).point;
     first.context.settle_tails(point);
@@ -86,15 +97,15 @@ class Fitter {
  private:
   /// A head on one model's features, with the rows and the context that solve for it.
   struct Head {
-    Head(const Fitter& fitter, Snapshot model)
+    Head(const Fitter& fitter, const Plan& plan, Snapshot model)
         : snapshot(std::move(model)),
           own(*fitter.setup_.design, fitter.setup_.planned->views, snapshot.features),
           features(fitter.setup_.fixed ? *fitter.setup_.fixed : own),
-          rows(fitter.team_, fitter.plan_, fitter.setup_.planned->partition, features,
+          rows(fitter.team_, plan, fitter.setup_.planned->partition, features,
                fitter.setup_.outputs()),
           context{fitter.team_,
                   rows,
-                  fitter.plan_,
+                  plan,
                   fitter.setup_.geometry(features, snapshot.body_penalty),
                   fitter.setup_.specification.seed,
                   nullptr} {}
@@ -140,7 +151,7 @@ class Fitter {
   /// The last steps are noisy, so a limit may be just missed, or left unused. Solving for the head
   /// alone mends either, at the cost of a few passes.
   Assessed finish(const Snapshot& model, const Trained& trained, bool may_repair) {
-    Head head(*this, model);
+    Head head(*this, plan_, model);
     Solution solution;
     static_cast<Iterate&>(solution) = head.start(trained.levels, trained.multipliers);
     solution.stop_reason = trained.stop_reason;
@@ -162,18 +173,20 @@ class Fitter {
     return total / plan_.unit;
   }
 
-  Observer observer() {
-    return [this](const Values& at, double objective, const std::vector<double>& multipliers,
-                  int planned, const std::function<Snapshot()>& snapshot) {
-      Progress progress{count_of(history_.objective) + 1,
-                        planned,
-                        objective,
-                        {},
-                        {},
-                        plan_.entry_multipliers(multipliers, at),
-                        [&] { return setup_.model(snapshot()); }};
-      for (const Entry& entry : plan_.entries) {
-        const Line line = plan_.line(entry, at);
+  /// For a solver of `plan`, whose weight at `intercept` lacks `origin`.
+  Observer observer(const Plan& plan, int intercept, double origin) {
+    return [this, &plan, intercept, origin](const Values& at, double objective,
+                                            const std::vector<double>& multipliers, int planned,
+                                            const std::function<Snapshot()>& snapshot) {
+      const auto model = [&] {
+        Snapshot now = snapshot();
+        now.theta[intercept] += origin;
+        return setup_.model(now);
+      };
+      Progress progress{count_of(history_.objective) + 1,        planned, objective, {}, {},
+                        plan.entry_multipliers(multipliers, at), model};
+      for (const Entry& entry : plan.entries) {
+        const Line line = plan.line(entry, at);
         progress.values.push_back(line.value), progress.slacks.push_back(line.slack);
       }
       history_.objective.push_back(objective);

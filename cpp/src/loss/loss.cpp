@@ -30,7 +30,25 @@ void Loss::evaluate(const LossInput& in, LossOutput& out) const {
   out.other_slope.resize(size);
   out.curvature.resize(in.order == Order::curvature ? size * in.outputs : size);
   for (Buffer<double>& scratch : out.scratch) scratch.resize(size);
-  (level < 0 ? type->evaluate : losses::tail)(*this, in, out);
+  const auto run = level < 0 ? type->evaluate : losses::tail;
+  if (origin == 0 || affine()) return run(*this, in, out);
+
+  LossInput moved = in;
+  out.moved.resize(2 * count);
+  const auto move = [&](const double*& values, double by, std::size_t place) {
+    for (std::size_t r = 0; r < count; ++r) out.moved[place + r] = values[r] + by;
+    values = &out.moved[place];
+  };
+  if (is(LossType::residual)) {
+    move(moved.targets, -origin, 0);
+    return run(*this, moved, out);
+  }
+  move(moved.scores, origin, 0);
+  if (in.start) move(moved.start, origin, count);
+  run(*this, moved, out);
+  // Adding the origin rounded the scores. To first order, that can be undone.
+  for (std::size_t r = 0; r < count; ++r)
+    out.value[r] += out.slope[r] * (in.scores[r] - (moved.scores[r] - origin));
 }
 
 }  // namespace dualfit::detail

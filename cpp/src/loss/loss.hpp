@@ -49,6 +49,7 @@ struct LossOutput {
   /// Derivatives of a tail in its level: first, second, and mixed with each score.
   Buffer<double> level_slope, level_curvature, level_mixed;
   Buffer<double> scratch[6];
+  Buffer<double> moved;  ///< targets or scores, brought to one origin
 
   const double* true_values() const { return exact.empty() ? value.data() : exact.data(); }
 };
@@ -82,7 +83,8 @@ struct LossType {
     /// Never negative, and it rises as a prediction moves from the target, or a wrong class gains.
     /// Certificates take its range from this; without it, or `bounded`, it is never certified.
     grows = 1 << 14,
-    bounded = 1 << 15,  ///< from 0 to 1, or to 2 with several outputs
+    bounded = 1 << 15,   ///< from 0 to 1, or to 2 with several outputs
+    residual = 1 << 16,  ///< it depends only on the target less the score
   };
 
   const char* name;
@@ -107,6 +109,7 @@ struct Loss {
   int level = -1;     ///< makes it the tail max(loss - level, 0)
   double spread = 1;  ///< the natural scale of a score
   double unit = 1;    ///< the natural scale of the loss
+  double origin = 0;  ///< scores are given less this; an affine loss's values then are too
   std::shared_ptr<const CustomLoss> custom;
 
   bool is(unsigned trait) const { return type->is(trait); }

@@ -109,7 +109,8 @@ void pinball(const Loss& loss, const LossInput& in, LossOutput& out) {
 }  // namespace
 
 std::vector<LossType> of_margins() {
-  constexpr unsigned penalty = T::convex | T::labeled | T::grows, error = T::regressor | penalty;
+  constexpr unsigned penalty = T::convex | T::labeled | T::grows;
+  constexpr unsigned error = T::regressor | T::residual | penalty;
   const Argument delta{"delta", "a positive, finite delta",
                        [](double x) { return x > 0 && std::isfinite(x); }};
   const Argument quantile{"quantile", "a quantile between 0 and 1",

@@ -135,7 +135,11 @@ std::optional<double> Landscape::lower_bound(const Tangent& t, const Vector& mul
   const bool cancelled = context.geometry.cancelled;
   const Vector inverse =
       (metric.array() > 0).select(metric.array().rsqrt(), 0) / std::pow(context.geometry.spread, 2);
-  const double terms = cancelled ? t.x.cwiseProduct(inverse).norm() : 0;
+  double terms = cancelled ? t.x.cwiseProduct(inverse).norm() : 0;
+  for (const Loss& loss : context.plan.losses) {
+    if (!loss.is(LossType::residual) && !loss.affine())
+      terms = std::max(terms, std::abs(loss.origin) / loss.spread);
+  }
   const double noise =
       weight * (kVanishing + kRounding * std::max(terms, std::sqrt(metric.dot(t.x.cwiseAbs2()))));
   double bound = t.f + multipliers.dot(t.c) - kRounding * (std::abs(t.f) + weight * (1 + size / 8));
