@@ -14,7 +14,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(EIGEN
 CTEST = ctest --output-on-failure --no-tests=error --parallel 2 --test-dir
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
-.PHONY: demo docs test test-cpp sanitize fuzz test-all build lint format stubs bench
+.PHONY: demo docs test test-cpp sanitize fuzz fuzz-text sweep test-all build lint format stubs bench
 
 demo: $(VENV)/.ready
 	pip install --quiet .
@@ -53,10 +53,20 @@ fuzz: $(VENV)/.test
 	cd build/fuzz && cpp/tests/dualfit_fuzz corpus -max_total_time=$(FUZZ_SECONDS) \
 		-timeout=10 -malloc_limit_mb=64
 
+fuzz-text: build $(VENV)/.fuzz
+	python tests/fuzz_constraints.py build/constraints -max_total_time=$(FUZZ_SECONDS) \
+		-timeout=10 -artifact_prefix=build/
+
+# docs/sweep.md describes it. It needs DUALFIT_DATA.
+SEEDS ?= 0:1000
+JOBS ?= 2
+sweep: build
+	PYTHONPATH=tests OMP_NUM_THREADS=1 python -m sweep $(SEEDS) --jobs $(JOBS)
+
 # docs/platforms.md lists the system packages that this needs.
 test-all: test
 	pytest -m slow
-	$(MAKE) fuzz FUZZ_SECONDS=60
+	$(MAKE) fuzz fuzz-text FUZZ_SECONDS=60
 
 build: $(VENV)/.test
 	pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/test \
@@ -90,6 +100,6 @@ $(VENV)/.ready:
 	$(VENV)/bin/python -m pip install --quiet "pip>=25.1"
 	touch $@
 
-$(VENV)/.test $(VENV)/.bench: $(VENV)/.%: $(VENV)/.ready pyproject.toml
+$(VENV)/.test $(VENV)/.bench $(VENV)/.fuzz: $(VENV)/.%: $(VENV)/.ready pyproject.toml
 	$(VENV)/bin/python -m pip install --quiet --group $*
 	touch $@

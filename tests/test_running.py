@@ -1,5 +1,6 @@
 """A fit among its neighbours: callbacks, the progress bar, Ctrl-C, other threads and forks."""
 
+import platform
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ import pytest
 from sklearn.base import clone
 
 import dualfit as dl
-from generated import people, row_losses, run_python
+from generated import numbers, people, row_losses, run_python
 
 X, y = people()
 LIMIT = dl.log_loss(label=1, by="sex") <= 0.5
@@ -81,8 +82,16 @@ def test_python_runs_during_a_fit():
     assert turns > 30
 
 
-def test_fits_and_predictions_side_by_side():
-    estimator = classifier(dl.MLP(), "auto", n_jobs=2)
+SOLVERS = {
+    "convex": dl.ConstrainedClassifier(dl.Kernel(rank=32), None, LIMIT, random_state=0),
+    "rates": dl.ConstrainedClassifier(constraints=dl.demographic_parity("sex") <= 0.05),
+    "network": classifier(dl.MLP(), "auto"),
+}
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_fits_and_predictions_side_by_side(solver):
+    estimator = clone(SOLVERS[solver]).set_params(n_jobs=2)
     expected = estimator.fit(X, y).predict_proba(X)
     with ThreadPoolExecutor(3) as pool:
         fits = pool.map(lambda _: clone(estimator).fit(X, y).predict_proba(X), range(3))
@@ -90,31 +99,96 @@ def test_fits_and_predictions_side_by_side():
             np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_every_argument_may_be_read_only_and_strided(solver):
+    def awkward(values):
+        view = np.repeat(values[::-1], 3, axis=0)[::-3]
+        view.flags.writeable = False
+        return view
+
+    def outcome(rows, labels, weights, sex):
+        fitted = clone(SOLVERS[solver]).fit(rows, labels, weights, {"sex": sex})
+        values = fitted.evaluate(rows, labels, weights, {"sex": sex}).values
+        return np.append(fitted.decision_function(rows), values)
+
+    given = numbers(X), y, 1.0 + np.arange(len(y)) % 3, (X.sex == "M").to_numpy(int)
+    np.testing.assert_array_equal(outcome(*map(awkward, given)), outcome(*given))
+
+
+# Each fit would take far longer than the test allows. The signal comes after so much processor
+# time, when a linear model's or a network's set-up is over, and a large kernel's is not.
 INTERRUPTED = """
-import os, signal, threading, time
+import signal, time
+import numpy as np
 import dualfit as dl
 from generated import people
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-X, y = people(20_000)
-for model, solver in [(dl.MLP(), dl.Stochastic(epochs=10**7)), (dl.Kernel(rank=4000), dl.Exact())]:
+signal.signal(signal.SIGPROF, lambda *_: signal.raise_signal(signal.SIGINT))
+rng = np.random.default_rng(0)
+X = rng.standard_normal((6000, 2000), np.float32)
+y = X[:, 0] + rng.logistic(size=6000) > 0
+for options in [
+    dict(objective=dl.hinge()),
+    dict(constraints=[dl.recall() >= 0.99, dl.positive_rate() <= 0.1]),
+    dict(model=dl.MLP(), solver=dl.Stochastic(epochs=10**7)),
+    dict(model=dl.Kernel(rank=6000)),
+]:
     for threads in (1, 2):
-        estimator = dl.ConstrainedClassifier(model, solver=solver, n_jobs=threads)
-        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        estimator = dl.ConstrainedClassifier(**options, n_jobs=threads)
+        signal.setitimer(signal.ITIMER_PROF, 0.4)
         start = time.process_time()
         try:
             estimator.fit(X, y)
         except KeyboardInterrupt:
             print(time.process_time() - start)
         assert not hasattr(estimator, "result_")
-assert dl.ConstrainedClassifier(n_jobs=2).fit(X, y).result_.status == "optimal"
+assert dl.ConstrainedClassifier(n_jobs=2).fit(*people()).result_.status == "optimal"
 """
 
 
-def test_ctrl_c_stops_a_long_fit():
+def test_ctrl_c_stops_each_solver():
     seconds = [float(line) for line in run_python("-c", INTERRUPTED).split()]
-    assert len(seconds) == 4
-    assert max(seconds) < 5
+    assert len(seconds) == 8
+    assert max(seconds) < 3
+
+
+REPEATED = """
+import ctypes, gc, warnings
+import dualfit as dl
+from generated import numbers, people
+
+class Heap(ctypes.Structure):
+    _fields_ = [("fields", ctypes.c_size_t * 10)]
+
+mallinfo = ctypes.CDLL(None).mallinfo2
+mallinfo.restype = Heap
+warnings.simplefilter("ignore")
+frame, y = people(60)
+X = numbers(frame)
+kinds = [
+    dict(constraints=dl.log_loss(label=1) <= 0.3),
+    dict(constraints=dl.log_loss() <= 0.01),
+    dict(constraints="demographic_parity(6) <= 0.1", model=dl.Kernel(rank=8)),
+    dict(model=dl.MLP((8,)), solver=dl.Stochastic(2, callback=lambda p: bool(p.estimator()))),
+    dict(solver=dl.Exact(callback=lambda _: 1 / 0)),
+]
+for fits in (200, 1000):
+    for i in range(fits):
+        try:
+            dl.ConstrainedClassifier(**kinds[i % 5], random_state=0).fit(X, y).predict(X)
+        except ZeroDivisionError:
+            pass
+    gc.collect()
+    fields = mallinfo().fields
+    print(fields[4] + fields[7])  # bytes in use: mapped, and on the heap
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads glibc's count of the heap")
+def test_a_thousand_fits_leave_no_memory_behind():
+    before, after = map(int, run_python("-c", REPEATED, PYTHONMALLOC="malloc").split())
+    assert after - before < 50_000
 
 
 FORKED = """

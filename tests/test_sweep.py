@@ -1,0 +1,70 @@
+"""A quick part of the sweep, and proof that its recheck can fail."""
+
+import warnings
+from dataclasses import replace
+from functools import cache
+from itertools import count
+
+import numpy as np
+import pytest
+
+import dualfit as dl
+from sweep.figures import figures
+from sweep.problems import draw
+from sweep.recheck import examine, judge
+
+SEEDS, ROWS = range(100), 1000
+
+
+def test_the_figures_hold_on_small_problems():
+    found = figures([examine(seed, ROWS) for seed in SEEDS])
+    assert all(figure.among for figure in found)
+    assert {figure.name: figure.faulty for figure in found if figure.missed} == {}
+
+
+@cache
+def solved(status):
+    """The first problem of a linear model that ends so, with no equality."""
+    for seed in count():
+        with warnings.catch_warnings(action="ignore"):
+            problem = draw(seed, 200)
+            plain = all(limit.relation != "==" for limit in problem.limits)
+            linear = isinstance(problem.estimator.model, dl.Linear)
+            if plain and linear and problem.fit().result_.status == status:
+                return problem
+
+
+def size(x):
+    return np.maximum(np.abs(x), 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "field", "falsify", "complaint"),
+    [
+        ("optimal", "values", lambda x: x + 1e-6 * size(x), ", not "),
+        ("optimal", "values", lambda x: x[1:], "lines, not"),
+        ("optimal", "slacks", lambda x: x + 1e-6 * size(x), "has a slack"),
+        ("optimal", "objective", lambda x: x - 1e-6 * size(x), "objective is off"),
+        ("optimal", "dual_bound", lambda x: x - 1e-8 * size(x), "with the bound"),
+        ("optimal", "dual_bound", lambda x: x + 1e3 * size(x), "below the bound"),
+        ("optimal", "multipliers", lambda x: -1 - x, "the multiplier"),
+        ("feasible", "status", lambda _: "optimal", "not convex"),
+        ("feasible", "met", lambda x: ~x, "but met is"),
+        ("unmet", "status", lambda _: "feasible", "no model can meet"),
+        ("unmet", "met", lambda x: x | True, "but met is"),
+        ("infeasible", "least_violation", lambda x: x + 1e3, "violation is"),
+        ("infeasible", "nearest_limits", lambda x: x - size(x), "past its nearest"),
+    ],
+)
+def test_the_recheck_catches_a_false_claim(status, field, falsify, complaint):
+    problem = solved(status)
+    fitted, warned = problem.estimator, status in ("unmet", "infeasible")
+    assert judge(problem, fitted, fitted.result_, warned)["lies"] == []
+    false = replace(fitted.result_, **{field: falsify(getattr(fitted.result_, field))})
+    assert any(complaint in lie for lie in judge(problem, fitted, false, warned)["lies"])
+
+
+def test_the_recheck_catches_a_feasible_problem_called_infeasible():
+    problem = replace(solved("infeasible"), possible=True)
+    lies = judge(problem, problem.estimator, problem.estimator.result_, True)["lies"]
+    assert "infeasible, but the planted model meets the limits" in lies
