@@ -43,27 +43,25 @@ void check(const Stochastic& options) {
 
 class Fitter {
  public:
-  Fitter(Team& team, const Setup& setup, const Plan& plan, const Callback& callback)
-      : team_(team), setup_(setup), plan_(plan), callback_(callback) {}
+  Fitter(Team& team, const Setup& setup, const Plan& plan, double origin, const Callback& callback)
+      : team_(team), setup_(setup), plan_(plan), origin_(origin), callback_(callback) {}
 
   Outcome exact(const Exact& options, const Iterate* warm) {
     check(options, setup_);
-    const OutputScale output = setup_.output_scale();
-    const double origin = std::abs(output.center) > kFarTarget * output.scale ? output.center : 0;
     const std::optional<Plan> moved =
-        origin == 0 ? std::nullopt : std::optional(centerd(plan_, origin));
+        origin_ == 0 ? std::nullopt : std::optional(with_centred_scores(plan_, origin_));
     Head head(*this, moved ? *moved : plan_, {nullptr, setup_.constant_heads(), 0});
     const int intercept = head.context.geometry.intercept;
-    head.context.observer = observer(head.context.plan, intercept, origin);
+    head.context.observer = observer(intercept, origin_);
     Iterate start = warm ? *warm : head.start(std::vector<double>(plan_.levels.size(), 0.0), {});
-    start.point[intercept] -= origin;
+    start.point[intercept] -= origin_;
     if (!warm) head.context.settle_tails(start.point);
     Solution solution =
         plan_.convex()
             ? solve_convex(head.context, start, options, warm != nullptr)
             : solve_local(head.context, start, {options.tol, options.max_iter, warm != nullptr});
     if (!moved) return conclude(head.assess(std::move(solution)), options.tol);
-    solution.point[intercept] += origin;
+    solution.point[intercept] += origin_;
     return conclude(Head(*this, plan_, head.snapshot).assess(std::move(solution)), options.tol);
   }
 
@@ -77,7 +75,7 @@ class Fitter {
             : head_learner(*setup_.fixed, setup_.constant_heads(), l2, unit,
                            setup_.planned->targets.spread);
     Head first(*this, plan_, learner->snapshot());
-    first.context.observer = observer(plan_, 0, 0);
+    first.context.observer = observer(0, 0);
     std::vector<double> point =
         first.start(std::vector<double>(plan_.levels.size(), 0.0), {}).point;
     first.context.settle_tails(point);
@@ -173,20 +171,20 @@ class Fitter {
     return total / plan_.unit;
   }
 
-  /// For a solver of `plan`, whose weight at `intercept` lacks `origin`.
-  Observer observer(const Plan& plan, int intercept, double origin) {
-    return [this, &plan, intercept, origin](const Values& at, double objective,
-                                            const std::vector<double>& multipliers, int planned,
-                                            const std::function<Snapshot()>& snapshot) {
+  /// For a solver whose weight at `intercept` lacks `origin`.
+  Observer observer(int intercept, double origin) {
+    return [this, intercept, origin](const Values& at, double objective,
+                                     const std::vector<double>& multipliers, int planned,
+                                     const std::function<Snapshot()>& snapshot) {
       const auto model = [&] {
         Snapshot now = snapshot();
         now.theta[intercept] += origin;
         return setup_.model(now);
       };
-      Progress progress{count_of(history_.objective) + 1,        planned, objective, {}, {},
-                        plan.entry_multipliers(multipliers, at), model};
-      for (const Entry& entry : plan.entries) {
-        const Line line = plan.line(entry, at);
+      Progress progress{count_of(history_.objective) + 1,         planned, objective, {}, {},
+                        plan_.entry_multipliers(multipliers, at), model};
+      for (const Entry& entry : plan_.entries) {
+        const Line line = plan_.line(entry, at);
         progress.values.push_back(line.value), progress.slacks.push_back(line.slack);
       }
       history_.objective.push_back(objective);
@@ -208,6 +206,7 @@ class Fitter {
   Team& team_;
   const Setup& setup_;
   const Plan& plan_;
+  double origin_;
   const Callback& callback_;
   History history_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
@@ -219,8 +218,12 @@ Outcome fit(const Setup& setup, const Plan& plan, const Options& options, const 
   Outcome outcome;
   const auto* exact = std::get_if<Exact>(&options.solver);
   const auto* stochastic = std::get_if<Stochastic>(&options.solver);
+  const OutputScale output = setup.output_scale();
+  const double origin = std::abs(output.center) > kFarTarget * output.scale ? output.center : 0;
+  const std::optional<Plan> moved =
+      origin == 0 ? std::nullopt : std::optional(with_centred_means(plan, origin));
   Team::open(options.resources, setup.work(), [&](Team& team) {
-    Fitter fitter(team, setup, plan, options.callback);
+    Fitter fitter(team, setup, moved ? *moved : plan, origin, options.callback);
     outcome = stochastic || (setup.network && !exact)
                   ? fitter.stochastic(stochastic ? *stochastic : Stochastic{})
                   : fitter.exact(exact ? *exact : Exact{}, warm);

@@ -33,7 +33,11 @@ Smooth absolute(double start, double change, double scale, const Smoothing& smoo
   const Barrier before(start, scale * smoothing.previous_kink);
   const double moved = before.curvature * change;
   if (smoothing.minorant) {
-    const double z = std::clamp(start / before.t + moved, -1.0, 1.0);
+    // The barrier's own slope would leave the line mu short in every row, however far from the
+    // kink.
+    const double wide = scale * smoothing.previous_kink;
+    const double short_by = wide * std::min(1.0, 0.03 + 3 * wide / before.root);
+    const double z = std::clamp(start / (before.root + short_by) + moved, -1.0, 1.0);
     return {z * u, z, 0};
   }
   const auto dual = [](double old, double by) { return std::clamp(old + by, 0.1 * old, 2.0); };
@@ -73,8 +77,9 @@ void squared_error(const Loss&, const LossInput& in, LossOutput& out) {
   }
 }
 
-void mean_score(const Loss&, const LossInput& in, LossOutput& out) {
-  std::copy_n(in.scores, in.count, out.value.data());
+/// Less the parameter, so that scores far from zero can be summed without loss.
+void mean_score(const Loss& loss, const LossInput& in, LossOutput& out) {
+  for (int r = 0; r < in.count; ++r) out.value[r] = in.scores[r] - loss.parameter;
   std::fill_n(out.slope.data(), in.count, 1.0);
   std::fill_n(out.curvature.data(), in.count, 0.0);
 }

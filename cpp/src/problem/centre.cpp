@@ -28,8 +28,10 @@ double gather_lack(const Plan& plan, Expression& expression, double origin) {
 
 }  // namespace
 
-Plan centerd(Plan plan, double origin) {
-  for (Loss& loss : plan.losses) loss.origin = origin;
+Plan with_centred_means(Plan plan, double origin) {
+  for (Loss& loss : plan.losses) {
+    if (loss.affine()) loss.parameter = origin;
+  }
   const auto restore = [&](Expression& expression) {
     expression.form.constant += gather_lack(plan, expression, origin) * origin;
   };
@@ -39,6 +41,14 @@ Plan centerd(Plan plan, double origin) {
     for (Form& part : entry.parts) part.constant += lack(plan, part) * origin;
   }
   lower(plan);
+  return plan;
+}
+
+Plan with_centred_scores(Plan plan, double origin) {
+  for (Loss& loss : plan.losses) {
+    loss.origin = origin;
+    if (loss.affine()) loss.parameter = 0;
+  }
   return plan;
 }
 

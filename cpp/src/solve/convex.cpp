@@ -10,6 +10,9 @@ namespace {
 /// Multipliers are in natural units. One that wants to pass the first of these raises the question
 /// of feasibility; the second is as far as rounding lets a just-touching constraint be pressed.
 constexpr double kSuspectCeiling = 1e3, kLastCeiling = 1e9;
+/// Rounding can keep a sharp kink from ever settling, so after this many steps it is taken to have.
+constexpr int kMostSharpSteps = 30;
+constexpr int kMostStalls = 9;
 
 class ConvexSolver {
  public:
@@ -22,8 +25,7 @@ class ConvexSolver {
 
   Solution run() {
     const int most = options_.max_iter.value_or(newton_.nimble() ? 500 : 3000);
-    double least_gain = kInfinity;
-    for (int step = 0, stalls = 0, idle = 0;; ++step) {
+    for (int step = 0, stalls = 0;; ++step) {
       const Direction& direction = newton_.look();
       const Standing now = keep_if_best();
       if (!context_.report(newton_.here().sums.exact, newton_.here().x.data(),
@@ -37,26 +39,36 @@ class ConvexSolver {
       // Whether a row stays broken only because its multiplier is at the ceiling.
       const bool pressed =
           direction.broken > 1e-13 && direction.gain < 0.03 * newton_.ceiling * direction.broken;
+      const bool weary = sharp() && newton_.nimble() && ++sharp_steps_ > kMostSharpSteps;
       if (pressed && direction.blur < 0.1 * direction.broken) {
         if (infeasible()) return finish("the constraints conflict");
         if (newton_.ceiling >= kLastCeiling)
-          return finish("the limits are at the very edge of what can be met");
+          return finish("could neither meet the limits nor prove that they conflict");
         newton_.ceiling *= 10;
         newton_.look();
-      } else if (plan_.kinked() && (pressed || settled(newton_, direction))) {
-        stalls += !sharpen(newton_);
+      } else if (plan_.kinked() && (pressed || weary || settled(newton_, direction))) {
+        stalls += sharpen(newton_) ? 0 : weary ? kMostStalls : 1;
+        sharp_steps_ = 0;
         newton_.look();
       } else {
-        idle = direction.gain < least_gain / 2 || direction.gain > 1e-13 ? 0 : idle + 1;
-        least_gain = idle == 0 ? direction.gain : least_gain;
-        stalls += direction.gain < 1e-22 || idle > 30;
+        stalls += creeping(direction.gain);
       }
       stalls += !newton_.advance();
-      if (stalls > 8) return finish("rounding errors stopped further progress");
+      if (stalls >= kMostStalls) return finish("rounding errors stopped further progress");
     }
   }
 
  private:
+  /// Whether the kinks are sharp enough for the gap to close.
+  bool sharp() const { return plan_.kinked() && newton_.smoothing().kink <= 2 * options_.tol; }
+
+  /// Whether the gain has long been down to rounding.
+  bool creeping(double gain) {
+    idle_ = gain < least_gain_ / 2 || gain > 1e-13 ? 0 : idle_ + 1;
+    if (idle_ == 0) least_gain_ = gain;
+    return gain < 1e-22 || idle_ > 30;
+  }
+
   Standing keep_if_best() {
     const Standing now = newton_.standing();
     if (now.better_than(best_) || out_.point.empty()) {
@@ -79,8 +91,8 @@ class ConvexSolver {
   }
 
   bool proved(const Standing& now, const Direction& direction) {
-    const bool ready = !plan_.kinked() || (newton_.smoothing().kink <= 2 * options_.tol &&
-                                           settled(newton_, direction));
+    const bool ready =
+        !plan_.kinked() || (sharp() && (settled(newton_, direction) || sharp_steps_ % 10 == 9));
     if (const auto proof = ready ? newton_.prove() : std::nullopt) {
       const double bound = proof->first * plan_.unit + context_.geometry.penalty;
       out_.dual_bound = std::max(bound, out_.dual_bound.value_or(bound));
@@ -131,7 +143,8 @@ class ConvexSolver {
   Solution out_;
   Standing best_;
   bool asked_ = false;
-  int polishes_ = 0, overshoots_ = 0;
+  double least_gain_ = kInfinity;
+  int polishes_ = 0, overshoots_ = 0, sharp_steps_ = 0, idle_ = 0;
 };
 
 /// With many rows, a small share of them leads most of the way for the price of less than a pass.

@@ -97,7 +97,9 @@ Tangent Landscape::at(const Vector& x, const Vector* step, Request request,
 Tangent Landscape::balance(const Tangent& latest, const std::deque<Tangent>& earlier,
                            const Vector& multipliers) const {
   const auto count = static_cast<Eigen::Index>(earlier.size());
-  const Vector free = (ridge.array() == 0 && metric.array() > 0).select(metric.array().rsqrt(), 0);
+  // Every tangent has the same slope in a cap.
+  const Vector free = (ridge.array() == 0 && metric.array() > 0 && caps.array() == 0)
+                          .select(metric.array().rsqrt(), 0);
   const Vector residual = latest.lagrangian_gradient(multipliers).cwiseProduct(free);
   Tangent mixed{latest.x, {}, latest.f, latest.c, latest.gradient, latest.jacobian};
   const double size = residual.norm();

@@ -59,6 +59,22 @@ class Steering {
     started_ = true;
   }
 
+  /// The two sides of a narrow gap can aim so far in that no room is left between them. Then both
+  /// are at the ceiling, and neither steers. Such rows start afresh. False if there are none.
+  bool give_way(const Vector& truth, const Vector& smooth, const Vector& multipliers,
+                double ceiling, Vector& shift) {
+    bool any = false;
+    for (int i = 0; i < shift.size(); ++i) {
+      if (plan_.rows[i].grain == 0 || std::abs(multipliers[i]) < ceiling) continue;
+      State& row = rows_[i];
+      row.margin *= 0.3, row.gain = std::min(row.gain, 1.0);
+      const double fresh = truth[i] - smooth[i] + row.margin;
+      any |= shift[i] > fresh;
+      shift[i] = std::min(shift[i], fresh);
+    }
+    return any;
+  }
+
  private:
   struct State {
     double gain = 1, error = 0, margin = 0, least_margin = 0;
@@ -80,11 +96,16 @@ class LocalSolver {
   Solution run(const Iterate& given) {
     Iterate start = options_.warm ? given : unconstrained(given);
     search(start);
-    if (options_.warm && !best_.met && !done()) search(start = unconstrained(flat(given)));
+    if (options_.warm && !best_.met && !done()) search(start = unconstrained(shrunk(given, 0)));
     // Limits that leave little room can drive the scores to extremes that no constant would need.
     const Standing found = best_;
+    const Iterate reached = out_;
     const bool extreme = !options_.warm && !done() && attempt(given) && best_.better_than(found);
-    if ((!best_.met || extreme) && !done()) rescue(start);
+    if ((!best_.met || extreme) && !done()) {
+      rescue(reached, start);
+      waste_ = kInfinity;
+      search(best_.met ? Iterate(out_) : shrunk(start, 0.1));
+    }
     out_.stop_reason = out_.stopped    ? kStoppedByUser
                        : out_.diverged ? "the objective is unbounded below"
                        : done()        ? "reached the limit on steps"
@@ -107,11 +128,11 @@ class LocalSolver {
     }
   }
 
-  /// The same intercepts, and no other weights.
-  Iterate flat(Iterate iterate) const {
+  /// The same intercepts, and so much of the other weights.
+  Iterate shrunk(Iterate iterate, double kept) const {
     const Shape shape = context_.rows.shape();
     for (int i = 0; i < shape.weights(); ++i)
-      iterate.point[i] *= i % shape.width == context_.geometry.intercept;
+      iterate.point[i] *= i % shape.width == context_.geometry.intercept ? 1 : kept;
     return iterate;
   }
 
@@ -178,6 +199,8 @@ class LocalSolver {
       const Vector truth = newton.landscape().rows(here.sums.exact, here.x);
       steering.update(truth, here.c, multipliers, now.met, newton.shift);
       const Direction& direction = newton.look();
+      if (steering.give_way(truth, here.c, direction.multipliers, newton.ceiling, newton.shift))
+        newton.look();
       multipliers = direction.multipliers;
       const double before = best_.objective;
       const bool was_met = best_.met, improved = consider(now, newton.iterate());
@@ -205,11 +228,12 @@ class LocalSolver {
   }
 
   /// Moves each intercept ever further, towards a constant decision, which meets many limits on
-  /// rates. Then tries constant scores, which meet those on counterfactuals.
-  void rescue(const Iterate& start) {
+  /// rates. And shrinks the weights towards constant scores, which meet those on counterfactuals
+  /// and on differences between groups.
+  void rescue(const Iterate& reached, const Iterate& start) {
     const Shape shape = context_.rows.shape();
     const int intercept = context_.geometry.intercept;
-    for (const Iterate& from : {Iterate(out_), start}) {
+    for (const Iterate& from : {reached, start}) {
       for (int choice = 0; rates_ && choice < std::max(shape.outputs, 2); ++choice) {
         const bool down = shape.outputs == 1 && choice == 0;
         for (double move = 1e-3; move < 100 && context_.geometry.energy[intercept] > 0; move *= 2) {
@@ -219,8 +243,10 @@ class LocalSolver {
           if (attempt(std::move(moved))) break;
         }
       }
+      for (double kept : {0.999, 0.99, 0.96, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0.03, 0.0}) {
+        if (attempt(shrunk(from, kept))) break;
+      }
     }
-    attempt(flat(out_));
   }
 
   const Context& context_;

@@ -15,7 +15,14 @@ constexpr double kUpdateBytes = 200e6;
 constexpr double kLeastDamping = 1e-13;
 constexpr double kSufficient = 1e-4;  // Armijo's share of the foreseen gain
 constexpr int kMostTrials = 25;
-constexpr std::size_t kMostRemembered = 16;
+constexpr std::size_t kMostRemembered = 16, kMostRefinements = 12;
+
+std::optional<double> best_bound(const Landscape& landscape, const Tangent& latest,
+                                 const std::deque<Tangent>& earlier, const Vector& multipliers) {
+  return std::max(
+      landscape.lower_bound(latest, multipliers),
+      landscape.lower_bound(landscape.balance(latest, earlier, multipliers), multipliers));
+}
 
 }  // namespace
 
@@ -225,13 +232,11 @@ void Newton::accept(Tangent next, const Vector& white_step, double length, bool 
 
 // A smoothed kink lies above the true one, so its tangent proves nothing. Each kink is replaced by
 // a line below it, whose slope follows the step linearly, and the step is refined until the slopes
-// balance to rounding.
+// balance to rounding. A sharp kink magnifies that rounding, but a mixture of the tries cancels it.
 std::optional<std::pair<double, Vector>> Newton::prove() {
   if (!kinked_) {
     const Vector& multipliers = direction_.multipliers;
-    const std::optional<double> bound = std::max(
-        landscape_.lower_bound(here_, multipliers),
-        landscape_.lower_bound(landscape_.balance(here_, earlier_, multipliers), multipliers));
+    const std::optional<double> bound = best_bound(landscape_, here_, earlier_, multipliers);
     return bound ? std::optional(std::pair(*bound, direction_.multipliers)) : std::nullopt;
   }
   measure_curvature(nullptr);
@@ -240,10 +245,12 @@ std::optional<std::pair<double, Vector>> Newton::prove() {
   request.order = Order::slope;
   request.smoothing.minorant = true;
   std::optional<std::pair<double, Vector>> best;
-  for (int refinement = 0; refinement < 6; ++refinement) {
-    const Tangent below = landscape_.at(here_.x, &total.step, request, total.multipliers);
+  std::deque<Tangent> tried;
+  while (tried.size() < kMostRefinements) {
+    const Tangent& below =
+        tried.emplace_back(landscape_.at(here_.x, &total.step, request, total.multipliers));
     if (!below.finite()) break;
-    const std::optional<double> bound = landscape_.lower_bound(below, total.multipliers);
+    const std::optional<double> bound = best_bound(landscape_, below, tried, total.multipliers);
     const bool gained = bound && (!best || *bound > best->first + 1e-12);
     if (gained) best = {*bound, total.multipliers};
     if (bound && !gained) break;
