@@ -126,17 +126,17 @@ from generated import people
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGPROF, lambda *_: signal.raise_signal(signal.SIGINT))
 rng = np.random.default_rng(0)
-X = rng.standard_normal((6000, 2000), np.float32)
-y = X[:, 0] + rng.logistic(size=6000) > 0
+X = rng.standard_normal((5000, 1500), np.float32)
+y = X[:, 0] + rng.logistic(size=5000) > 0
 for options in [
     dict(objective=dl.hinge()),
     dict(constraints=[dl.recall() >= 0.99, dl.positive_rate() <= 0.1]),
     dict(model=dl.MLP(), solver=dl.Stochastic(epochs=10**7)),
-    dict(model=dl.Kernel(rank=6000)),
+    dict(model=dl.Kernel(rank=5000)),
 ]:
     for threads in (1, 2):
         estimator = dl.ConstrainedClassifier(**options, n_jobs=threads)
-        signal.setitimer(signal.ITIMER_PROF, 0.4)
+        signal.setitimer(signal.ITIMER_PROF, 0.25)
         start = time.process_time()
         try:
             estimator.fit(X, y)
@@ -150,11 +150,11 @@ assert dl.ConstrainedClassifier(n_jobs=2).fit(*people()).result_.status == "opti
 def test_ctrl_c_stops_each_solver():
     seconds = [float(line) for line in run_python("-c", INTERRUPTED).split()]
     assert len(seconds) == 8
-    assert max(seconds) < 3
+    assert max(seconds) < 2
 
 
 REPEATED = """
-import ctypes, gc, warnings
+import ctypes, gc, sys, warnings
 import dualfit as dl
 from generated import numbers, people
 
@@ -180,6 +180,7 @@ for fits in (200, 1000):
         except ZeroDivisionError:
             pass
     gc.collect()
+    sys._clear_type_cache()  # it keeps up to 4,096 names that were looked up
     fields = mallinfo().fields
     print(fields[4] + fields[7])  # bytes in use: mapped, and on the heap
 """
@@ -188,7 +189,7 @@ for fits in (200, 1000):
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads glibc's count of the heap")
 def test_a_thousand_fits_leave_no_memory_behind():
     before, after = map(int, run_python("-c", REPEATED, PYTHONMALLOC="malloc").split())
-    assert after - before < 50_000
+    assert after - before < 16_000
 
 
 FORKED = """

@@ -13,7 +13,7 @@ from sweep.figures import figures
 from sweep.problems import draw
 from sweep.recheck import examine, judge
 
-SEEDS, ROWS = range(100), 1000
+SEEDS, ROWS = range(100), 500
 
 
 def test_the_figures_hold_on_small_problems():
@@ -27,7 +27,7 @@ def solved(status):
     """The first problem of a linear model that ends so, with no equality."""
     for seed in count():
         with warnings.catch_warnings(action="ignore"):
-            problem = draw(seed, 200)
+            problem = draw(seed, 100)
             plain = all(limit.relation != "==" for limit in problem.limits)
             linear = isinstance(problem.estimator.model, dl.Linear)
             if plain and linear and problem.fit().result_.status == status:

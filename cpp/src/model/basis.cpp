@@ -19,8 +19,17 @@ void upper_times(int n, const double* matrix, const double* x, double* out) {
 
 Basis::Basis(Team& team, const KernelFeatures& features) : width_(features.layout().width) {
   const std::size_t n = width_, rank = features.landmarks().count;
-  Block<double> gram;
-  features.compute(features.landmarks().rows(), gram);
+  Buffer<double> gram(rank * n);
+  PerWorker<Block<double>> rooms(team);
+  team.run(divide_up(rank, kBlockRows), [&](std::size_t b, int worker) {
+    team.poll(worker);
+    const RowList block = block_of(b, rank);
+    simd::Rows<double> some = features.landmarks().rows();
+    some.count = block.count;
+    some.dense += block.first * some.stride, some.sparse.start += block.first;
+    features.compute(some, rooms[worker]);
+    std::copy_n(rooms[worker].dense.data(), block.count * n, &gram[block.first * n]);
+  });
   for (double jitter = kJitter;; jitter *= 100) {
     if (jitter > 1e-4) {
       fail(
@@ -29,7 +38,7 @@ Basis::Basis(Team& team, const KernelFeatures& features) : width_(features.layou
     }
     factor_.assign(n * n, 0.0);
     for (std::size_t i = 0; i < n; ++i) {
-      if (i < rank) std::copy_n(&gram.dense[i * n], rank, &factor_[i * n]);
+      if (i < rank) std::copy_n(&gram[i * n], rank, &factor_[i * n]);
       double& diagonal = factor_[i * n + i];
       diagonal = diagonal > 0 ? diagonal * (1 + jitter) : 1;
     }
