@@ -24,8 +24,9 @@ void Gram::add(const simd::Rows<double>& x, const double* curvature, std::uint64
   if (!(total > 0)) return;
   // Systematic sampling: a row is drawn when the running sum of chances passes a whole number.
   double mark = uniform(request_->seed, key);
+  const double scale = request_->share * x.count / total;
   for (int r = 0; r < x.count; ++r) {
-    const double chance = std::min(1.0, request_->share * x.count * size(r) / total);
+    const double chance = std::min(1.0, scale * size(r));
     if ((mark += chance) < 1) continue;
     mark -= 1;
     drawn_.append(x, r);

@@ -205,15 +205,11 @@ Costs LocalRows::costs() const {
           (features_.views() > 1 ? 2 : 1) * (products + 2 * length), layout.width == layout.stride};
 }
 
-Sums LocalRows::sums(const Request& given) {
-  if (plan_.kinked()) return pass_over_rows(given);
-  // Only kinks need to see the step, which costs a second score for each row.
-  std::vector<double> point(given.point, given.point + shape_.size());
-  for (std::size_t i = 0; given.step && i < point.size(); ++i) point[i] += given.step[i];
-  Request request = given;
-  request.point = point.data(), request.step = nullptr;
-  if (!plan_.convex() || request.every > 1) return pass_over_rows(request);
+Sums LocalRows::sums(const Request& request) {
+  if (plan_.kinked() || !plan_.convex() || request.step || request.every > 1)
+    return pass_over_rows(request);
   // A solver ends where it last looked, so the pass that judges its answer has been made already.
+  std::vector<double> point(request.point, request.point + shape_.size());
   if (request.order == Order::value && point == last_point_) return last_values_;
   Sums sums = pass_over_rows(request);
   last_point_ = std::move(point), last_values_ = {sums.exact, sums.smooth, {}, {}};

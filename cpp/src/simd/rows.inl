@@ -15,6 +15,11 @@ DUALFIT_INLINE void in_streams(int count, Body body) {
   for (int r = step * kStreams; r < count; ++r) body(Constant<1>{}, r, 0);
 }
 
+/// The address may be past the end of any array, so it is not formed as a pointer into one.
+DUALFIT_INLINE void fetch_ahead(const void* from) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + 512));
+}
+
 template <class S, class T>
 bool gather_from(const Run& run, const std::size_t* rows, int count, T* out,
                  std::ptrdiff_t stride) {
@@ -36,12 +41,18 @@ bool gather_from(const Run& run, const std::size_t* rows, int count, T* out,
     }
     return finite;
   }
+  // Scattered rows are followed by nothing that will be read.
+  const bool in_order =
+      count > 0 && rows[count - 1] - rows[0] == static_cast<std::size_t>(count - 1);
   To zeros[kStreams] = {};
   in_streams(count, [&](auto n, int first, int step) {
     const S* from[n.value];
     DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) from[s] = source(first + s * step);
     for (int next = 0; next < x.length; next += kDoubles) {
       const int j = smaller(next, x.length - kDoubles);  // the last vector overlaps
+      if (in_order && next * sizeof(S) % 64 == 0) {
+        DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) fetch_ahead(from[s] + next);
+      }
       const Vec<double> center = load(x.center + j), factor = load(x.factor + j);
       DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) {
         From raw;
