@@ -173,7 +173,7 @@ void Backprop<T>::backward(Span span, Room& room) {
     kernels.backward(shape_.activation(), first ? &feed : nullptr, active(c).band(span), head,
                      trace(c).slopes.data(), head_gradient, d, sums);
     for (int p = 0; first && p < d.panels; ++p) {
-      upcoming_.fetch(design_, c, span.first + p, shape_.panels(0));
+      upcoming_.fetch(design_, in_waves_ ? (c + 1) % used_ : c, span.first + p, shape_.panels(0));
       kernels.multiply({shape_.bias_row(0) + 1, kPanel, feed.rows.count, feed.rows.dense, 1,
                         feed.rows.stride, d.data + p * d.next, d.stride, sums.data + p * sums.next,
                         kPanel, true});

@@ -32,7 +32,7 @@ class Upcoming {
   void reserve(int chunks) { slots_.resize(std::max(chunks, count_of(slots_))); }
   /// Writes the positions of a batch's chunk to `list`, and lists those of the batch after it.
   RowList take(const Batch& batch, int chunk, std::size_t* list);
-  /// Starts to fetch one of `parts` parts of a chunk of the next batch.
+  /// Starts to fetch one of `parts` parts of the rows that `take` will next give for this chunk.
   void fetch(const Design& design, int chunk, int part, int parts) const;
 
  private:
