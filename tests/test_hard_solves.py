@@ -1,5 +1,7 @@
 """Problems on which a second-order solver is apt to stall, or to lose its proof."""
 
+from decimal import Decimal
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -88,3 +90,20 @@ def test_a_limit_that_forces_a_constant_decision_costs_no_more_than_a_constant_s
 def test_an_objective_with_no_minimum_says_so():
     with pytest.warns(UserWarning, match="unbounded below"):
         dl.ConstrainedClassifier(dl.Linear(0), -dl.log_loss()).fit(*classes(300))
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("by", [1e-7, 1e-3, 1e-2])
+def test_a_tiny_divergence_keeps_its_digits(count, by):
+    X, _ = classes(30)
+    limit = dl.counterfactual_kl(2, 0, by) <= 1
+    fitted = dl.ConstrainedClassifier(constraints=limit).fit(X, np.arange(30) % count)
+
+    def probabilities(value):
+        scores = fitted.decision_function(np.column_stack([X[:, :2], np.full(30, value)]))
+        scores = scores if count > 2 else np.column_stack([0 * scores, scores])
+        odds = np.array([[Decimal(score).exp() for score in row] for row in scores])
+        return (odds / odds.sum(1, keepdims=True)).ravel()
+
+    exact = sum(p * (p / q).ln() for p, q in zip(*map(probabilities, (0, by)), strict=True)) / 30
+    assert fitted.result_.values[0] == pytest.approx(float(exact), rel=1e-7, abs=0)

@@ -22,6 +22,28 @@ def test_the_figures_hold_on_small_problems():
     assert {figure.name: figure.faulty for figure in found if figure.missed} == {}
 
 
+ONCE_FAILED = {
+    "a kernel's rounding, magnified by a sharp kink": (2571, 2000),
+    "a thin tail's rounding, likewise": (1811, 2000),
+    "a limit of zero on a kinked loss": (1007, 2000),
+    "a tight gap on a target far from zero": (2965, 2000),
+    "a gap of rates narrower than one row": (2130, 2000),
+    "gaps of rates between tiny groups": (2724, 2000),
+    "a smooth limit approached only from outside": (2389, 2000),
+    "a ratio whose least part is nearly zero": (1139, 2000),
+    "a ratio whose parts all shrink to zero": (2459, 2000),
+    "a ratio of tiny divergences": (3292, 3000),
+}
+
+
+@pytest.mark.parametrize("kind", ONCE_FAILED)
+def test_a_hard_kind_of_problem_is_solved(kind):
+    record = examine(*ONCE_FAILED[kind])
+    assert record["status"] == ("optimal" if record["convex"] else "feasible")
+    assert record["lies"] == []
+    assert not (record["constant"] and record["behind"])
+
+
 @cache
 def solved(status):
     """The first problem of a linear model that ends so, with no equality."""

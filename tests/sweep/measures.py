@@ -19,7 +19,7 @@ class Output:
         self.scores, self.views = scores, views
         if classes:
             logits = scores if classes > 2 else np.column_stack([0 * scores, scores])
-            self.log_p = log_softmax(logits, axis=1)
+            self.logits, self.log_p = logits, log_softmax(logits, axis=1)
             self.p = np.exp(self.log_p)
             self.decisions = logits.argmax(1) if decisions is None else decisions
 
@@ -78,7 +78,13 @@ def _class_losses(rng, table, twin):
     truth = np.eye(table.classes)[y]
 
     def kl(o):
-        return np.sum(o.views[0].p * (o.views[0].log_p - o.views[1].log_p), axis=1)
+        p, change = o.views[0].p, o.views[1].logits - o.views[0].logits
+        change -= np.sum(p * change, axis=1, keepdims=True)
+        near = np.clip(change, -1, 1)
+        # Unlike the plain formula, this keeps the digits of a tiny divergence.
+        small = np.log1p(np.sum(p * (np.expm1(near) - near), axis=1))
+        plain = np.sum(p * (o.views[0].log_p - o.views[1].log_p), axis=1)
+        return np.where((near == change).all(1), small, plain)
 
     found = {
         "log_loss": twin(dl.log_loss, lambda o: -o.log_p[np.arange(len(y)), y], "convex"),

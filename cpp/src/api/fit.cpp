@@ -8,6 +8,7 @@
 #include "model/learners.hpp"
 #include "problem/centre.hpp"
 #include "problem/pooled_rows.hpp"
+#include "solve/caps.hpp"
 #include "solve/convex.hpp"
 #include "solve/local.hpp"
 #include "solve/stochastic.hpp"
@@ -48,7 +49,7 @@ class Fitter {
 
   Outcome exact(const Exact& options, const Iterate* warm) {
     check(options, setup_);
-    const std::optional<Plan> moved =
+    std::optional<Plan> moved =
         origin_ == 0 ? std::nullopt : std::optional(with_centred_scores(plan_, origin_));
     Head head(*this, moved ? *moved : plan_, {nullptr, setup_.constant_heads(), 0});
     const int intercept = head.context.geometry.intercept;
@@ -56,13 +57,30 @@ class Fitter {
     Iterate start = warm ? *warm : head.start(std::vector<double>(plan_.levels.size(), 0.0), {});
     start.point[intercept] -= origin_;
     if (!warm) head.context.settle_tails(start.point);
-    Solution solution =
-        plan_.convex()
-            ? solve_convex(head.context, start, options, warm != nullptr)
-            : solve_local(head.context, start, {options.tol, options.max_iter, warm != nullptr});
-    if (!moved) return conclude(head.assess(std::move(solution)), options.tol);
-    solution.point[intercept] += origin_;
-    return conclude(Head(*this, plan_, head.snapshot).assess(std::move(solution)), options.tol);
+    const auto solve = [&] {
+      return plan_.convex()
+                 ? solve_convex(head.context, start, options, !!warm)
+                 : solve_local(head.context, start, {options.tol, options.max_iter, !!warm});
+    };
+    const Solution solution = solve();
+    if (!moved) return conclude(head.assess(solution), options.tol);
+
+    const Head whole(*this, plan_, head.snapshot);
+    const auto assess = [&](Solution centred) {
+      centred.point[intercept] += origin_;
+      centred.dual_bound = solution.dual_bound;
+      return whole.assess(std::move(centred));
+    };
+    Assessed found = assess(solution);
+    // Predictions far from zero are rounded, which can break a very tight limit. Aim inside it.
+    const double rounding = 2e-16 * std::abs(origin_) / head.context.geometry.spread;
+    if (!found.standing.met && !solution.conflict && !solution.stopped &&
+        found.standing.violation < 10 * rounding) {
+      for (Row& row : moved->rows)
+        row.form.constant += row.entry >= 0 && !row.equality ? rounding * row.unit : 0;
+      if (Assessed inside = assess(solve()); inside.standing.met) found = inside;
+    }
+    return conclude(std::move(found), options.tol);
   }
 
   Outcome stochastic(const Stochastic& options) {
@@ -134,6 +152,7 @@ class Fitter {
       std::vector<double>& point = out.solution.point;
       center_intercepts(point);
       out.sums = context.exact_sums(point);
+      settle_caps(context.plan, out.sums.data(), point.data() + rows.shape().weights());
       out.standing = context.standing(out.sums, point.data());
       out.model.theta.assign(point.begin(), point.begin() + rows.shape().weights());
       return out;

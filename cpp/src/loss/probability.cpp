@@ -109,6 +109,13 @@ void brier(const Loss&, const LossInput& in, LossOutput& out) {
   softmax_curvature(in, at.p, nullptr, 0.7, out);
 }
 
+/// Scores that differ by less than this would lose their divergence to cancellation. It is then a
+/// series in the central moments of that difference.
+constexpr double kSlight = 3e-3;
+double slight_kl(double m2, double m3, double m4) {
+  return m2 * (1.0 / 2) + m3 * (1.0 / 6) + (m4 - 3 * m2 * m2) * (1.0 / 24);
+}
+
 void counterfactual_kl(const Loss&, const LossInput& in, LossOutput& out) {
   const Probabilities a(in, in.scores, 1, true, out.scratch),
       b(in, in.other, 1, true, out.scratch + 3);
@@ -121,7 +128,9 @@ void counterfactual_kl(const Loss&, const LossInput& in, LossOutput& out) {
       const double s = in.scores[r], t = in.other[r];
       const double log_ratio = b.log[r] - a.log[r] + ((t + std::abs(t)) - (s + std::abs(s))) / 2;
       const double divergence = a.p[r] * (s - t) + log_ratio;
-      value[r] = (divergence + std::abs(divergence)) / 2;
+      const double d = t - s, m2 = a.p[r] * a.q[r] * d * d;
+      const double slight = slight_kl(m2, m2 * d * (a.q[r] - a.p[r]), m2 * (d * d - 3 * m2));
+      value[r] = std::abs(d) < kSlight ? slight : (divergence + std::abs(divergence)) / 2;
       slope[r] = a.p[r] * a.q[r] * (s - t);
       other[r] = b.p[r] - a.p[r];
       curvature[r] = b.p[r] * b.q[r];
@@ -132,6 +141,16 @@ void counterfactual_kl(const Loss&, const LossInput& in, LossOutput& out) {
     double divergence = 0;
     for (int i = r; i < n * in.outputs; i += n) divergence += a.p[i] * (a.log[i] - b.log[i]);
     out.value[r] = std::max(divergence, 0.0);
+    if (divergence < kSlight * kSlight) {
+      double mean = 0, m2 = 0, m3 = 0, m4 = 0, farthest = 0;
+      for (int i = r; i < n * in.outputs; i += n) mean += a.p[i] * (in.other[i] - in.scores[i]);
+      for (int i = r; i < n * in.outputs; i += n) {
+        const double d = in.other[i] - in.scores[i] - mean, square = a.p[i] * d * d;
+        m2 += square, m3 += square * d, m4 += square * d * d;
+        farthest = std::max(farthest, std::abs(d));
+      }
+      if (farthest < kSlight) out.value[r] = slight_kl(m2, m3, m4);
+    }
     for (int i = r; i < n * in.outputs; i += n) {
       out.slope[i] = a.p[i] * (a.log[i] - b.log[i] - divergence);
       out.other_slope[i] = b.p[i] - a.p[i];
