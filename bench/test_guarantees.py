@@ -29,11 +29,11 @@ def report(what, *misses, judged=True):
         assert test.pvalue > 0.001, what
 
 
-def verdicts(model, X, y, constraints, weights=None, **told):
+def verdicts(model, X, y, constraints, weights=None, in_order=False, **told):
     """For each constraint on its own, its certificate from each of many samples."""
     samples = np.random.default_rng(0).integers(len(y), size=(RUNS, ROWS))
     found = []
-    for rows in samples:
+    for rows in np.sort(samples) if in_order else samples:
         sample = X.iloc[rows], y[rows], None if weights is None else weights[rows]
         found.append([model.certify(*sample, constraints=[c], **told) for c in constraints])
     return list(zip(*found, strict=True))
@@ -67,6 +67,17 @@ def test_weighted_certificates(name):
 @pytest.mark.parametrize("model", [dl.Kernel(rank=30), dl.MLP((16,), "sigmoid")], ids=repr)
 def test_ranges_of_other_models(name, model):
     report(f"{name}, {type(model).__name__}", *wrong_verdicts(name, model))
+
+
+def test_rows_sorted_by_their_loss():
+    model, (X, y) = fit_case("Brier"), draw_case("Brier", POPULATION, 1)
+    losses = (model.predict_proba(X)[:, 1] - y) ** 2
+    order = np.argsort(losses)
+    limits = [dl.brier() <= losses.mean() + past for past in (-HAIR, HAIR)]
+    told = {"in_order": True, "random_state": np.random.default_rng(1)}
+    broken, kept = verdicts(model, X.iloc[order], y[order], limits, **told)
+    passed, violated = [f.passed for f in broken], [f.verdicts == ["violated"] for f in kept]
+    report("Brier, rows sorted by it", passed, violated)
 
 
 def test_the_price_of_batches():

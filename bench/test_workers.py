@@ -34,11 +34,15 @@ def fit(X, y, constraints, n_jobs):
     return model.set_params(n_jobs=n_jobs).fit(X, y).result_.objective
 
 
+def least(function):
+    return min(seconds(function) for _ in range(5))
+
+
 def in_one_process():
     X = np.empty((2, ROWS // 2, COLUMNS), np.float32)
     y = np.concatenate([labels(features(half, X[half])) for half in range(2)])
     X = X.reshape(-1, COLUMNS)
-    return fit(X, y, LIMITS, 2), min(seconds(lambda: fit(X, y, LIMITS, 2)) for _ in range(3))
+    return fit(X, y, LIMITS, 2), least(lambda: fit(X, y, LIMITS, 2))
 
 
 def on_workers(client):
@@ -63,9 +67,10 @@ def on_two_workers():
     with local_cluster(2, threads=1) as cluster, distributed.Client(cluster) as client:
         X, y = on_workers(client)
         objective = fit(X, y, LIMITS, 1)
-        taken = min(seconds(lambda: fit(X, y, LIMITS, 1)) for _ in range(3))
+        taken = least(lambda: fit(X, y, LIMITS, 1))
         a_round = hub.run(sum_rounds, {"X": X})[0]
-    return objective, taken, a_round, memory("VmHWM") / 2**20
+        idle = least(lambda: hub.run(lambda *_: None, {"X": X, "y": y}))
+    return objective, taken, a_round, idle, memory("VmHWM") / 2**20
 
 
 def beside_dask_ml():
@@ -88,13 +93,14 @@ def apart(function):
 
 
 def test_two_workers(card):
-    objective, taken, a_round, megabytes = apart(on_two_workers)
+    objective, taken, a_round, idle, megabytes = apart(on_two_workers)
     expected, threads = apart(in_one_process)
     assert objective == pytest.approx(expected, abs=1e-9)
     work = f"{ROWS:,} × {COLUMNS}, two workers"
     card.no_slower(work, taken, "two threads", threads, at_most=1.3)
     card.add("the client's memory", f"{megabytes:.0f} MB", "", "500 MB", megabytes / 500, at_most=1)
     card.add("a round of sums", duration(a_round), "the fit", duration(taken), a_round / taken)
+    card.add("a call with no work", duration(idle), "the fit", duration(taken), idle / taken)
     card.check()
 
 
