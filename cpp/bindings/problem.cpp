@@ -55,7 +55,13 @@ void bind_problem(py::module_& module) {
             return Problem::certified(specification, data.dataset, holdout, interruptible(threads));
           },
           "specification"_a, "data"_a, "holdout"_a, "threads"_a, py::keep_alive<0, 2>())
-      .def("holdout_rows", &Problem::holdout_rows)
+      .def("holdout_rows",
+           [](const Problem& problem) {
+             const std::vector<std::size_t> rows = problem.holdout_rows();
+             py::array_t<std::int64_t> array(static_cast<py::ssize_t>(rows.size()));
+             std::copy(rows.begin(), rows.end(), array.mutable_data());
+             return array;
+           })
       .def_property_readonly("names", &Problem::names)
       .def_property_readonly("convex", &Problem::convex)
       .def("solve", &solve, "solver"_a, "callback"_a, "threads"_a, Released())

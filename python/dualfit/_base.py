@@ -145,7 +145,7 @@ class ConstrainedEstimator(Assessed):
         if (holdout := as_holdout(self.confidence, self.holdout)) is None:
             return _core.Problem(specification, data, self._threads())
         problem = _core.Problem.certified(specification, data, holdout, self._threads())
-        self.holdout_rows_ = np.array(problem.holdout_rows(), dtype=np.int64)
+        self.holdout_rows_ = problem.holdout_rows()
         return problem
 
     def _solve(

@@ -170,26 +170,23 @@ Split::Split(const Dataset& data, const Specification& specification, Holdout ho
   const std::size_t rows = data.table.rows - data.unlabeled;
   training_weights_.resize(rows), held_weights_.resize(rows);
   const Shuffle shuffle(all, stream(specification.seed, Stream::holdout));
+  std::vector<std::vector<std::size_t>> lists(divide_up(sample.labeled(), kRangeRows));
   sample.with_team([&](Team& team) {
     each_range(team, rows, [&](std::size_t first, std::size_t end) {
       for (std::size_t row = first; row < end; ++row)
         training_weights_[row] = held_weights_[row] = 0;
     });
     each_range(team, sample.labeled(), [&](std::size_t first, std::size_t end) {
+      std::vector<std::size_t> list;
       for (std::size_t i = first; i < end; ++i) {
         const bool held = shuffle(sample.all().place_of(i)) < count_;
         (held ? held_weights_ : training_weights_)[sample.row(i)] = sample.weight(i);
+        if (held) list.push_back(sample.row(i));
       }
+      lists[first / kRangeRows] = std::move(list);
     });
   });
-}
-
-std::vector<std::size_t> Split::rows() const {
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < held_weights_.size(); ++row) {
-    if (held_weights_[row] > 0) rows.push_back(row);
-  }
-  return rows;
+  for (const auto& list : lists) rows_.insert(rows_.end(), list.begin(), list.end());
 }
 
 Dataset Split::training() const {

@@ -16,13 +16,14 @@ class Split {
   Dataset held_out() const;
   /// How many rows are held out in all, and which of this process's own.
   std::size_t count() const { return count_; }
-  std::vector<std::size_t> rows() const;
+  const std::vector<std::size_t>& rows() const { return rows_; }
   const CertifyOptions& options() const { return holdout_.options; }
 
  private:
   Dataset data_;
   Holdout holdout_;
   std::size_t count_ = 0;
+  std::vector<std::size_t> rows_;
   Buffer<double> training_weights_, held_weights_;
 };
 

@@ -95,7 +95,7 @@ def _fit(
     problem = estimator._pose(**arguments)
     options = None if isinstance(estimator.solver, str) else estimator.solver._to_core()
     model, _ = problem.solve(options, relay if observed else None, estimator._threads())
-    held = whole_rows(link.pieces, np.array(problem.holdout_rows(), dtype=np.int64))
+    held = whole_rows(link.pieces, problem.holdout_rows())
     return held, packed(model) if link.rank == 0 else None
 
 
