@@ -77,7 +77,7 @@ def test_rows_sorted_by_their_loss():
     told = {"in_order": True, "random_state": np.random.default_rng(1)}
     broken, kept = verdicts(model, X.iloc[order], y[order], limits, **told)
     passed, violated = [f.passed for f in broken], [f.verdicts == ["violated"] for f in kept]
-    report("Brier, rows sorted by it", passed, violated)
+    report("Brier, with the rows sorted by it", passed, violated)
 
 
 def test_the_price_of_batches():
