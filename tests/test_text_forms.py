@@ -18,6 +18,7 @@ SPELLED = [
     "brier(by=['sex', 'race']) <= 0.2",
     "squared_error(where={'sex': 'Female', 'age': between(18, inf)}) <= 3",
     "absolute_error(where={3: [1, 2.5]}) <= 1",
+    "absolute_error(where={3: [9007199254740992, 9007199254740994.0, 1e+16]}) <= 1",
     "huber(delta=2) - pinball(quantile=0.9) <= 0",
     "mean_prediction(of=True) == -0.25",
     "accuracy() >= 0.9",

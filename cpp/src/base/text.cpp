@@ -69,7 +69,11 @@ std::string level_text(const Value& value) {
 }
 
 std::string literal(const Value& value) {
-  return as_number(value) ? level_text(value) : quote(level_text(value));
+  const std::string text = level_text(value);
+  const std::optional<double> number = as_number(value);
+  if (!number) return quote(text);
+  // An integer this large would be read back as a name, since a float could not hold every such.
+  return std::abs(*number) > 0x1p53 && std::abs(*number) < 1e16 ? text + ".0" : text;
 }
 
 std::optional<double> as_number(const Value& value) {
