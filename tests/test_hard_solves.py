@@ -107,3 +107,14 @@ def test_a_tiny_divergence_keeps_its_digits(count, by):
 
     exact = sum(p * (p / q).ln() for p, q in zip(*map(probabilities, (0, by)), strict=True)) / 30
     assert fitted.result_.values[0] == pytest.approx(float(exact), rel=1e-7, abs=0)
+
+
+def test_the_tail_of_predictions_far_from_zero():
+    def fit(by):
+        limit = dl.cvar(dl.mean_prediction(), 0.1) <= by + 3
+        return dl.ConstrainedRegressor(constraints=limit).fit(*regression(by)).result_
+
+    plain, moved = fit(0), fit(1e3)
+    assert plain.status == moved.status == "optimal"
+    assert plain.multipliers[0] > 0
+    assert moved.objective == pytest.approx(plain.objective, abs=1e-8)

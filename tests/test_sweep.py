@@ -26,6 +26,7 @@ ONCE_FAILED = {
     "a kernel's rounding, magnified by a sharp kink": (2571, 2000),
     "a thin tail's rounding, likewise": (1811, 2000),
     "a limit of zero on a kinked loss": (1007, 2000),
+    "a last gain below a kernel's rounding": (1052, 2000),
     "a tight gap on a target far from zero": (2965, 2000),
     "a gap of rates narrower than one row": (2130, 2000),
     "gaps of rates between tiny groups": (2724, 2000),

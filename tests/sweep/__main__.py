@@ -13,6 +13,7 @@ import dualfit as dl
 
 from .figures import figures
 from .recheck import examine
+from .tables import PUBLIC, public_data
 
 HANG = 120  # seconds of processor time
 
@@ -34,6 +35,8 @@ def run(waiting, jobs):
     """Each problem has a process of its own, so that a crash or a hang is counted and survived."""
     context, running = multiprocessing.get_context("fork"), {}
     dl.ConstrainedClassifier().fit([[0], [1]], [0, 1])  # imports all, once
+    for name in PUBLIC:
+        public_data(name)
     while waiting or running:
         while waiting and len(running) < jobs:
             seed, (ours, theirs) = waiting.pop(0), context.Pipe(duplex=False)

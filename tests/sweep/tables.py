@@ -1,7 +1,7 @@
 """Awkward tables: generated ones, and samples of the public data sets."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -105,11 +105,16 @@ def draw(rng, classes, most_rows):
     return table
 
 
+@cache
+def public_data(name):
+    return PUBLIC[name][0]()
+
+
 def _public(rng, rows, classes):
     names = {0: ["communities"], 2: ["adult", "adult", "compas", "german"]}.get(classes, ["drug"])
     name = str(rng.choice(names))
-    read, flag, group = PUBLIC[name]
-    X, y = read()
+    _, flag, group = PUBLIC[name]
+    X, y = public_data(name)
     chosen = rng.permutation(len(X))[:rows]
     X, y = X.iloc[chosen].reset_index(drop=True), y.to_numpy()[chosen]
     levels, y = np.unique(y, return_inverse=True) if classes else ((), y)

@@ -46,8 +46,10 @@ Plan with_centred_means(Plan plan, double origin) {
 
 Plan with_centred_scores(Plan plan, double origin) {
   for (Loss& loss : plan.losses) {
-    loss.origin = origin;
-    if (loss.affine()) loss.parameter = 0;
+    if (loss.affine())
+      loss.parameter = 0;
+    else
+      loss.origin = origin;
   }
   return plan;
 }

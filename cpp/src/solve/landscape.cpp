@@ -139,8 +139,7 @@ std::optional<double> Landscape::lower_bound(const Tangent& t, const Vector& mul
       (metric.array() > 0).select(metric.array().rsqrt(), 0) / std::pow(context.geometry.spread, 2);
   double terms = cancelled ? t.x.cwiseProduct(inverse).norm() : 0;
   for (const Loss& loss : context.plan.losses) {
-    if (!loss.is(LossType::residual) && !loss.affine())
-      terms = std::max(terms, std::abs(loss.origin) / loss.spread);
+    if (!loss.is(LossType::residual)) terms = std::max(terms, std::abs(loss.origin) / loss.spread);
   }
   const double noise =
       weight * (kVanishing + kRounding * std::max(terms, std::sqrt(metric.dot(t.x.cwiseAbs2()))));

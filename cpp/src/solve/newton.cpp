@@ -170,7 +170,10 @@ bool Newton::advance() {
   const double distance = std::sqrt(moving.dot(step.cwiseAbs2()));
   const double farthest = std::min(reach, 10 * (1 + std::sqrt(moving.dot(here_.x.cwiseAbs2()))));
   const double start = merit(here_);
-  const double rounding = 1e-14 * (std::abs(here_.f) + (1 + prices_.sum()) * (1 + farthest / 100));
+  // A gain this slight can be lost in a kernel's rounding, so the model is trusted instead.
+  const bool slight = !kinked_ && direction_.gain < 1e-11;
+  const double rounding =
+      (slight ? 1e-11 : 1e-14) * (std::abs(here_.f) + (1 + prices_.sum()) * (1 + farthest / 100));
   const bool refresh = wants_curvature();
   // Curvature rides along with a trial that is likely to be taken. Kinks need it to see the step.
   const auto order = [&](int attempt) {
