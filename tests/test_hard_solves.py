@@ -118,3 +118,12 @@ def test_the_tail_of_predictions_far_from_zero():
     assert plain.status == moved.status == "optimal"
     assert plain.multipliers[0] > 0
     assert moved.objective == pytest.approx(plain.objective, abs=1e-8)
+
+
+def test_a_sampled_hessian_that_misses_extreme_rows_is_given_up():
+    rng = np.random.default_rng(0)
+    Z = rng.standard_normal((25_000, 10))
+    X, y = Z * np.abs(rng.standard_t(1.5, Z.shape)), Z.sum(1)
+    model, solver = dl.Kernel("polynomial", rank=90), dl.Exact(max_iter=30)
+    fitted = dl.ConstrainedRegressor(model, solver=solver, random_state=0).fit(X, y)
+    assert fitted.result_.status == "optimal"

@@ -212,7 +212,14 @@ void Newton::accept(Tangent next, const Vector& white_step, double length, bool 
         8.0 * static_cast<double>(earlier_.size() * (here_.jacobian.size() + 2 * here_.x.size()));
     if (earlier_.size() > kMostRemembered || bytes > kUpdateBytes / 4) earlier_.pop_front();
   }
-  if (length < (kinked_ ? 1e-4 : 0.1)) damping_ = std::min(std::max(damping_ * 30, 1e-10), 1e3);
+  if (length < 0.01 && request_.share < 1) {
+    // The sample has missed rows with extreme features, which no damping makes up for.
+    const Costs costs = context_.rows.costs();
+    expense_ += (1 - request_.share) * costs.curvature / costs.gradient;
+    request_.share = 1, refresh = true, next.sums.curvature = {};
+  } else if (length < (kinked_ ? 1e-4 : 0.1)) {
+    damping_ = std::min(std::max(damping_ * 30, 1e-10), 1e3);
+  }
   if (length == 1) damping_ = std::max(damping_ / 30, kLeastDamping);
   const bool slow = direction_.decrement > 0.3 * last_decrement_ && direction_.decrement < 1e-4;
   if (refresh && slow && convex_) request_.share = std::min(1.0, 3 * request_.share);
