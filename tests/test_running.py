@@ -188,7 +188,9 @@ for fits in (200, 1000):
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads glibc's count of the heap")
 def test_a_thousand_fits_leave_no_memory_behind():
-    before, after = map(int, run_python("-c", REPEATED, PYTHONMALLOC="malloc").split())
+    # Blocks in the allocators' own caches would count as in use.
+    uncached = {"PYTHONMALLOC": "malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    before, after = map(int, run_python("-c", REPEATED, **uncached).split())
     assert after - before < 16_000
 
 
