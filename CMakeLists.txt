@@ -37,7 +37,13 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "simd/kernels.cpp$")
-add_library(dualfit ${sources})
+# Code that runs once for a problem, not for a row, is not worth the optimiser's time.
+set(cold ${sources})
+list(FILTER cold INCLUDE REGEX "/(api/.*|problem/(builder|compile|grammar|kinds|lower|means|spelling)).cpp$")
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# It is linked last, since the linker keeps the first copy of a template that it meets.
+list(REMOVE_ITEM sources ${cold})
+add_library(dualfit ${sources} ${cold})
 add_library(dualfit::dualfit ALIAS dualfit)
 set_target_properties(dualfit PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -48,10 +54,6 @@ target_include_directories(dualfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_compile_definitions(dualfit PRIVATE Eigen=dualfit_eigen EIGEN_DONT_PARALLELIZE)
 target_link_libraries(dualfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
 
-# Code that runs once for a problem, not for a row, is not worth the optimiser's time.
-set(cold ${sources})
-list(FILTER cold INCLUDE REGEX "/(api/.*|problem/(builder|compile|grammar|kinds|lower|means|spelling)).cpp$")
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 # Much of a build goes on reading the standard headers. A compiler cache would trip over this.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   target_precompile_headers(dualfit PRIVATE <algorithm> <atomic> <chrono> <cmath> <condition_variable>

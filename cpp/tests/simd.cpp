@@ -1,4 +1,6 @@
 // The kernels on rows and panels, in every usable table.
+#include <numeric>
+
 #include "simd_support.hpp"
 
 namespace simd_tests {
@@ -48,36 +50,78 @@ TEST_CASE_TEMPLATE("multiply takes every height of tile, and deep and tall produ
   });
 }
 
-template <class Source, class T>
-void check_gather(const RealKernels<T>& kernels, int length) {
-  const std::vector<std::size_t> rows = {4, 0, 8, 4, 1, 7};
-  auto source = noise<Source>(9 * 50);
-  const Doubles center = noise(length), factor = noise(length);
-  const Run run{source.data(), sizeof(Source) == 4, 50, length, center.data(), factor.data()};
-  auto out = noise<T>(6 * kStride);
-  Doubles expected = widened(out);
-  for (int r = 0; r < 6; ++r) {
-    for (int j = 0; j < length; ++j)
-      expected[r * kStride + j] = (source[rows[r] * 50 + j] - center[j]) * factor[j];
+/// Thirty rows of the caller's, laid out by rows or by columns.
+template <class Source>
+struct Given {
+  Given(int length, bool packed) : center(noise(length)), factor(noise(length)) {
+    for (int j = 0; j < length; ++j) columns.push_back(&values[packed ? j : 30 * j]);
+    run = {columns.data(), packed,        sizeof(Source) == 4, packed ? 50 : 1,
+           length,         center.data(), factor.data()};
   }
-  source[length] = source[2 * 50] = NAN;  // in a column and a row that are not read
-  CHECK(kernels.gather(run, rows.data(), 6, out.data(), kStride));
-  check_close(out, expected, 2);
-  for (int j : {0, length - 1}) {
-    for (Source bad : {NAN, -INFINITY}) {
-      source[7 * 50 + j] = bad;
-      CHECK_FALSE(kernels.gather(run, rows.data(), 6, out.data(), kStride));
-      source[7 * 50 + j] = 0;
+  Source& at(std::size_t r, int j) { return values[run.packed ? 50 * r + j : 30 * j + r]; }
+
+  std::vector<Source> values = noise<Source>(30 * 50);
+  Doubles center, factor;
+  std::vector<const void*> columns;
+  Run run;
+};
+
+template <class Body>
+void each_source(Body body) {
+  std::vector<std::size_t> in_order(19);
+  std::iota(in_order.begin(), in_order.end(), 3);
+  for (const auto& rows : {in_order, std::vector<std::size_t>{3, 0, 8, 4, 1, 7, 7, 5, 11}}) {
+    for (int length : {1, 3, 16, 37}) {
+      for (bool packed : {false, true}) {
+        INFO(rows.size(), " rows by ", length, ", packed: ", packed);
+        body(Given<float>(length, packed), rows), body(Given<double>(length, packed), rows);
+      }
     }
   }
 }
 
 TEST_CASE_TEMPLATE("gather scales rows, and notices what is not finite", T, float, double) {
   each_table([](const Kernels& table) {
-    for (int length : {1, 3, 16, 37}) {
-      check_gather<float>(kernels_of<T>(table), length);
-      check_gather<double>(kernels_of<T>(table), length);
-    }
+    each_source([&](auto&& x, const std::vector<std::size_t>& rows) {
+      const int count = static_cast<int>(rows.size()), length = x.run.length;
+      auto out = noise<T>(count * kStride);
+      Doubles expected = widened(out);
+      for (int r = 0; r < count; ++r) {
+        for (int j = 0; j < length; ++j)
+          expected[r * kStride + j] = (x.at(rows[r], j) - x.center[j]) * x.factor[j];
+      }
+      const auto gather = [&] {
+        return kernels_of<T>(table).gather(x.run, rows.data(), count, out.data(), kStride);
+      };
+      x.at(3, length) = x.at(2, 0) = NAN;  // in a column and a row that are not read
+      CHECK(gather());
+      check_close(out, expected, 2);
+      for (std::size_t row : {rows[2], rows.back()}) {
+        for (int j : {0, length - 1}) {
+          x.at(row, j) = j == 0 ? NAN : -INFINITY;
+          CHECK_FALSE(gather());
+          x.at(row, j) = 0;
+        }
+      }
+    });
+  });
+}
+
+TEST_CASE("gather_and_score gives the bits of gather and score") {
+  each_table([](const Kernels& table) {
+    each_source([&](auto&& x, const std::vector<std::size_t>& rows) {
+      const int count = static_cast<int>(rows.size());
+      const Doubles weights = noise(kStride);
+      const Indices starts(count + 1, 0);
+      Doubles out = noise(count * kStride), apart = out, scores = noise(count + 1),
+              expected = scores;
+      table.dual.gather(x.run, rows.data(), count, apart.data(), kStride);
+      table.score({count, kStride, apart.data(), {starts.data(), nullptr, nullptr}}, weights.data(),
+                  expected.data());
+      CHECK(table.gather_and_score(x.run, rows.data(), count, out.data(), kStride, weights.data(),
+                                   scores.data()));
+      CHECK((out == apart && scores == expected));
+    });
   });
 }
 

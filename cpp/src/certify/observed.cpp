@@ -63,10 +63,10 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
     hasher.hash(encoded, sample_, rows, &hashes_[rows.first]);
     for (std::size_t v = 0; v <= views.size(); ++v) {
       const View* view = v > 0 ? &views[v - 1] : nullptr;
-      score_rows(
-          linear && !view ? encoded : model.features->compute(design, rows, view, room.features),
-          model.heads.data(), model.features->layout().width, model.outputs(),
-          &room.scores[v * run]);
+      const Scoring scoring{model.heads.data(), model.features->layout().width, model.outputs(),
+                            &room.scores[v * run]};
+      scoring.apply(linear && !view ? encoded
+                                    : model.features->compute(design, rows, view, room.features));
     }
     for (std::size_t i = 0; i < room.scores.size(); ++i) {
       double& value = room.scores[i];

@@ -8,7 +8,7 @@
 #include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "data/level.hpp"
-#include "data/moments.hpp"
+
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
@@ -40,7 +40,7 @@ void prefetch_bytes(const void* from, std::size_t bytes) {
 }  // namespace
 
 Design::Design(const Encoding& encoding, const Sample& sample)
-    : encoding_(encoding), sample_(sample) {
+    : encoding_(encoding), sample_(sample), runs_(encoding.columns.size()) {
   const Table& table = sample.table();
   const ColumnIndex index(table);
   row_length_ = encoding.layout.stride;
@@ -61,8 +61,8 @@ Design::Design(const Encoding& encoding, const Sample& sample)
   }
   blank[encoding.layout.constant] = encoding.constant;
   blank_ = {{blank.begin(), blank.end()}, blank};
-  for (const Stretch& stretch : stretches_) {
-    if (stretch.position == blank_from_) blank_from_ += stretch.run.length;
+  for (std::size_t s = 0; s < stretches_.size(); ++s) {
+    if (stretches_[s].position == blank_from_) blank_from_ += runs_.all()[s].length;
   }
   blank_from_ -= blank_from_ % simd::kPad;
 }
@@ -100,17 +100,12 @@ void Design::bind_numbers(int c) {
     from_matrix_[sources_[c]] = c;
   } else if (position >= encoding_.layout.stride || column.missing_feature) {
     singles_.push_back({c, {}, {}});
-  } else if (!stretches_.empty() && stretches_.back().column + stretches_.back().run.length == c &&
-             adjacent(table.columns[sources_[c - 1]], source)) {
-    ++stretches_.back().run.length;
   } else {
-    const simd::Run run{source.values.data,
-                        source.values.single,
-                        source.stride,
-                        1,
-                        &encoding_.center[column.first],
-                        &encoding_.factor[column.first]};
-    stretches_.push_back({run, c, position});
+    const bool follows =
+        !stretches_.empty() && stretches_.back().column + runs_.all().back().length == c;
+    if (runs_.add(source, follows, &encoding_.center[column.first],
+                  &encoding_.factor[column.first]))
+      stretches_.push_back({c, position});
   }
 }
 
@@ -222,8 +217,7 @@ class Design::Writer {
 };
 
 template <class T>
-void Design::encode(RowList list, Reader<T>& reader) const {
-  const Table& table = sample_.table();
+void Design::start_block(RowList list, Reader<T>& reader) const {
   Block<T>& block = reader.plain;
   block.reset(list.count, encoding_.layout.stride);
   reader.rows.resize(list.count);
@@ -233,12 +227,22 @@ void Design::encode(RowList list, Reader<T>& reader) const {
   T* to = block.row(0) + blank_from_;
   for (int r = 0, stride = block.stride, length = stride - blank_from_; r < list.count; ++r)
     copy_groups(blank, length, to + r * stride);
+}
+
+template <class T>
+void Design::encode(RowList list, Reader<T>& reader) const {
+  start_block(list, reader);
+  const Table& table = sample_.table();
+  Block<T>& block = reader.plain;
+  const std::size_t* const rows = reader.rows.data();
   Writer<T> writer(encoding_, sample_, reader);
-  for (const Stretch& stretch : stretches_) {
+  for (std::size_t s = 0; s < stretches_.size(); ++s) {
+    const Stretch& stretch = stretches_[s];
+    const simd::Run& run = runs_.all()[s];
     T* const place = block.row(0) + stretch.position;
-    if (simd::kernels_of<T>().gather(stretch.run, rows, list.count, place, block.stride)) continue;
+    if (simd::kernels_of<T>().gather(run, rows, list.count, place, block.stride)) continue;
     for (int r = 0; r < list.count; ++r) {
-      for (int c = stretch.column; c < stretch.column + stretch.run.length; ++c) {
+      for (int c = stretch.column; c < stretch.column + run.length; ++c) {
         writer.put_number(r, encoding_.columns[c], number_at(table, sources_[c], rows[r]));
       }
     }
@@ -271,7 +275,9 @@ void Design::encode(RowList list, Reader<T>& reader) const {
 
 template <class T>
 void Design::remember(Team& team) {
-  const bool plain = singles_.empty() && from_matrix_.empty() && stretches_.size() <= 4;
+  const std::vector<simd::Run>& runs = runs_.all();
+  const bool plain = singles_.empty() && from_matrix_.empty() && runs.size() <= 4 &&
+                     std::all_of(runs.begin(), runs.end(), [](auto& run) { return run.packed; });
   const double bytes = (2 + sizeof(T)) * row_length_ * static_cast<double>(sample_.size());
   if (bytes > (plain ? kRememberedPlainBytes : kRememberedBytes)) return;
   // One piece of memory, on huge pages, so that scattered reads do not also miss the page table.
@@ -337,10 +343,10 @@ void Design::prefetch(RowList list) const {
       const std::int32_t first = all.sparse.start[list[r]];
       prefetch_bytes(all.sparse.index + first, 4 * simd::kPad);
       prefetch_bytes(all.sparse.value + first, 4 * simd::kPad);
-    } else if (stretches_.size() == 1) {
-      const simd::Run& run = stretches_[0].run;
+    } else if (stretches_.size() == 1 && runs_.all()[0].packed) {
+      const simd::Run& run = runs_.all()[0];
       const std::ptrdiff_t size = run.single ? 4 : 8, row = sample_.row(list[r]);
-      prefetch_bytes(static_cast<const char*>(run.data) + row * run.row_stride * size,
+      prefetch_bytes(static_cast<const char*>(run.columns[0]) + row * run.row_stride * size,
                      run.length * size);
     }
   }
@@ -370,6 +376,22 @@ simd::Rows<T> Design::read(RowList list, const View* view, Reader<T>& reader) co
   if (!view) return plain;
   view->apply(plain, reader.replaced);
   return reader.replaced.rows();
+}
+
+simd::Rows<double> Design::score(RowList list, const double* head, Reader<double>& reader,
+                                 double* scores) const {
+  const simd::Kernels& kernels = simd::kernels();
+  if (stretches_.size() == 1 && singles_.empty() && from_matrix_.empty() &&
+      std::get<Block<double>>(remembered_).count == 0) {
+    start_block(list, reader);
+    Block<double>& block = reader.plain;
+    if (kernels.gather_and_score(runs_.all()[0], reader.rows.data(), list.count, block.row(0),
+                                 block.stride, head, scores))
+      return block.rows();
+  }
+  const simd::Rows<double> x = read(list, nullptr, reader);
+  kernels.score(x, head, scores);
+  return x;
 }
 
 template simd::Rows<float> Design::read(RowList, const View*, Reader<float>&) const;

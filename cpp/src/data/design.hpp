@@ -7,6 +7,7 @@
 
 #include "data/block.hpp"
 #include "data/encoding.hpp"
+#include "data/runs.hpp"
 #include "data/view.hpp"
 
 namespace dualfit::detail {
@@ -49,11 +50,13 @@ class Design {
   /// `view` may be null, for the rows as they are.
   template <class T>
   simd::Rows<T> read(RowList rows, const View* view, Reader<T>& reader) const;
+  /// Reads the rows as they are, and writes their products with `head`.
+  simd::Rows<double> score(RowList rows, const double* head, Reader<double>& reader,
+                           double* scores) const;
 
  private:
-  /// Dense numeric features that one simd::Run covers.
+  /// Where the dense numeric features of a run start.
   struct Stretch {
-    simd::Run run;
     int column, position;
   };
   /// A column that is encoded row by row.
@@ -70,6 +73,8 @@ class Design {
   template <class T>
   class Writer;
   template <class T>
+  void start_block(RowList rows, Reader<T>& reader) const;
+  template <class T>
   void encode(RowList rows, Reader<T>& reader) const;
   template <class T>
   simd::Rows<T> recall(RowList rows, Reader<T>& reader) const;
@@ -78,7 +83,8 @@ class Design {
   const Sample& sample_;
   std::vector<std::size_t> sources_;  // the table's column for each encoded one
   std::vector<int> from_matrix_;      // the encoded column for each sparse one, or -1
-  std::vector<Stretch> stretches_;
+  Runs runs_;
+  std::vector<Stretch> stretches_;  // one for each run
   std::vector<Single> singles_;
   std::tuple<std::vector<float>, std::vector<double>> blank_;  // the dense part of a row of zeros
   int blank_from_ = 0;  // stretches overwrite all that comes before this

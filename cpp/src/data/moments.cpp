@@ -5,6 +5,7 @@
 #include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "data/encoding.hpp"
+#include "data/runs.hpp"
 #include "data/selection.hpp"
 #include "simd/dispatch.hpp"
 
@@ -39,15 +40,11 @@ void sweep_dense(Team& team, const Sample& sample, const std::size_t* columns, i
   const int width = round_up(count, simd::kPad);
   const std::vector<double> zeros(width, 0.0), ones(width, 1.0);
   std::vector<double> shift(width, 0.0), sums(4 * width, 0.0);
-  std::vector<simd::Run> runs;
+  Runs runs(count);
   for (int j = 0; j < count; ++j) {
     const Column& column = table.columns[columns[j]];
     shift[j] = number_at(table, columns[j], sample.row(0));
-    if (j == 0 || !adjacent(table.columns[columns[j - 1]], column)) {
-      runs.push_back(
-          {column.values.data, column.values.single, column.stride, 0, &zeros[0], &ones[0]});
-    }
-    ++runs.back().length;
+    runs.add(column, true, zeros.data(), ones.data());
   }
   const std::size_t blocks = divide_up(sample.labeled(), kBlockRows);
   const simd::Kernels& kernels = simd::kernels();
@@ -61,7 +58,7 @@ void sweep_dense(Team& team, const Sample& sample, const std::size_t* columns, i
     for (int r = 0; r < block.count; ++r)
       rows[r] = sample.row(block.first + r), weights[r] = sample.weight(block.first + r);
     double* place = raw.data();
-    for (const simd::Run& run : runs) {
+    for (const simd::Run& run : runs.all()) {
       kernels.dual.gather(run, rows, block.count, place, width);
       place += run.length;
     }
@@ -193,11 +190,6 @@ void pool(const Sample& sample, std::vector<Moments>& moments) {
 }
 
 }  // namespace
-
-bool adjacent(const Column& a, const Column& b) {
-  return a.values.single == b.values.single && a.stride == b.stride &&
-         (a.values + 1).data == b.values.data;
-}
 
 std::vector<Moments> find_moments(Team& team, const Sample& sample,
                                   const std::vector<std::size_t>& columns, bool impute) {

@@ -22,7 +22,4 @@ struct Moments {
 std::vector<Moments> find_moments(Team& team, const Sample& sample,
                                   const std::vector<std::size_t>& columns, bool impute);
 
-/// Whether column b lies right after column a in memory, so that one simd::Run covers both.
-bool adjacent(const Column& a, const Column& b);
-
 }  // namespace dualfit::detail

@@ -174,6 +174,16 @@ Sample::Sample(Dataset data, const Task& task, int threads)
     fail("Every sample weight is zero. At least one row needs a positive weight.");
 }
 
+void Sample::read(RowList rows, double* targets, double* weights) const {
+  if (rows.list || !kept_.empty() || rows.first + rows.count > labeled_) {
+    for (int r = 0; r < rows.count; ++r) targets[r] = target(rows[r]), weights[r] = weight(rows[r]);
+    return;
+  }
+  std::copy_n(data_.targets + rows.first, rows.count, targets);
+  data_.weights ? std::copy_n(data_.weights + rows.first, rows.count, weights)
+                : std::fill_n(weights, rows.count, 1.0);
+}
+
 void Sample::keep_weighted(Team& team) {
   const std::size_t rows = data_.table.rows, labeled = rows - data_.unlabeled;
   const auto counts = [&](std::size_t r) { return r >= labeled || data_.weights[r] > 0; };

@@ -73,6 +73,9 @@ class Sample {
     return data_.weights && position < labeled_ ? data_.weights[row(position)] : 1;
   }
 
+  /// The same for several rows.
+  void read(RowList rows, double* targets, double* weights) const;
+
   /// Starts to fetch a row's target and weight.
   void prefetch(std::size_t position) const {
     if (position >= labeled_) return;

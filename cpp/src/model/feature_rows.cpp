@@ -1,7 +1,5 @@
 #include "model/feature_rows.hpp"
 
-#include "simd/dispatch.hpp"
-
 namespace dualfit::detail {
 namespace {
 
@@ -41,6 +39,15 @@ simd::Rows<double> FeatureRows::read(RowList rows, int view, FeatureRoom& room) 
   return room.block.rows();
 }
 
+simd::Rows<double> FeatureRows::score(RowList rows, int view, FeatureRoom& room,
+                                      const Scoring& scoring) const {
+  if (remembered_.empty())
+    return features_->score(design_, rows, view > 0 ? &views_[view - 1] : nullptr, room, scoring);
+  const simd::Rows<double> x = read(rows, view, room);
+  scoring.apply(x);
+  return x;
+}
+
 std::vector<double> FeatureRows::heads(const double* theta, int outputs) const {
   std::vector<double> heads(theta, theta + static_cast<std::ptrdiff_t>(outputs) * width());
   for (int k = 0; basis_ && k < outputs; ++k)
@@ -54,12 +61,6 @@ void FeatureRows::to_theta_gradients(double* gradients, int count, std::ptrdiff_
   basis_->transform(gradients, count, stride, changed.data());
   for (std::ptrdiff_t i = 0; i < count; ++i)
     std::copy_n(&changed[i * width()], width(), gradients + i * stride);
-}
-
-void score_rows(const simd::Rows<double>& x, const double* heads, int width, int outputs,
-                double* scores) {
-  for (std::ptrdiff_t k = 0; k < outputs; ++k)
-    simd::kernels().score(x, heads + k * width, scores + k * x.count);
 }
 
 }  // namespace dualfit::detail

@@ -30,6 +30,8 @@ class FeatureRows {
   /// Keeps dense features that are costly to compute, if they fit in memory.
   void remember(Team& team);
   simd::Rows<double> read(RowList rows, int view, FeatureRoom& room) const;
+  /// Reads the rows, and scores them.
+  simd::Rows<double> score(RowList rows, int view, FeatureRoom& room, const Scoring& scoring) const;
 
   /// The heads, one for each output, that a solver's `theta` stands for.
   std::vector<double> heads(const double* theta, int outputs) const;
@@ -43,9 +45,5 @@ class FeatureRows {
   std::shared_ptr<const Basis> basis_;
   Buffer<double> remembered_;
 };
-
-/// Writes the scores of `outputs` heads, `width` apart, as one run of rows for each.
-void score_rows(const simd::Rows<double>& x, const double* heads, int width, int outputs,
-                double* scores);
 
 }  // namespace dualfit::detail

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/design.hpp"
+#include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
 
@@ -17,6 +18,18 @@ struct FeatureRoom {
   Reader<float> single_reader;
   std::vector<Buffer<float>> layers;
   Block<double> block;
+};
+
+/// The weights of each output, `width` apart, and where their scores go, a run of rows for each.
+struct Scoring {
+  const double* heads;
+  int width, outputs;
+  double* scores;
+
+  void apply(const simd::Rows<double>& x, std::ptrdiff_t first_output = 0) const {
+    for (std::ptrdiff_t k = first_output; k < outputs; ++k)
+      simd::kernels().score(x, heads + k * width, scores + k * x.count);
+  }
 };
 
 class Features {
@@ -32,6 +45,13 @@ class Features {
   /// The result lives until the next use of `room`.
   virtual simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
                                      FeatureRoom& room) const = 0;
+  /// Computes the features, and scores them.
+  virtual simd::Rows<double> score(const Design& design, RowList rows, const View* view,
+                                   FeatureRoom& room, const Scoring& scoring) const {
+    const simd::Rows<double> x = compute(design, rows, view, room);
+    scoring.apply(x);
+    return x;
+  }
 
  protected:
   /// Writes the constant and the padding of each row of a dense block.
@@ -56,6 +76,13 @@ class LinearFeatures : public Features {
   simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
                              FeatureRoom& room) const override {
     return design.read(rows, view, room.reader);
+  }
+  simd::Rows<double> score(const Design& design, RowList rows, const View* view, FeatureRoom& room,
+                           const Scoring& scoring) const override {
+    if (view) return Features::score(design, rows, view, room, scoring);
+    const simd::Rows<double> x = design.score(rows, scoring.heads, room.reader, scoring.scores);
+    scoring.apply(x, 1);
+    return x;
   }
 };
 

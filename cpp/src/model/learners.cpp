@@ -154,8 +154,9 @@ class HeadLearner : public Learner {
     room.scores.resize(rows_.views() * outputs_ * rows.count);
     room.slopes.resize(room.scores.size());
     for (int view = 0; view < rows_.views(); ++view) {
-      room.x[view] = rows_.read(rows, view, room.features[view]);
-      score_rows(room.x[view], heads, width_, outputs_, &room.scores[view * outputs_ * rows.count]);
+      room.x[view] =
+          rows_.score(rows, view, room.features[view],
+                      {heads, width_, outputs_, &room.scores[view * outputs_ * rows.count]});
     }
     judge(c, worker, rows, room.scores.data(), room.slopes.data());
     for (int run = 0; run < rows_.views() * outputs_; ++run) {

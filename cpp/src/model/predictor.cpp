@@ -4,7 +4,7 @@
 
 #include "base/decision.hpp"
 #include "base/text.hpp"
-#include "model/feature_rows.hpp"
+
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
@@ -40,8 +40,8 @@ void Predictor::predict(const Design& design, RowList rows, Room& room, const Ou
   const int count = rows.count, runs = outputs();
   room.scores.resize(count * runs);
   double* scores = room.scores.data();
-  score_rows(features->compute(design, rows, nullptr, room.features), heads.data(),
-             features->layout().width, runs, scores);
+  features->score(design, rows, nullptr, room.features,
+                  {heads.data(), features->layout().width, runs, scores});
   for (int i = 0; i < count * runs; ++i) {
     if (!std::isfinite(scores[i])) refuse_overflow(design.sample().row(rows[i % count]));
   }

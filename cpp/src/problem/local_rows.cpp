@@ -61,11 +61,12 @@ class alignas(128) LocalRows::Worker {
     const Request& request = pass.request;
     scores_.resize(x_.size() * run), start_.resize(run), change_.resize(run);
     for (int view = count_of(x_) - 1; view >= 0; --view) {
-      x_[view] = features_.read(rows, view, rooms_[view]);
       double* scores = &scores_[view * run];
-      score_rows(x_[view], pass.heads.data(), shape_.width, shape_.outputs, scores);
+      x_[view] = features_.score(rows, view, rooms_[view],
+                                 {pass.heads.data(), shape_.width, shape_.outputs, scores});
       if (!request.step) continue;
-      score_rows(x_[view], pass.head_changes.data(), shape_.width, shape_.outputs, change_.data());
+      Scoring{pass.head_changes.data(), shape_.width, shape_.outputs, change_.data()}.apply(
+          x_[view]);
       for (int i = 0; i < run; ++i) start_[i] = std::exchange(scores[i], scores[i] + change_[i]);
     }
     tally.start(rows, shape_.outputs, request.smoothing, request.order);
@@ -109,11 +110,17 @@ class alignas(128) LocalRows::Worker {
     factors_.resize(tally.pairs);
     const std::ptrdiff_t size = shape_.size();
     for (int k = 0; k < shape_.outputs; ++k, slopes += x.count) {
-      for (int i = 0; i < tally.pairs; ++i)
-        factors_[i] = tally.weight[tally.row[i]] * slopes[tally.row[i]];
       for (const auto [first, end, mean] : tally.stretches) {
+        const double* weight = tally.weight.data();
+        double* __restrict factors = &factors_[first];
+        if (end - first == x.count) {
+          for (int r = 0; r < x.count; ++r) factors[r] = weight[r] * slopes[r];
+        } else {
+          const std::int32_t* row = &tally.row[first];
+          for (int i = 0; i < end - first; ++i) factors[i] = weight[row[i]] * slopes[row[i]];
+        }
         simd::kernels().scatter(x, end - first, &tally.row[first],
-                                mean < 0 ? &tally.mean[first] : nullptr, &factors_[first],
+                                mean < 0 ? &tally.mean[first] : nullptr, factors,
                                 gradients + std::max(mean, 0) * size + k * shape_.width, size);
       }
     }

@@ -26,17 +26,10 @@ void Tally::start(RowList rows, int outputs, const Smoothing& smoothing, Order o
   input_.smoothing = smoothing;
   input_.order = order;
   cells_.resize(rows.count), targets_.resize(rows.count), weight.resize(rows.count);
-  // One loop for each, so that a plain range of rows is a plain copy.
-  const auto read = [rows](auto* out, const auto& value) {
-    if (rows.list) {
-      for (int r = 0; r < rows.count; ++r) out[r] = value(rows.list[r]);
-    } else {
-      for (int r = 0; r < rows.count; ++r) out[r] = value(rows.first + r);
-    }
-  };
-  read(cells_.data(), [cell_of = partition_.cell_of.data()](std::size_t i) { return cell_of[i]; });
-  read(targets_.data(), [this](std::size_t i) { return sample_.target(i); });
-  read(weight.data(), [this](std::size_t i) { return sample_.weight(i); });
+  const int* const cell_of = partition_.cell_of.data();
+  std::int32_t* __restrict const cells = cells_.data();
+  for (int r = 0; r < rows.count; ++r) cells[r] = cell_of[rows[r]];
+  sample_.read(rows, targets_.data(), weight.data());
 }
 
 bool Tally::evaluate(int index, const Loss& what, const BlockScores& at) {

@@ -19,6 +19,8 @@ namespace {
 #include "simd/panel.inl"
 #include "simd/rows.inl"
 
+#include "simd/gather.inl"
+
 template <class T>
 constexpr RealKernels<T> kReal = {kWidest<T>, multiply<T>, multiply_nonzeros<T>, transpose<T>,
                                   gather<T>,  forward<T>,  backward<T>,          adam<T>};
@@ -26,8 +28,9 @@ constexpr RealKernels<T> kReal = {kWidest<T>, multiply<T>, multiply_nonzeros<T>,
 }  // namespace
 
 extern const Kernels DUALFIT_TABLE;
-const Kernels DUALFIT_TABLE = {DUALFIT_NAME, kReal<float>, kReal<double>, score,     scatter,
-                               scale_rows,   sparse_gram,  add_sparse,    manhattan, moments,
-                               decay,        logistic,     widen};
+const Kernels DUALFIT_TABLE = {DUALFIT_NAME,     kReal<float>, kReal<double>, score,
+                               gather_and_score, scatter,      scale_rows,    sparse_gram,
+                               add_sparse,       manhattan,    moments,       decay,
+                               logistic,         widen};
 
 }  // namespace dualfit::simd

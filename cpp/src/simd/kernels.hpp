@@ -48,9 +48,10 @@ struct Product {
   bool accumulate;
 };
 
-/// Adjacent columns of the caller's array, and the scaling to apply to them.
+/// Columns of the caller's, of one type and stride, and the scaling to apply to them.
 struct Run {
-  const void* data;
+  const void* const* columns;
+  bool packed;  ///< whether each row's numbers are adjacent, as in a C array and unlike in a frame
   bool single;
   std::ptrdiff_t row_stride;
   int length;
@@ -134,6 +135,10 @@ struct Kernels {
 
   /// out[r] = row r times weights.
   void (*score)(const Rows<double>&, const double* weights, double* out);
+  /// `gather` and then `score`, for a run that starts dense rows and completes them. The
+  /// arithmetic hides behind the wait for memory.
+  bool (*gather_and_score)(const Run&, const std::size_t* rows, int count, double* out, int stride,
+                           const double* weights, double* scores);
   /// For each i: sums[slot[i] * stride ...] += factor[i] * row[i]. Null `row` counts from 0. Null
   /// `slot` is always 0, which is faster: the sums stay in registers.
   void (*scatter)(const Rows<double>&, int count, const std::int32_t* row, const std::int32_t* slot,

@@ -12,21 +12,14 @@ void add_sparse(const Sparse<double>& rows, const double* points, Panel<double> 
   }
 }
 
-/// Interleaving the two halves of the rows, once for each bit of a lane's number, transposes.
 template <class T>
 void transpose(const T* from, T* to) {
   constexpr int n = kLanes<T>;
   for (int i = 0; i < kPanel; i += n) {
     for (int j = 0; j < kPanel; j += n) {
-      Vec<T> rows[n], mixed[n];
+      Vec<T> rows[n];
       DUALFIT_UNROLL for (int r = 0; r < n; ++r) rows[r] = load(from + (i + r) * kPanel + j);
-      DUALFIT_UNROLL for (int bit = 1; bit < n; bit *= 2) {
-        DUALFIT_UNROLL for (int r = 0; r < n / 2; ++r) {
-          mixed[2 * r] = interleave<T, 0>(rows[r], rows[r + n / 2]);
-          mixed[2 * r + 1] = interleave<T, n / 2>(rows[r], rows[r + n / 2]);
-        }
-        DUALFIT_UNROLL for (int r = 0; r < n; ++r) rows[r] = mixed[r];
-      }
+      transpose_square<T>(rows);
       DUALFIT_UNROLL for (int r = 0; r < n; ++r) store(to + (j + r) * kPanel + i, rows[r]);
     }
   }

@@ -15,82 +15,29 @@ DUALFIT_INLINE void in_streams(int count, Body body) {
   for (int r = step * kStreams; r < count; ++r) body(Constant<1>{}, r, 0);
 }
 
-/// The address may be past the end of any array, so it is not formed as a pointer into one.
-DUALFIT_INLINE void fetch_ahead(const void* from) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + 512));
-}
-
-template <class S, class T>
-bool gather_from(const Run& run, const std::size_t* rows, int count, T* out,
-                 std::ptrdiff_t stride) {
-  typedef S From __attribute__((vector_size(kDoubles * sizeof(S))));
-  typedef T To __attribute__((vector_size(kDoubles * sizeof(T))));
-  const Run x = run;
-  const auto source = [&](int r) {
-    return static_cast<const S*>(x.data) + static_cast<std::ptrdiff_t>(rows[r]) * x.row_stride;
-  };
-  // v * 0 is 0 exactly when v is finite, and NaN otherwise.
-  bool finite = true;
-  if (x.length < kDoubles) {
-    for (int j = 0; j < x.length; ++j) {
-      const double center = x.center[j], factor = x.factor[j];
-      for (int r = 0; r < count; ++r) {
-        const auto value = static_cast<T>((static_cast<double>(source(r)[j]) - center) * factor);
-        out[r * stride + j] = value, finite &= value * T(0) == T(0);
+/// Scores the dense part of N rows, `step` apart.
+template <int N>
+DUALFIT_INLINE void score_dense(const double* dense, std::ptrdiff_t stride, int step,
+                                const double* weights, double* out) {
+  Vec<double> sum[N][kPerPad] = {};
+  for (int f = 0; f < stride; f += kPad) {
+    DUALFIT_UNROLL for (int j = 0; j < kPerPad; ++j) {
+      const Vec<double> w = load(weights + f + j * kDoubles);
+      DUALFIT_UNROLL for (int s = 0; s < N; ++s) {
+        sum[s][j] += load(dense + s * step * stride + f + j * kDoubles) * w;
       }
     }
-    return finite;
   }
-  // Scattered rows are followed by nothing that will be read.
-  const bool in_order =
-      count > 0 && rows[count - 1] - rows[0] == static_cast<std::size_t>(count - 1);
-  To zeros[kStreams] = {};
-  in_streams(count, [&](auto n, int first, int step) {
-    const S* from[n.value];
-    DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) from[s] = source(first + s * step);
-    for (int next = 0; next < x.length; next += kDoubles) {
-      const int j = smaller(next, x.length - kDoubles);  // the last vector overlaps
-      if (in_order && next * sizeof(S) % 64 == 0) {
-        DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) fetch_ahead(from[s] + next);
-      }
-      const Vec<double> center = load(x.center + j), factor = load(x.factor + j);
-      DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) {
-        From raw;
-        __builtin_memcpy(&raw, from[s] + j, sizeof raw);
-        const To scaled = __builtin_convertvector((widened(raw) - center) * factor, To);
-        __builtin_memcpy(out + (first + s * step) * stride + j, &scaled, sizeof scaled);
-        zeros[s] += scaled * T(0);
-      }
-    }
-  });
-  for (const To& zero : zeros) {
-    for (int lane = 0; lane < kDoubles; ++lane) finite &= zero[lane] == 0;
+  DUALFIT_UNROLL for (int s = 0; s < N; ++s) {
+    DUALFIT_UNROLL for (int j = 1; j < kPerPad; ++j) sum[s][0] += sum[s][j];
+    out[s * step] = total<double>(sum[s][0]);
   }
-  return finite;
-}
-
-template <class T>
-bool gather(const Run& run, const std::size_t* rows, int count, T* out, std::ptrdiff_t stride) {
-  return run.single ? gather_from<float>(run, rows, count, out, stride)
-                    : gather_from<double>(run, rows, count, out, stride);
 }
 
 void score(const Rows<double>& rows, const double* weights, double* out) {
   const Rows<double> x = rows;
   in_streams(x.count, [&](auto n, std::ptrdiff_t first, int step) {
-    Vec<double> sum[n.value][kPerPad] = {};
-    for (int f = 0; f < x.stride; f += kPad) {
-      DUALFIT_UNROLL for (int j = 0; j < kPerPad; ++j) {
-        const Vec<double> w = load(weights + f + j * kDoubles);
-        DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) {
-          sum[s][j] += load(x.dense + (first + s * step) * x.stride + f + j * kDoubles) * w;
-        }
-      }
-    }
-    DUALFIT_UNROLL for (int s = 0; s < n.value; ++s) {
-      DUALFIT_UNROLL for (int j = 1; j < kPerPad; ++j) sum[s][0] += sum[s][j];
-      out[first + s * step] = total<double>(sum[s][0]);
-    }
+    score_dense<n.value>(x.dense + first * x.stride, x.stride, step, weights, out + first);
   });
   if (x.sparse.start[0] == x.sparse.start[x.count]) return;
   for (int r = 0; r < x.count; ++r) {

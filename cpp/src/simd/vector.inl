@@ -95,15 +95,23 @@ DUALFIT_INLINE V pick(V a, V b) {
   }
 }
 
-template <int Lanes, int From>
-struct Alternately {
-  static constexpr int lane(int i) { return From + i / 2 + i % 2 * Lanes; }
+/// In each pair of groups of Half lanes: a's lower group and b's, or the two upper groups.
+template <int Lanes, int Half, bool Upper>
+struct Groups {
+  static constexpr int lane(int i) { return (i & ~Half) + Upper * Half + (i & Half ? Lanes : 0); }
 };
 
-/// a[From], b[From], a[From + 1], b[From + 1], ...
-template <class T, int From>
-DUALFIT_INLINE Vec<T> interleave(Vec<T> a, Vec<T> b) {
-  return pick<Alternately<kLanes<T>, From>>(a, b);
+/// Swaps the corners off the diagonal, in squares of two lanes, then of four, and so on.
+template <class T, int Half = 1>
+DUALFIT_INLINE void transpose_square(Vec<T>* rows) {
+  constexpr int n = kLanes<T>;
+  DUALFIT_UNROLL for (int r = 0; r < n; ++r) {
+    if (r & Half) continue;
+    const Vec<T> a = rows[r], b = rows[r + Half];
+    rows[r] = pick<Groups<n, Half, false>>(a, b),
+    rows[r + Half] = pick<Groups<n, Half, true>>(a, b);
+  }
+  if constexpr (2 * Half < n) transpose_square<T, 2 * Half>(rows);
 }
 
 /// Every other lane of a and then of b, within each group of four.
