@@ -38,9 +38,11 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "simd/kernels.cpp$")
 # Code that runs once for a problem, not for a row, is not worth the optimiser's time.
+# The second flag lets it drop the empty loops over a buffer's elements.
+set(light -O1 $<$<CXX_COMPILER_ID:GNU>:-ffinite-loops>)
 set(cold ${sources})
 list(FILTER cold INCLUDE REGEX "/(api/.*|problem/(builder|compile|grammar|kinds|lower|means|spelling)).cpp$")
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${light}>")
 # It is linked last, since the linker keeps the first copy of a template that it meets.
 list(REMOVE_ITEM sources ${cold})
 add_library(dualfit ${sources} ${cold})
@@ -102,7 +104,7 @@ if(DUALFIT_PYTHON)
   file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   # Conversions are not where the time goes, and pybind11 is slow to optimise.
-  target_compile_options(_core PRIVATE -O1)
+  target_compile_options(_core PRIVATE ${light})
   set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(_core PRIVATE cpp/src)
   target_link_libraries(_core PRIVATE dualfit)

@@ -77,12 +77,12 @@ def counterfactual_terms(column):
     return terms
 
 
-def group_terms(weights, x, y, shares):
-    """Log-loss of a ReLU network, over all rows and in each group."""
+def group_terms(activation, weights, x, y, shares):
+    """Log-loss of a network, over all rows and in each group."""
     import jax
 
     for w, b in weights[:-1]:
-        x = jax.nn.relu(x @ w + b)
+        x = getattr(jax.nn, activation)(x @ w + b)
     scores = (x @ weights[-1][0] + weights[-1][1])[:, 0]
     losses = jax.nn.softplus(scores) - y * scores
     return losses.mean(), losses @ shares / len(y)

@@ -1,5 +1,7 @@
 """Networks, on one core. An epoch's time is a whole fit's over its epochs, conversion included."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -95,25 +97,35 @@ def test_problem_a_to_a_feasible_model(benchmark, card, adult, encoded):
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "hidden"), [(200_000, 128, (256, 256)), (100_000, 50, (100, 100, 100))]
+    ("rows", "columns", "hidden", "activation"),
+    [
+        (200_000, 128, (256, 256), "relu"),
+        (100_000, 50, (100, 100, 100), "relu"),
+        (100_000, 128, (256, 256), "tanh"),
+    ],
 )
-def test_epoch_on_dense_rows(benchmark, card, rows, columns, hidden):
+def test_epoch_on_dense_rows(benchmark, card, rows, columns, hidden, activation):
     problem, count = workloads.dense(rows, columns, dtype=np.float32), 3
     shares = 8 * np.eye(8)[np.arange(rows) % 8]
     weights = peers.network_weights([columns, *hidden])
     limits = np.full(8, 0.47, "f4")
     jax = peers.jax_trainer(
-        [problem.X, problem.y, shares], weights, peers.group_terms, limits, 0.01
+        [problem.X, problem.y, shares],
+        weights,
+        partial(peers.group_terms, activation),
+        limits,
+        0.01,
     )
     square = np.ones((2048, 2048), "f4")
-    fits = []
     ours, theirs = race(
         benchmark,
-        lambda: fits.append(workloads.fit_groups(problem, hidden, 8, workloads.epochs(count))),
+        lambda: workloads.fit_groups(problem, hidden, 8, workloads.epochs(count), 1, activation),
         {"jax": lambda: jax(1), "numpy": lambda: square @ square},
-        rounds=2,
+        rounds=3,
+        patience=10,
     )
-    work, main = f"An epoch on {rows:,} × {columns}, hidden {hidden}, 8 limits", columns == 128
+    work = f"An epoch on {rows:,} × {columns}, {activation} {hidden}, 8 limits"
+    main = rows == 200_000
     card.faster(work, ours / count, "jitted JAX", theirs["jax"], at_least=1.3 if main else None)
     # Forward and two backward products for each layer; the first needs no gradient in its input.
     sizes = [w.size for w, _ in weights]

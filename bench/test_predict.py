@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
@@ -29,6 +30,7 @@ def kernel_peer(X, y):
 
 KINDS = {
     "linear": (dl.Linear(), lambda X, y: LogisticRegression().fit(X, y).predict),
+    "linear, from a frame": (dl.Linear(), lambda X, y: LogisticRegression().fit(X, y).predict),
     "kernel of rank 1,000": (dl.Kernel(gamma=0.01), kernel_peer),
     "network of 64 units": (
         dl.MLP(),
@@ -40,11 +42,14 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_predict(benchmark, card, kind):
     X, y, *_ = workloads.dense(1_000_000, 50)
+    if "frame" in kind:
+        X = pd.DataFrame(np.asfortranarray(X))
     model, make_peer = KINDS[kind]
     fitted = dl.ConstrainedClassifier(model, n_jobs=1, random_state=0).fit(X[:3000], y[:3000])
     with warnings.catch_warnings(action="ignore"):
         peer = make_peer(X[:3000], y[:3000])
     rounds = 1 if isinstance(model, dl.Kernel) else 7
     ours, theirs = race(benchmark, lambda: fitted.predict(X), {"peer": lambda: peer(X)}, rounds)
-    card.faster(f"predict on 1,000,000 × 50, {kind}", ours, "scikit-learn", theirs["peer"], 1.5)
+    target = None if "frame" in kind else 1.5
+    card.faster(f"predict on 1,000,000 × 50, {kind}", ours, "scikit-learn", theirs["peer"], target)
     card.check()

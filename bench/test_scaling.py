@@ -55,10 +55,17 @@ def measure_fit(kind, rows):
     problem = workloads.dense(rows, 50, dtype=np.float32)
     codes = problem.group.astype(np.float32)
 
+    rows_of = {"where": {"group": 1}}
+    limit = (
+        dl.recall(**rows_of) >= 0.6
+        if kind == "rate limit"
+        else dl.log_loss(label=1, **rows_of) <= 0.55
+    )
+
     def fit(count):
         return dl.ConstrainedClassifier(
             dl.MLP() if kind == "network" else None,
-            constraints=[dl.log_loss(label=1, where={"group": 1}) <= 0.55],
+            constraints=[limit],
             solver=dl.Stochastic(1, 256) if kind == "network" else "auto",
             n_jobs=1,
         ).fit(problem.X[:count], problem.y[:count], sensitive_features={"group": codes[:count]})
@@ -70,7 +77,7 @@ def measure_fit(kind, rows):
     return float(np.diff(ends).min() if len(ends) > 1 else ends[0]), memory("VmHWM") - before
 
 
-@pytest.mark.parametrize("kind", ["linear model", "network"])
+@pytest.mark.parametrize("kind", ["linear model", "rate limit", "network"])
 def test_ten_times_the_rows(card, kind):
     def measured(rows):
         code = f"import json, test_scaling as t; print(json.dumps(t.measure_fit({kind!r}, {rows})))"

@@ -71,10 +71,10 @@ def epochs(count):
     return dl.Stochastic(count, 256, repair=False)
 
 
-def fit_groups(problem, hidden, groups, solver, n_jobs=1):
+def fit_groups(problem, hidden, groups, solver, n_jobs=1, activation="relu"):
     """A network with a limit on the loss of each group. The status is not the point here."""
     constraints = [dl.log_loss(by="group") <= 0.47] if groups else None
     codes = np.arange(len(problem.y), dtype=np.float32) % max(groups, 1)
     return dl.ConstrainedClassifier(
-        dl.MLP(hidden), None, constraints, solver=solver, n_jobs=n_jobs, random_state=0
+        dl.MLP(hidden, activation), None, constraints, solver=solver, n_jobs=n_jobs, random_state=0
     ).fit(problem.X, problem.y, sensitive_features={"group": codes})

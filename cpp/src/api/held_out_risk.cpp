@@ -47,14 +47,11 @@ Buffer<double> HeldOutRisk::each_block(std::size_t length, const Visit& visit) c
   const std::size_t blocks = divide_up(sample_.size(), kBlockRows);
   Team::open(resources_, Inside::predictor(model_).work(design_), [&](Team& team) {
     PerWorker<FeatureRoom> rooms(team);
-    const auto add_blocks = [&](std::size_t task, int worker, double* sums) {
-      const std::size_t end = std::min(blocks, (task + 1) * kBlocksPerTask);
-      for (std::size_t b = task * kBlocksPerTask; b < end; ++b) {
-        const RowList rows = block_of(b, sample_.size());
-        visit(rows, features_->read(rows, 0, rooms[worker]), sums);
-      }
+    const auto add_block = [&](std::size_t b, int worker, double* sums) {
+      const RowList rows = block_of(b, sample_.size());
+      visit(rows, features_->read(rows, 0, rooms[worker]), sums);
     };
-    team.sum(divide_up(blocks, kBlocksPerTask), length, total.data(), add_blocks);
+    sum_blocks(team, blocks, kBlocksPerTask, length, total.data(), add_block);
   });
   return total;
 }

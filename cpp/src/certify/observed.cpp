@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ranges.hpp"
 #include "certify/overlap.hpp"
 #include "data/selection.hpp"
 #include "model/feature_rows.hpp"
@@ -89,14 +90,10 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
 
   const std::size_t blocks = divide_up(sample_.size(), kBlockRows);
   PerWorker<Room> rooms(team);
-  team.sum(divide_up(blocks, kBlocksPerTask), sums_.size(), sums_.data(),
-           [&](std::size_t task, int worker, double* sums) {
-             const std::size_t end = std::min(blocks, (task + 1) * kBlocksPerTask);
-             for (std::size_t b = task * kBlocksPerTask; b < end; ++b) {
-               team.poll(worker);
+  sum_blocks(team, blocks, kBlocksPerTask, sums_.size(), sums_.data(),
+             [&](std::size_t b, int worker, double* sums) {
                add_block(block_of(b, sample_.size()), rooms[worker], sums);
-             }
-           });
+             });
   sample_.peers().sum(sums_);
   hashes_.resize(sample_.labeled());
   settle_tails();
