@@ -68,7 +68,6 @@ class Loop {
       : context_(context),
         plan_(context.plan),
         learner_(learner),
-
         dual_(plan_, std::vector<double>(plan_.means.size(), 0.0), std::move(levels),
               context.geometry.spread),
         batches_(divide_up(context.rows.count(),
