@@ -4,7 +4,7 @@
 // Each stage is a loop of its own, over a few rows that stay in L1. Fused, the stages would need
 // more registers than AVX2 has, and a row would be too long a chain to overlap with the next.
 
-constexpr int kStageRows = 16;
+constexpr int kStageRows = 32;
 
 template <Activation Kind, class T>
 DUALFIT_INLINE Vec<T> activate(Vec<T> z) {
@@ -44,12 +44,11 @@ DUALFIT_APART void add_feed(const Feed<T> x, int first, int end, const Band<cons
       z.add(x.rows.dense[static_cast<std::ptrdiff_t>(r) * x.rows.stride + f], {weights, f});
     z.add_entries(x.rows.sparse, r, weights);
     z.write({out, r});
-  }
-  for (int b = x.branch_from[first], last = x.branch_from[end]; b < last; ++b) {
-    Units<T, P> z;
-    z.read({out, x.parent[b]});
-    z.add_entries(x.changes, b, weights);
-    z.write({out, x.rows.count + b});
+    for (int b = x.branch_from[r], last = x.branch_from[r + 1]; b < last; ++b) {
+      z.add_entries(x.changes, b, weights);
+      z.write({out, x.rows.count + b});
+      if (b + 1 < last) z.read({out, r});
+    }
   }
 }
 
@@ -109,6 +108,12 @@ DUALFIT_APART void head_delta(Panel<T> active, const T* weights, const T* slopes
     const T slope = slopes[r];
     DUALFIT_ACROSS(j) {
       const Vec<T> a = load(active.data + j * kLanes<T>);
+      if constexpr (Kind == Activation::sigmoid && Last && !Adds) {
+        const Vec<T> t = slope * a;  // serves both, which saves a product
+        sum[j] += t;
+        store(delta.data + j * kLanes<T>, (t - t * a) * w[j]);
+        continue;
+      }
       Vec<T> d = slope * w[j];
       if constexpr (Adds) d += load(delta.data + j * kLanes<T>);
       sum[j] += slope * a;
