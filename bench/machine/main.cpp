@@ -84,14 +84,14 @@ void report_scaling(const Workload& work, const std::vector<int>& teams) {
         .solve(options);
   };
 
-  fit(1);
+  const double alone = best_seconds(3, [&] { fit(1); });
   std::vector<detail::JobRecord> jobs;
   detail::record_jobs(&jobs);
-  const double alone = seconds([&] { fit(1); });
+  const double recorded = seconds([&] { fit(1); });
   detail::record_jobs(nullptr);
   // Each job's tasks are taken to be equal, and memory to keep up.
   const auto predicted = [&](std::size_t cores) {
-    double total = alone;
+    double total = recorded;
     for (const detail::JobRecord& job : jobs) {
       if (job.tasks < 2) continue;
       const auto turns = static_cast<double>(detail::divide_up(job.tasks, cores));
@@ -103,8 +103,8 @@ void report_scaling(const Workload& work, const std::vector<int>& teams) {
   for (const detail::JobRecord& job : jobs) shared += job.tasks > 1 ? job.seconds : 0;
 
   std::printf("| %s | %.2f s |", work.name, alone);
-  for (int threads : teams) std::printf(" %.2f× |", alone / best_seconds(2, [&] { fit(threads); }));
-  std::printf(" %.1f%% | %.1f× | %.1f× |\n", 100 * (1 - shared / alone), predicted(8),
+  for (int threads : teams) std::printf(" %.2f× |", alone / best_seconds(3, [&] { fit(threads); }));
+  std::printf(" %.1f%% | %.1f× | %.1f× |\n", 100 * (1 - shared / recorded), predicted(8),
               predicted(64));
   std::fflush(stdout);
 }

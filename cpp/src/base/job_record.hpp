@@ -11,7 +11,10 @@ struct JobRecord {
   double seconds;
 };
 
-/// Lists each job that this thread hands to a team of one, until it is called with null.
+constexpr int kRecordedThreads = 64;
+
+/// Lists each job that this thread hands to a team of one, until it is called with null. Meanwhile
+/// work is cut as for kRecordedThreads.
 void record_jobs(std::vector<JobRecord>* records);
 
 }  // namespace dualfit::detail

@@ -110,6 +110,8 @@ void Team::poll(int worker) {
 
 void record_jobs(std::vector<JobRecord>* records) { recorded = records; }
 
+int Team::planned() const { return recorded ? kRecordedThreads : size(); }
+
 void Team::dispatch(std::size_t count, const void* context, Call call) {
   poll();
   if (size() == 1 || count <= 1) {

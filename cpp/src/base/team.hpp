@@ -29,6 +29,9 @@ class Team {
   static void open(const Resources& resources, double work, const std::function<void(Team&)>& body);
 
   int size() const { return count_of(shares_); }
+  /// The threads to cut work for, where no result depends on the cut. It is `size`, except while
+  /// jobs are recorded.
+  int planned() const;
 
   /// Calls task(i, worker) for each i below `count`. The lowest task's exception is rethrown.
   template <class Task>

@@ -12,7 +12,7 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Ju
   weights_ = weights, sink_ = &sink, used_ = batch.chunks();
   // One thread on one small layer takes a chunk at a time, whose activations then stay in the
   // cache. The sums are made in the same order either way.
-  in_waves_ = team.size() == 1 && shape_.layers() == 1 && shape_.inputs(0) <= 2 * batch.count;
+  in_waves_ = team.planned() == 1 && shape_.layers() == 1 && shape_.inputs(0) <= 2 * batch.count;
   const int together = in_waves_ ? 1 : used_;
   if (count_of(chunks_) < used_) chunks_.resize(used_);
   if (count_of(traces_) < together) traces_.resize(together);
@@ -44,7 +44,7 @@ template <class T>
 void Backprop<T>::run_wave(Team& team, const Judge& judge) {
   const int chunks = wave_.end - wave_.first;
   for (int layer = 0; layer < shape_.layers(); ++layer) {
-    const Spans<T> spans(shape_, layer, team.size());
+    const Spans<T> spans(shape_, layer, team.planned());
     team.run(spans.count() * chunks, [&](std::size_t task, int) {
       const Span span = spans[task / chunks];
       const int c = wave_.first + static_cast<int>(task % chunks);
@@ -56,12 +56,12 @@ void Backprop<T>::run_wave(Team& team, const Judge& judge) {
     weigh(wave_.first + static_cast<int>(i), worker, judge);
   });
   for (int layer = shape_.last(); layer >= 0; --layer) {
-    const Spans<T> spans(shape_, layer, team.size());
+    const Spans<T> spans(shape_, layer, team.planned());
     team.run(spans.count(), [&](std::size_t s, int worker) { backward(spans[s], rooms_[worker]); });
   }
   // These weights could not change while the layer below was reading them.
   for (int layer = 1; layer < shape_.layers(); ++layer) {
-    const Spans<T> spans(shape_, layer, team.size());
+    const Spans<T> spans(shape_, layer, team.planned());
     team.run(spans.count(),
              [&](std::size_t s, int worker) { add_inner(spans[s], rooms_[worker]); });
   }
