@@ -1,5 +1,6 @@
 """More threads, more rows, and busy neighbours."""
 
+import ctypes
 import json
 import subprocess
 import sys
@@ -71,6 +72,7 @@ def measure_fit(kind, rows):
         ).fit(problem.X[:count], problem.y[:count], sensitive_features={"group": codes[:count]})
 
     fit(2000)
+    ctypes.CDLL(None).malloc_trim(0)  # or the fit reuses freed pages unseen
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of making the data
     before = memory("VmRSS")
     ends = fit(rows).result_.history["seconds"]
