@@ -163,9 +163,14 @@ Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
 }
 
 double Setup::constant_score(int output) const {
-  const std::vector<double>& shares = planned->targets.shares;
-  const auto log_share = [&](int k) { return std::log(std::max(shares[k], 1e-9)); };
-  if (!intercept() || shares.empty()) return output_scale().center;
+  if (!intercept() || specification.task.classes.empty()) return output_scale().center;
+  const Cells& cells = planned->partition.cells;
+  const auto log_share = [&](int k) {
+    double weight = 0;
+    for (std::size_t c = 0; c < cells.labels.size(); ++c)
+      weight += cells.labels[c] == k ? cells.weights[c] : 0;
+    return std::log(std::max(weight / sample.all_weight(), 1e-9));
+  };
   return outputs() == 1 ? log_share(1) - log_share(0) : log_share(output) + std::log(outputs());
 }
 

@@ -83,8 +83,8 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
       if (!tally.evaluate(l, whole[l], {room.scores.data()})) continue;
       const double* truth = tally.loss.true_values();
       std::copy_n(truth, rows.count, &losses_[l][rows.first]);
-      for (int i = 0; i < tally.pairs; ++i)
-        sums[tally.mean[i]] += tally.weight[tally.row[i]] * truth[tally.row[i]];
+      tally.add_up([&](int r) { return tally.weight[r] * truth[r]; },
+                   [sums](int mean, double sum) { sums[mean] += sum; });
     }
   };
 

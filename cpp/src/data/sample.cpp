@@ -31,17 +31,18 @@ void check_matrix(const SparseRows& matrix, std::size_t first, std::size_t last)
   }
 }
 
-void check_target(double y, std::size_t row, const Task& task) {
+bool usable(double y, double classes) {
+  return classes > 0 ? y >= 0 && y < classes && y == static_cast<int>(y) : std::abs(y) <= kLargest;
+}
+
+[[noreturn]] void refuse_target(double y, std::size_t row, double classes) {
   if (!std::isfinite(y)) {
     fail("y has ", std::isnan(y) ? "NaN" : "infinity", " in row ", row,
          ". Drop that row, or fill it in.");
   }
   if (std::abs(y) > kLargest)
     fail("y has ", y, " in row ", row, ", which is too large. Rescale y.");
-  const auto classes = static_cast<double>(task.classes.size());
-  if (classes > 0 && (y < 0 || y >= classes || y != static_cast<int>(y))) {
-    fail("y has ", y, " in row ", row, ", but must index one of the ", classes, " classes.");
-  }
+  fail("y has ", y, " in row ", row, ", but must index one of the ", classes, " classes.");
 }
 
 /// A column with no values here cannot show that it holds text elsewhere.
@@ -146,17 +147,20 @@ void Sample::check_rows(Team& team, const Task& task) {
   if (!data_.targets && rows > 0) fail("The data set has no targets.");
   const std::vector<double> totals =
       sum_ranges(team, rows, 2, [&](std::size_t first, std::size_t end, double* sums) {
-        double count = 0, weight = 0;
+        const double *const weights = data_.weights, *const targets = data_.targets;
+        const auto classes = static_cast<double>(task.classes.size());
+        std::size_t count = 0;
+        double weight = 0;
         for (std::size_t r = first; r < end; ++r) {
-          const double w = data_.weights ? data_.weights[r] : 1;
+          const double w = weights ? weights[r] : 1;
           if (!(w >= 0 && w <= kLargest)) {
             fail("sample_weight has ", w, " in row ", r,
                  ". Weights must be finite and not negative.");
           }
-          if (w > 0) check_target(data_.targets[r], r, task);
+          if (w > 0 && !usable(targets[r], classes)) refuse_target(targets[r], r, classes);
           count += w > 0, weight += w;
         }
-        sums[0] = count, sums[1] = weight;
+        sums[0] = static_cast<double>(count), sums[1] = weight;
       });
   labeled_ = static_cast<std::size_t>(totals[0]), total_weight_ = totals[1];
 }
@@ -249,36 +253,30 @@ std::vector<Piece> Sample::kept_pieces() const {
 }
 
 TargetSummary summarise_targets(const Sample& sample, const Task& task) {
-  // The weighted mean, over every process, of what add(target, weight, sums) adds for each row.
-  const auto means = [&sample](std::size_t length, const auto& add) {
+  TargetSummary summary;
+  if (!task.classes.empty()) return summary;
+  // The weighted mean of term(target), over every process.
+  const auto mean_of = [&sample](const auto& term) {
     std::vector<double> sums;
     sample.with_team([&](Team& team) {
-      sums = sum_ranges(team, sample.labeled(), length,
-                        [&](std::size_t first, std::size_t end, double* partial) {
+      sums = sum_ranges(team, sample.labeled(), 1,
+                        [&](std::size_t first, std::size_t end, double* out) {
+                          double sum = 0;
                           for (std::size_t i = first; i < end; ++i)
-                            add(sample.target(i), sample.weight(i), partial);
+                            sum += sample.weight(i) * term(sample.target(i));
+                          *out = sum;
                         });
     });
     sample.peers().sum(sums);
-    for (double& sum : sums) sum /= sample.all_weight();
-    return sums;
+    return sums[0] / sample.all_weight();
   };
-  TargetSummary summary;
-  if (!task.classes.empty()) {
-    summary.shares = means(task.classes.size(), [](double y, double w, double* sums) {
-      sums[static_cast<int>(y)] += w;
-    });
-    return summary;
-  }
   // Summing about the first target keeps a constant target's spread at exactly zero.
   double first = 0;
   if (const auto position = sample.all().position_of(0)) first = sample.target(*position);
   sample.peers().sum(&first, 1);
-  summary.mean =
-      first + means(1, [first](double y, double w, double* sum) { *sum += w * (y - first); })[0];
-  const double variance = means(1, [mean = summary.mean](double y, double w, double* sum) {
-    *sum += w * (y - mean) * (y - mean);
-  })[0];
+  summary.mean = first + mean_of([first](double y) { return y - first; });
+  const double variance =
+      mean_of([mean = summary.mean](double y) { return (y - mean) * (y - mean); });
   const double deviation = std::sqrt(variance);
   summary.spread = deviation > 1 / kLargest ? deviation : std::max(1.0, std::abs(summary.mean));
   return summary;

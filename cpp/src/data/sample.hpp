@@ -98,11 +98,10 @@ class Sample {
   double total_weight_ = 0, all_weight_ = 0;
 };
 
-/// What the targets look like.
+/// What a regression target looks like.
 struct TargetSummary {
   double mean = 0;
-  double spread = 1;           ///< the deviation of a regression target, and 1 for classes
-  std::vector<double> shares;  ///< of each class
+  double spread = 1;  ///< its deviation, and 1 for classes
 };
 
 TargetSummary summarise_targets(const Sample& sample, const Task& task);

@@ -32,10 +32,8 @@ class Partitioner {
       if (column.sensitive) out_.cells.sensitive.push_back(column.name);
     }
     out_.cell_of.resize(sample.size());
-    const auto label = [&](std::size_t i) {
-      return i >= sample.labeled()  ? -1
-             : task.classes.empty() ? 0
-                                    : static_cast<int>(sample.target(i));
+    const auto label = [&sample, regression = task.classes.empty()](std::size_t i) {
+      return i >= sample.labeled() ? -1 : regression ? 0 : static_cast<int>(sample.target(i));
     };
     refine(label, out_.cells.labels);
   }
@@ -111,8 +109,9 @@ class Partitioner {
   template <class Code>
   void refine(const Code& code_of, std::vector<int>& per_cell) {
     std::vector<int> parents;
-    const auto key = [&, fresh = tracked_.empty()](std::size_t i) {
-      return static_cast<std::uint64_t>(fresh ? 0 : out_.cell_of[i]) << 32 |
+    const auto key = [code_of, cell_of = out_.cell_of.data(),
+                      fresh = tracked_.empty()](std::size_t i) {
+      return static_cast<std::uint64_t>(fresh ? 0 : cell_of[i]) << 32 |
              static_cast<std::uint32_t>(code_of(i) + 1);
     };
     renumber(team_, out_.cell_of, key, [&](const std::vector<std::uint64_t>& keys) {
@@ -140,8 +139,8 @@ class Partitioner {
     const bool text = source.kind == Column::Kind::text;
     constexpr std::uint64_t kMissing = UINT64_MAX;
     // A level's key is its code, and a number's is its bits.
-    const auto key = [&](std::size_t i) -> std::uint64_t {
-      if (text) return static_cast<std::int64_t>(std::max(source.codes[sample_.row(i)], -1));
+    const auto key = [this, text, column, codes = source.codes](std::size_t i) -> std::uint64_t {
+      if (text) return static_cast<std::int64_t>(std::max(codes[sample_.row(i)], -1));
       const double number = number_at(table_, column, sample_.row(i)) + 0.0;
       std::uint64_t bits = kMissing;
       if (!std::isnan(number)) std::memcpy(&bits, &number, sizeof bits);
@@ -189,9 +188,10 @@ class Partitioner {
       ranks[level] = count_of(grouping.levels);
       grouping.levels.push_back(literals[level]);
     }
-    std::vector<int> rank;
+    std::vector<int> rank = {-1};  // for "missing", and then each code
     for (const std::string& level : own_levels) rank.push_back(ranks[level]);
-    refine([&](std::size_t i) { return coded.codes[i] < 0 ? -1 : rank[coded.codes[i]]; },
+    refine([codes = coded.codes.data(),
+            rank = rank.data()](std::size_t i) { return rank[codes[i] + 1]; },
            grouping.codes);
   }
 

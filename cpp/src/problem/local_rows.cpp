@@ -98,7 +98,7 @@ class alignas(128) LocalRows::Worker {
   void add_values(double* exact, double* smooth) {
     struct Both {
       double exact, smooth;
-      void add(const Both& other) { exact += other.exact, smooth += other.smooth; }
+      void operator+=(const Both& other) { exact += other.exact, smooth += other.smooth; }
     };
     const double *truth = tally.loss.true_values(), *value = tally.loss.value.data(),
                  *weight = tally.weight.data();
@@ -339,8 +339,7 @@ Judge LocalRows::judge(const Round& round, const double& scale, std::vector<Buff
         return Seen{weight, weight * truth[r], weight * out.value[r], weight * squares,
                     loss.level < 0 ? 0 : weight * out.level_slope[r]};
       };
-      tally.add_up(seen_in,
-                   [all = seen[chunk].data()](int m, const Seen& sum) { all[m].add(sum); });
+      tally.add_up(seen_in, [all = seen[chunk].data()](int m, const Seen& sum) { all[m] += sum; });
     }
   };
 }
@@ -363,7 +362,7 @@ std::vector<Seen> LocalRows::train(Learner& learner, const Round& round) {
   }
   std::vector<Seen> total(plan_.means.size());
   for (const Buffer<Seen>& chunk : seen) {
-    for (std::size_t m = 0; m < total.size(); ++m) total[m].add(chunk[m]);
+    for (std::size_t m = 0; m < total.size(); ++m) total[m] += chunk[m];
   }
   return total;
 }

@@ -19,16 +19,18 @@ void renumber(Team& team, Buffer<int>& codes, const Key& key_of, const Number& n
     struct {
       std::uint64_t key = 0;
       int code = -1;
-    } recent[1024];  // several times as fast as the map
+    } recent[1024];                 // several times as fast as the map
+    const Key own_key_of = key_of;  // a copy's captures can stay in registers
+    int* const own = codes.data();
     for (std::size_t i = first; i < end; ++i) {
-      const std::uint64_t key = key_of(i);
+      const std::uint64_t key = own_key_of(i);
       auto& slot = recent[(key ^ (key >> 32)) * 0x9e3779b97f4a7c15ULL >> 54];
       if (slot.code < 0 || slot.key != key) {
-        const auto [place, fresh] = known.try_emplace(key, count_of(keys));
-        if (fresh) keys.push_back(key);
-        slot.key = key, slot.code = place->second;
+        slot.key = key;
+        slot.code = known.try_emplace(slot.key, count_of(keys)).first->second;
+        if (slot.code == count_of(keys)) keys.push_back(slot.key);
       }
-      codes[i] = slot.code;
+      own[i] = slot.code;
     }
     met[first / kRangeRows] = std::move(keys);
   });

@@ -62,7 +62,7 @@ struct Seen {
   double squared_slope = 0;
   double level_slope = 0;
 
-  void add(const Seen& other) {
+  void operator+=(const Seen& other) {
     weight += other.weight, exact += other.exact, smooth += other.smooth;
     squared_slope += other.squared_slope, level_slope += other.level_slope;
   }

@@ -54,7 +54,7 @@ class Tally {
         continue;
       }
       auto sum = term(row[stretch.first]);
-      for (int i = stretch.first + 1; i < stretch.end; ++i) sum.add(term(row[i]));
+      for (int i = stretch.first + 1; i < stretch.end; ++i) sum += term(row[i]);
       add(stretch.mean, sum);
     }
   }

@@ -99,7 +99,7 @@ class Loop {
 
  private:
   static void add(std::vector<Seen>& total, const std::vector<Seen>& part) {
-    for (std::size_t m = 0; m < total.size(); ++m) total[m].add(part[m]);
+    for (std::size_t m = 0; m < total.size(); ++m) total[m] += part[m];
   }
 
   double time(int epoch, std::size_t round) const {
