@@ -14,6 +14,7 @@ namespace {
 // Saved models hold hashes, so the keys, the positions and the hash itself must never change.
 constexpr std::uint64_t kKey = 0x6475616c666974;
 constexpr std::size_t kProbes = 512;
+constexpr std::size_t kBlocksPerTask = 16;
 /// The chance, on each of two sides, that fresh rows look like training rows.
 constexpr double kFalseAlarm = 1e-4;
 
@@ -71,12 +72,12 @@ Buffer<std::uint32_t> hash_rows(Team& team, const Design& design) {
   const RowHasher hasher(design.encoding().layout);
   Buffer<std::uint32_t> hashes(design.sample().labeled());
   PerWorker<Reader<double>> readers(team);
-  team.run(divide_up(hashes.size(), kBlockRows), [&](std::size_t b, int worker) {
-    team.poll(worker);
-    const RowList rows = block_of(b, hashes.size());
-    hasher.hash(design.read(rows, nullptr, readers[worker]), design.sample(), rows,
-                &hashes[rows.first]);
-  });
+  each_block(team, divide_up(hashes.size(), kBlockRows), kBlocksPerTask,
+             [&](std::size_t b, int worker) {
+               const RowList rows = block_of(b, hashes.size());
+               hasher.hash(design.read(rows, nullptr, readers[worker]), design.sample(), rows,
+                           &hashes[rows.first]);
+             });
   return hashes;
 }
 
