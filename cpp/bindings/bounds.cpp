@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "certify/arguments.hpp"
-#include "certify/betting.hpp"
-#include "certify/binomial.hpp"
-#include "certify/cvar.hpp"
-#include "certify/groups.hpp"
-#include "certify/normal.hpp"
-#include "certify/planning.hpp"
-#include "certify/ranges.hpp"
+#include "stats/arguments.hpp"
+#include "stats/betting.hpp"
+#include "stats/binomial.hpp"
+#include "stats/cvar.hpp"
+#include "stats/groups.hpp"
+#include "stats/normal.hpp"
+#include "stats/planning.hpp"
+#include "stats/ranges.hpp"
 
 namespace dualfit::bindings {
 namespace {

@@ -1,7 +1,7 @@
-#include "api/account.hpp"
-#include "api/held_out_risk.hpp"
 #include "bindings.hpp"
 #include "certify/overlap.hpp"
+#include "model/record.hpp"
+#include "train/held_out_risk.hpp"
 
 namespace dualfit::bindings {
 namespace {
@@ -41,9 +41,10 @@ void bind_held_out_risk(py::module_& module) {
            }),
            "model"_a, "data"_a, "threads"_a, py::keep_alive<1, 3>())
       .def_property_readonly("rows", [](const HeldOutRisk& h) { return h.sample().size(); })
-      .def_property_readonly(
-          "training_rows",
-          [](const HeldOutRisk& h) { return detail::Inside::predictor(h.model()).training.rows; })
+      .def_property_readonly("training_rows",
+                             [](const HeldOutRisk& h) {
+                               return detail::ModelAccess::predictor(h.model()).training.rows;
+                             })
       .def_property_readonly("outputs", [](const HeldOutRisk& h) { return h.model().outputs(); })
       .def_property_readonly("means", [](const HeldOutRisk& h) { return h.plan().means.size(); })
       .def_property_readonly("losses", [](const HeldOutRisk& h) { return h.plan().losses; })
@@ -131,7 +132,7 @@ void bind_certificates(py::module_& module) {
       [](const Model& model) {
         std::vector<std::string> names;
         for (const detail::EncodedColumn& column :
-             detail::Inside::predictor(model).encoding->columns) {
+             detail::ModelAccess::predictor(model).encoding->columns) {
           if (!column.text) names.push_back(column.name);
         }
         return names;

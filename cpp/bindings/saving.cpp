@@ -1,8 +1,8 @@
 #include <system_error>
 
-#include "api/account.hpp"
 #include "bindings.hpp"
 #include "io/plain.hpp"
+#include "model/record.hpp"
 
 namespace dualfit::bindings {
 namespace {
@@ -15,7 +15,7 @@ py::array_t<T> copied(const std::vector<T>& values) {
 /// Under the names that the model file uses.
 py::dict plain_parts(const Model& model) {
   using namespace py::literals;
-  const detail::PlainModel plain = detail::to_plain(detail::Inside::predictor(model));
+  const detail::PlainModel plain = detail::to_plain(detail::ModelAccess::predictor(model));
   const detail::PlainEncoding& encoding = plain.encoding;
   py::list layers;
   for (const detail::PlainLayer& layer : plain.layers)

@@ -63,7 +63,7 @@ struct Layer {
   }
 
   void forward(const RealKernels<T>& kernels, int dense, int width) {
-    const Feed<T> feed{x.rows(), dense, changes.sparse(), parent.data(), branch_from.data()};
+    const LayerInput<T> feed{x.rows(), dense, changes.sparse(), parent.data(), branch_from.data()};
     for (int p = 0; p < panels; p += width) {
       kernels.forward(kind, first ? &feed : nullptr, weights.template band<const T>(p, width),
                       z.band(p, width), {head.band(p, width).data, outputs},
@@ -71,7 +71,7 @@ struct Layer {
     }
   }
   void backward(const RealKernels<T>& kernels, int width) {
-    const Feed<T> feed{x.rows(), 0, changes.sparse(), parent.data(), branch_from.data()};
+    const LayerInput<T> feed{x.rows(), 0, changes.sparse(), parent.data(), branch_from.data()};
     for (int p = 0; p < panels; p += width) {
       kernels.backward(kind, first ? &feed : nullptr, z.band(p, width),
                        {head.band(p, width).data, outputs}, slopes.data(),

@@ -15,8 +15,8 @@
 
 namespace dualfit {
 namespace detail {
-struct Account;
-struct Inside;
+struct FitRecord;
+struct ModelAccess;
 struct Predictor;
 }  // namespace detail
 
@@ -87,12 +87,12 @@ class Model {
                       const CertifyOptions& options, const Resources& resources = {}) const;
 
  private:
-  friend struct detail::Inside;
-  Model(std::shared_ptr<const detail::Predictor> predictor, detail::Account account);
-  Model with_account(detail::Account account) const;
+  friend struct detail::ModelAccess;
+  Model(std::shared_ptr<const detail::Predictor> predictor, detail::FitRecord record);
+  Model with_record(detail::FitRecord record) const;
 
   std::shared_ptr<const detail::Predictor> predictor_;
-  std::shared_ptr<const detail::Account> account_;
+  std::shared_ptr<const detail::FitRecord> record_;
 };
 
 }  // namespace dualfit

@@ -1,11 +1,11 @@
 #include "dualfit/model.hpp"
 
-#include "api/account.hpp"
-#include "api/verdict.hpp"
 #include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "dualfit/catalogue.hpp"
-#include "problem/pooled_rows.hpp"
+#include "evaluate/pooled_evaluator.hpp"
+#include "model/record.hpp"
+#include "train/verdict.hpp"
 
 namespace dualfit {
 
@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kBlocksPerTask = 8;
 
 const EncodedColumn& find_column(const Model& model, const std::string& name) {
-  for (const EncodedColumn& column : Inside::predictor(model).encoding->columns) {
+  for (const EncodedColumn& column : ModelAccess::predictor(model).encoding->columns) {
     if (column.name == name) return column;
   }
   fail("The model reads no column ", quote(name), ". ", suggest(name, model.columns()));
@@ -24,28 +24,28 @@ const EncodedColumn& find_column(const Model& model, const std::string& name) {
 
 }  // namespace
 
-Model::Model(std::shared_ptr<const Predictor> predictor, Account account)
+Model::Model(std::shared_ptr<const Predictor> predictor, FitRecord record)
     : predictor_(std::move(predictor)),
-      account_(std::make_shared<const Account>(std::move(account))) {}
+      record_(std::make_shared<const FitRecord>(std::move(record))) {}
 
-Model Model::with_account(Account account) const { return Model(predictor_, std::move(account)); }
+Model Model::with_record(FitRecord record) const { return Model(predictor_, std::move(record)); }
 
 Model Model::with_certificate(std::shared_ptr<const Certificate> certificate) const {
-  Account account = *account_;
-  account.certificate = std::move(certificate);
-  return with_account(std::move(account));
+  FitRecord record = *record_;
+  record.certificate = std::move(certificate);
+  return with_record(std::move(record));
 }
 
 Model Model::with_metadata(Metadata metadata) const {
-  Account account = *account_;
-  account.metadata = std::move(metadata);
-  return with_account(std::move(account));
+  FitRecord record = *record_;
+  record.metadata = std::move(metadata);
+  return with_record(std::move(record));
 }
 
 Model with_custom_losses(const Model& model, std::optional<Measure> objective,
                          std::vector<Constraint> constraints) {
-  Account account = Inside::account(model);
-  Specification& own = account.specification;
+  FitRecord record = ModelAccess::record(model);
+  Specification& own = record.specification;
   const auto text = [&own] {
     std::vector<std::string> parts = {own.objective ? to_string(*own.objective)
                                                     : "the default objective"};
@@ -57,18 +57,18 @@ Model with_custom_losses(const Model& model, std::optional<Measure> objective,
   own.constraints = std::move(constraints);
   if (text() != trained_for)
     fail("The model was trained for ", trained_for, ". Give exactly those.");
-  return Inside::with_account(model, std::move(account));
+  return ModelAccess::with_record(model, std::move(record));
 }
 
-const Specification& Model::specification() const { return account_->specification; }
-const Solver& Model::solver() const { return account_->solver; }
-const Certificate* Model::certificate() const { return account_->certificate.get(); }
-const Metadata& Model::metadata() const { return account_->metadata; }
-bool Model::has_result() const { return account_->result.has_value(); }
+const Specification& Model::specification() const { return record_->specification; }
+const Solver& Model::solver() const { return record_->solver; }
+const Certificate* Model::certificate() const { return record_->certificate.get(); }
+const Metadata& Model::metadata() const { return record_->metadata; }
+bool Model::has_result() const { return record_->result.has_value(); }
 
 const Result& Model::result() const {
   if (!has_result()) fail("This model was taken in the middle of a solve, so it has no result.");
-  return *account_->result;
+  return *record_->result;
 }
 
 const Task& Model::task() const { return predictor_->task; }
@@ -113,9 +113,9 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
   const Design design(*predictor_->encoding, sample);
   const std::size_t blocks = divide_up(sample.size(), kBlockRows);
   Team::open(resources, predictor_->work(design), [&](Team& team) {
-    PerWorker<Predictor::Room> rooms(team);
+    PerWorker<Predictor::Workspace> workspaces(team);
     each_block(team, blocks, kBlocksPerTask, [&](std::size_t b, int worker) {
-      predictor_->predict(design, block_of(b, sample.size()), rooms[worker], out);
+      predictor_->predict(design, block_of(b, sample.size()), workspaces[worker], out);
     });
   });
   return design.unseen_levels();
@@ -135,7 +135,7 @@ Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& ob
   const FeatureRows features(design, planned.views, predictor_->features);
   Evaluation out;
   Team::open(resources, predictor_->work(design), [&](Team& team) {
-    PooledRows rows(team, planned.plan, planned.partition, features, predictor_->outputs());
+    PooledEvaluator rows(team, planned.plan, planned.partition, features, predictor_->outputs());
     const Context context{team, rows, planned.plan, {}, 0, nullptr};
     std::vector<double> point = predictor_->heads;
     point.resize(rows.shape().size(), 0.0);

@@ -1,12 +1,12 @@
 #include "dualfit/problem.hpp"
 
-#include "api/account.hpp"
-#include "api/certify.hpp"
-#include "api/holdout.hpp"
-#include "api/lagrangian.hpp"
 #include "base/text.hpp"
 #include "certify/declared.hpp"
-#include "problem/grammar.hpp"
+#include "evaluate/grammar.hpp"
+#include "model/record.hpp"
+#include "train/certify.hpp"
+#include "train/holdout.hpp"
+#include "train/lagrangian.hpp"
 
 namespace dualfit {
 
@@ -60,8 +60,8 @@ Model Problem::solve(const Options& options) {
   if (split) outcome = fit_with_margins(*state_, *split, options, std::move(outcome));
   state_->solved = outcome.model;
   const Model model =
-      Inside::with_account(model_of(*state_, outcome),
-                           {state_->specification, options.solver, std::move(outcome.result)});
+      ModelAccess::with_record(model_of(*state_, outcome),
+                               {state_->specification, options.solver, std::move(outcome.result)});
   if (!split) return model;
   return model.with_certificate(std::make_shared<const Certificate>(
       certify(model, split->held_out(), state_->specification.constraints, split->options(),

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "api/account.hpp"
 #include "base/text.hpp"
 #include "data/level.hpp"
 #include "model/predictor.hpp"
+#include "model/record.hpp"
 
 namespace dualfit {
 namespace {
@@ -70,26 +70,26 @@ struct Scorer::State {
   State(const Model& given, const std::vector<std::string>& names)
       : model(given),
         fields(names.size()),
-        numbers(Inside::predictor(model).encoding->columns.size()),
+        numbers(ModelAccess::predictor(model).encoding->columns.size()),
         codes(numbers.size()),
         sample(bind(names), 1),
-        design(*Inside::predictor(model).encoding, sample) {
+        design(*ModelAccess::predictor(model).encoding, sample) {
     prediction.scores.resize(model.outputs());
     prediction.probabilities.resize(model.task().classes.size());
     outputs.scores = prediction.scores.data();
     if (!model.task().classes.empty())
       outputs = {outputs.scores, prediction.probabilities.data(), &prediction.decision};
     // Buffers get their full size now, so that not even the first record allocates.
-    reserve(room.features.reader, numbers.size());
-    reserve(room.features.single_reader, numbers.size());
-    Inside::predictor(model).predict(design, {0, 1}, room, outputs);
+    reserve(workspace.features.reader, numbers.size());
+    reserve(workspace.features.single_reader, numbers.size());
+    ModelAccess::predictor(model).predict(design, {0, 1}, workspace, outputs);
   }
 
   Table bind(const std::vector<std::string>& names) {
     Table record;
     for (const std::string& name : names) record.add_numbers(name, {});
     const ColumnIndex index(record);
-    const Encoding& encoding = *Inside::predictor(model).encoding;
+    const Encoding& encoding = *ModelAccess::predictor(model).encoding;
     Table table(1);
     for (std::size_t c = 0; c < numbers.size(); ++c) {
       const EncodedColumn& column = encoding.columns[c];
@@ -112,7 +112,7 @@ struct Scorer::State {
     if (count != fields) fail("The record has ", count, " fields, but should have ", fields, ".");
     prediction.unseen = 0;
     for (const Slot& slot : slots) prediction.unseen += put(slot, record[slot.field]);
-    Inside::predictor(model).predict(design, {0, 1}, room, outputs);
+    ModelAccess::predictor(model).predict(design, {0, 1}, workspace, outputs);
     return prediction;
   }
 
@@ -123,7 +123,7 @@ struct Scorer::State {
   std::vector<Slot> slots;
   Sample sample;
   Design design;
-  Predictor::Room room;
+  Predictor::Workspace workspace;
   Prediction prediction;
   Outputs outputs;
 };

@@ -5,8 +5,8 @@
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
-#include "certify/ranges.hpp"
 #include "certify/reach.hpp"
+#include "stats/ranges.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -40,7 +40,7 @@ double largest_logit(const Predictor& model, const Size& size) {
 
 /// The loss when one output's score and target are as given.
 double loss_at(Loss loss, double score, double target) {
-  loss.level = -1;
+  loss.auxiliary = -1;
   LossInput input;
   input.count = 1, input.scores = &score, input.targets = &target;
   LossOutput output;

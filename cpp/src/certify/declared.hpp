@@ -1,10 +1,10 @@
 // What a loss can be on any row: from the frozen weights, and from what the user declares.
 #pragma once
 
-#include "certify/groups.hpp"
 #include "dualfit/certificate.hpp"
 #include "loss/loss.hpp"
 #include "model/predictor.hpp"
+#include "stats/groups.hpp"
 
 namespace dualfit::detail {
 

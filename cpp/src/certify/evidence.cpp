@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "certify/declared.hpp"
-#include "certify/normal.hpp"
 #include "certify/overlap.hpp"
+#include "stats/normal.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -270,13 +270,14 @@ Certificate Evidence::certificate() {
   return out;
 }
 
-TrainingFacts training_facts(const Design& design, const Plan& plan, const double* levels) {
+TrainingFacts training_facts(const Design& design, const Plan& plan, const double* auxiliaries) {
   TrainingFacts facts{design.sample().all().labeled(), take_probes(design), {}};
   for (const Entry& entry : plan.entries) {
     const std::set<std::string> groups(entry.compared.begin(), entry.compared.end());
     facts.lines.push_back(
         {entry.line.name, entry.line.constraint, {groups.begin(), groups.end()}, {}});
-    for (int level : tail_levels(entry)) facts.lines.back().thresholds.push_back(levels[level]);
+    for (int auxiliary : tail_auxiliaries(entry))
+      facts.lines.back().thresholds.push_back(auxiliaries[auxiliary]);
   }
   return facts;
 }

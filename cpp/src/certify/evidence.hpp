@@ -54,7 +54,7 @@ class Evidence {
   LineBounds bounds_;
 };
 
-/// What later certificates need of the rows and the `levels` that a model was trained to.
-TrainingFacts training_facts(const Design& design, const Plan& plan, const double* levels);
+/// What later certificates need of the rows and the `auxiliaries` that a model was trained to.
+TrainingFacts training_facts(const Design& design, const Plan& plan, const double* auxiliaries);
 
 }  // namespace dualfit::detail

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "certify/betting.hpp"
-#include "certify/binomial.hpp"
-#include "certify/cvar.hpp"
-#include "certify/normal.hpp"
+#include "stats/betting.hpp"
+#include "stats/binomial.hpp"
+#include "stats/cvar.hpp"
+#include "stats/normal.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -73,19 +73,20 @@ const Form& form_of(const Expression& expression) { return expression.form; }
 
 }  // namespace
 
-std::vector<int> tail_levels(const Entry& entry) {
-  std::vector<int> levels;
-  for (const Term& term : entry.value.form.levels) levels.push_back(term.index);
-  return levels;
+std::vector<int> tail_auxiliaries(const Entry& entry) {
+  std::vector<int> auxiliaries;
+  for (const Term& term : entry.value.form.auxiliaries) auxiliaries.push_back(term.index);
+  return auxiliaries;
 }
 
 Bound LineBounds::bound(const Entry& entry, const std::vector<double>& thresholds, int side,
                         double delta) {
   scale_ = std::abs(entry.line.limit - entry.value.form.constant);
   known_.clear();
-  const std::vector<int> levels = tail_levels(entry);
-  for (std::size_t i = 0; i < levels.size(); ++i)
-    thresholds_[levels[i]] = i < thresholds.size() ? thresholds[i] : kUntrainedThreshold * scale_;
+  const std::vector<int> auxiliaries = tail_auxiliaries(entry);
+  for (std::size_t i = 0; i < auxiliaries.size(); ++i)
+    thresholds_[auxiliaries[i]] =
+        i < thresholds.size() ? thresholds[i] : kUntrainedThreshold * scale_;
   if (entry.kind == Entry::Kind::precision) return of_precision(entry, side, delta);
   if (entry.kind == Entry::Kind::ratio) return of_ratio(entry, side, delta);
   // From above, only the truly largest piece of each maximum has to be covered.
@@ -94,7 +95,7 @@ Bound LineBounds::bound(const Entry& entry, const std::vector<double>& threshold
 
 std::vector<LineBounds::Part> LineBounds::parts_of(const Form& form) const {
   const auto is_tail = [this](const Term& term) {
-    return plan_.losses[plan_.means[term.index].loss].level >= 0;
+    return plan_.losses[plan_.means[term.index].loss].auxiliary >= 0;
   };
   std::vector<Part> parts;
   for (const Term& term : form.means) {
@@ -215,10 +216,10 @@ Bound LineBounds::of_precision(const Entry& entry, int side, double delta) const
 Bound LineBounds::of_part(const Part& part, int side, double delta) const {
   const Mean& mean = plan_.means[part[0].index];
   const Loss& loss = plan_.losses[mean.loss];
-  if (loss.level >= 0) {
-    // The form holds a CVaR as level + mean / share, and its level is left out above.
+  if (loss.auxiliary >= 0) {
+    // The form holds a CVaR as auxiliary + mean / share, and its auxiliary is left out above.
     Bound tail;
-    add(tail, plan_.levels[loss.level].share, of_tail(part[0], side, delta));
+    add(tail, plan_.auxiliaries[loss.auxiliary].share, of_tail(part[0], side, delta));
     return tail;
   }
   Interval range{0, 0};
@@ -252,11 +253,11 @@ Bound LineBounds::of_rows(const RowValues& rows, Interval range, int side, doubl
 }
 
 Bound LineBounds::of_tail(const Term& tail, int side, double delta) const {
-  const int loss = plan_.means[tail.index].loss, level = plan_.losses[loss].level;
+  const int loss = plan_.means[tail.index].loss, auxiliary = plan_.losses[loss].auxiliary;
   Interval range = ranges_[loss];
   if (delta == 0) return {end_of(range, side)};
-  const double share = plan_.levels[level].share;
-  const double threshold = std::clamp(thresholds_.at(level), range.lower, range.upper);
+  const double share = plan_.auxiliaries[auxiliary].share;
+  const double threshold = std::clamp(thresholds_.at(auxiliary), range.lower, range.upper);
   const RowValues rows = observed_.rows({tail});
   const auto stretched = [&](double value) {
     return threshold + std::max(value - threshold, 0.0) / share;

@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "certify/groups.hpp"
 #include "certify/observed.hpp"
 #include "dualfit/certificate.hpp"
+#include "stats/groups.hpp"
 
 namespace dualfit::detail {
 
@@ -61,7 +61,7 @@ class LineBounds {
   std::map<std::pair<std::vector<std::pair<int, double>>, int>, Bound> known_;
 };
 
-/// The levels of an entry's CVaRs, in the order in which their thresholds are kept.
-std::vector<int> tail_levels(const Entry& entry);
+/// The auxiliaries of an entry's CVaRs, in the order in which their thresholds are kept.
+std::vector<int> tail_auxiliaries(const Entry& entry);
 
 }  // namespace dualfit::detail

@@ -6,18 +6,18 @@
 #include "base/ranges.hpp"
 #include "certify/overlap.hpp"
 #include "data/selection.hpp"
+#include "evaluate/block_losses.hpp"
 #include "model/feature_rows.hpp"
-#include "problem/tally.hpp"
 
 namespace dualfit::detail {
 namespace {
 
 constexpr std::size_t kBlocksPerTask = 16;
 
-struct Room {
-  FeatureRoom features;
+struct Workspace {
+  FeatureWorkspace features;
   Buffer<double> scores;
-  std::optional<Tally> tally;
+  std::optional<BlockLosses> block;
 };
 
 bool weights_differ(Team& team, const Sample& sample) {
@@ -45,54 +45,56 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
       partition_(partition),
       losses_(plan.losses.size()),
       sums_(plan.means.size(), 0.0),
-      levels_(plan.levels.size(), 0.0),
+      auxiliaries_(plan.auxiliaries.size(), 0.0),
       hashes_(sample_.size()),
       weighted_(weights_differ(team, sample_)) {
   std::vector<Loss> whole = plan.losses;
   for (std::size_t l = 0; l < whole.size(); ++l) {
-    whole[l].level = -1;
+    whole[l].auxiliary = -1;
     losses_[l].resize(sample_.size());
   }
   const Membership membership(plan, partition.cells.rows.size());
   const RowHasher hasher(design.encoding().layout);
   const bool linear = std::holds_alternative<Linear>(model.architecture);
 
-  const auto score = [&](RowList rows, Room& room) {
+  const auto score = [&](RowList rows, Workspace& workspace) {
     const std::size_t run = static_cast<std::size_t>(rows.count) * model.outputs();
-    room.scores.resize((views.size() + 1) * run);
-    const simd::Rows<double> encoded = design.read(rows, nullptr, room.features.reader);
+    workspace.scores.resize((views.size() + 1) * run);
+    const simd::Rows<double> encoded = design.read(rows, nullptr, workspace.features.reader);
     hasher.hash(encoded, sample_, rows, &hashes_[rows.first]);
     for (std::size_t v = 0; v <= views.size(); ++v) {
       const View* view = v > 0 ? &views[v - 1] : nullptr;
       const Scoring scoring{model.heads.data(), model.features->layout().width, model.outputs(),
-                            &room.scores[v * run]};
-      scoring.apply(linear && !view ? encoded
-                                    : model.features->compute(design, rows, view, room.features));
+                            &workspace.scores[v * run]};
+      scoring.apply(linear && !view
+                        ? encoded
+                        : model.features->compute(design, rows, view, workspace.features));
     }
-    for (std::size_t i = 0; i < room.scores.size(); ++i) {
-      double& value = room.scores[i];
+    for (std::size_t i = 0; i < workspace.scores.size(); ++i) {
+      double& value = workspace.scores[i];
       if (!std::isfinite(value)) refuse_overflow(sample_.row(rows.first + i % rows.count));
       if (clip) value = std::clamp(value, clip->first, clip->second);
     }
   };
-  const auto add_block = [&](RowList rows, Room& room, double* sums) {
-    score(rows, room);
-    Tally& tally = room.tally ? *room.tally : room.tally.emplace(sample_, partition, membership);
-    tally.start(rows, model.outputs(), {}, Order::value);
+  const auto add_block = [&](RowList rows, Workspace& workspace, double* sums) {
+    score(rows, workspace);
+    BlockLosses& block = workspace.block ? *workspace.block
+                                         : workspace.block.emplace(sample_, partition, membership);
+    block.start(rows, model.outputs(), {}, Order::value);
     for (int l = 0; l < count_of(whole); ++l) {
-      if (!tally.evaluate(l, whole[l], {room.scores.data()})) continue;
-      const double* truth = tally.loss.true_values();
+      if (!block.evaluate(l, whole[l], {workspace.scores.data()})) continue;
+      const double* truth = block.loss.true_values();
       std::copy_n(truth, rows.count, &losses_[l][rows.first]);
-      tally.add_up([&](int r) { return tally.weight[r] * truth[r]; },
+      block.add_up([&](int r) { return block.weight[r] * truth[r]; },
                    [sums](int mean, double sum) { sums[mean] += sum; });
     }
   };
 
   const std::size_t blocks = divide_up(sample_.size(), kBlockRows);
-  PerWorker<Room> rooms(team);
+  PerWorker<Workspace> workspaces(team);
   sum_blocks(team, blocks, kBlocksPerTask, sums_.size(), sums_.data(),
              [&](std::size_t b, int worker, double* sums) {
-               add_block(block_of(b, sample_.size()), rooms[worker], sums);
+               add_block(block_of(b, sample_.size()), workspaces[worker], sums);
              });
   sample_.peers().sum(sums_);
   hashes_.resize(sample_.labeled());
@@ -100,10 +102,10 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
 }
 
 void Observed::settle_tails() {
-  for (std::size_t l = 0; l < levels_.size(); ++l) {
-    const Level& level = plan_.levels[l];
-    if (level.tail < 0 || std::isnan(sums_[level.tail])) continue;
-    const RowValues tail = rows({{level.tail, 1}});
+  for (std::size_t l = 0; l < auxiliaries_.size(); ++l) {
+    const Auxiliary& auxiliary = plan_.auxiliaries[l];
+    if (auxiliary.tail < 0 || std::isnan(sums_[auxiliary.tail])) continue;
+    const RowValues tail = rows({{auxiliary.tail, 1}});
     std::vector<Weighted> parts(divide_up(sample_.size(), kRangeRows));
     each_range(team_, sample_.size(), [&](std::size_t first, std::size_t end) {
       Weighted part;
@@ -111,9 +113,10 @@ void Observed::settle_tails() {
                 [&](double value, double weight, auto) { part.emplace_back(value, weight); });
       parts[first / kRangeRows] = std::move(part);
     });
-    levels_[l] = pooled_upper_quantile(team_, sample_.peers(), std::move(parts), level.share);
-    sums_[level.tail] = tail.sum(1, [&](double value, double weight, auto, double* sum) {
-      *sum += weight * std::max(value - levels_[l], 0.0);
+    auxiliaries_[l] =
+        pooled_upper_quantile(team_, sample_.peers(), std::move(parts), auxiliary.share);
+    sums_[auxiliary.tail] = tail.sum(1, [&](double value, double weight, auto, double* sum) {
+      *sum += weight * std::max(value - auxiliaries_[l], 0.0);
     })[0];
   }
 }

@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "certify/row_values.hpp"
 #include "model/predictor.hpp"
-#include "problem/cells.hpp"
-#include "problem/plan.hpp"
+#include "plan/cells.hpp"
+#include "plan/plan.hpp"
+#include "stats/row_values.hpp"
 
 namespace dualfit::detail {
 
@@ -19,8 +19,8 @@ class Observed {
            const Partition& partition, const std::vector<View>& views,
            const std::optional<std::pair<double, double>>& clip);
 
-  /// For Plan::line, with each CVaR's level at its quantile on these rows.
-  Values values() const { return {sums_.data(), levels_.data()}; }
+  /// For Plan::line, with each CVaR's auxiliary at its quantile on these rows.
+  Values values() const { return {sums_.data(), auxiliaries_.data()}; }
   /// The weighted sum of the losses of means that share their rows, before any tail is taken.
   RowValues rows(const std::vector<Term>& means) const;
   /// Whether the weights differ.
@@ -35,7 +35,7 @@ class Observed {
   const Plan& plan_;
   const Partition& partition_;
   std::vector<Buffer<double>> losses_;  // by loss and position; set only where a mean counts it
-  std::vector<double> sums_, levels_;
+  std::vector<double> sums_, auxiliaries_;
   Buffer<std::uint32_t> hashes_;
   bool weighted_;
 };

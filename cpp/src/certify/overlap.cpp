@@ -6,7 +6,7 @@
 #include "base/random.hpp"
 #include "base/ranges.hpp"
 #include "base/text.hpp"
-#include "certify/binomial.hpp"
+#include "stats/binomial.hpp"
 
 namespace dualfit::detail {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "certify/groups.hpp"
 #include "dualfit/certificate.hpp"
 #include "model/predictor.hpp"
+#include "stats/groups.hpp"
 
 namespace dualfit::detail {
 

@@ -48,15 +48,15 @@ std::vector<Quantile> pooled_quantiles(Team& team, const Peers& peers, std::size
                                        const std::function<void(std::size_t, Weighted&)>& read) {
   std::vector<Search> searches(2 * lists);
   std::vector<double> bins, totals(lists);
-  PerWorker<Weighted> rooms(team);
+  PerWorker<Weighted> workspaces(team);
   std::uint64_t known = 0;
   for (int shift = 64 - kDigitBits; shift >= 0; shift -= kDigitBits) {
     bins.assign(searches.size() * kBins, 0.0);
     team.run(lists, [&](std::size_t list, int worker) {
       team.poll(worker);
-      rooms[worker].clear();
-      read(list, rooms[worker]);
-      for (const auto& [value, weight] : rooms[worker]) {
+      workspaces[worker].clear();
+      read(list, workspaces[worker]);
+      for (const auto& [value, weight] : workspaces[worker]) {
         const std::uint64_t key = key_of(value);
         for (std::size_t s = 2 * list; s < 2 * list + 2; ++s) {
           if ((key & known) == searches[s].key) bins[s * kBins + (key >> shift) % kBins] += weight;

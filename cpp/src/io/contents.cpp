@@ -2,12 +2,12 @@
 // reading the earlier form, and add fixtures beside those in tests/data/models.
 #include "io/contents.hpp"
 
-#include "api/account.hpp"
 #include "base/archive.hpp"
 #include "base/text.hpp"
 #include "dualfit/certificate.hpp"
+#include "evaluate/grammar.hpp"
 #include "io/plain.hpp"
-#include "problem/grammar.hpp"
+#include "model/record.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -23,7 +23,7 @@ struct SavedLoss : CustomLoss {
 };
 
 struct Contents {
-  Account account;
+  FitRecord record;
   PlainModel model;
   TrainingFacts training;
 };
@@ -281,17 +281,17 @@ static void transfer(Archive& a, std::shared_ptr<const Certificate>& certificate
 
 static void transfer(Archive& a, Contents& x) {
   a.record([&] {
-    a.field("specification", x.account.specification);
-    a.field("solver", x.account.solver);
+    a.field("specification", x.record.specification);
+    a.field("solver", x.record.solver);
     a.field("encoding", x.model.encoding);
     a.field("layers", x.model.layers);
     a.field("landmarks", x.model.landmarks);
     a.field("head", x.model.head);
     a.field("intercepts", x.model.intercepts);
-    a.field("result", x.account.result);
+    a.field("result", x.record.result);
     a.field("training", x.training);
-    a.field("certificate", x.account.certificate);
-    a.field("metadata", x.account.metadata);
+    a.field("certificate", x.record.certificate);
+    a.field("metadata", x.record.metadata);
   });
 }
 
@@ -311,8 +311,8 @@ static bool consistent(const Result& result, std::size_t constraints) {
 }
 
 void append_contents(const Model& model, std::string& out) {
-  Contents contents{Inside::account(model), to_plain(Inside::predictor(model)),
-                    Inside::predictor(model).training};
+  Contents contents{ModelAccess::record(model), to_plain(ModelAccess::predictor(model)),
+                    ModelAccess::predictor(model).training};
   Archive archive(&out);
   transfer(archive, contents);
 }
@@ -323,19 +323,19 @@ Model read_contents(std::string_view bytes) {
   transfer(archive, contents);
   if (!archive.finished()) archive.refuse("should be the last");
 
-  const Account& account = contents.account;
-  const Specification& specification = account.specification;
+  const FitRecord& record = contents.record;
+  const Specification& specification = record.specification;
   if (specification.objective) check_objective(*specification.objective);
   for (const Constraint& constraint : specification.constraints) check(constraint);
   const std::size_t constraints = specification.constraints.size();
-  bool fits = !account.result || consistent(*account.result, constraints);
+  bool fits = !record.result || consistent(*record.result, constraints);
   for (const TrainingLine& line : contents.training.lines) fits &= line.constraint < constraints;
   if (!fits) fail("Its result does not match its constraints.");
 
   auto predictor = std::make_shared<Predictor>(
       from_plain(specification.task, specification.model, contents.model));
   predictor->training = std::move(contents.training);
-  return Inside::make(std::move(predictor), std::move(contents.account));
+  return ModelAccess::make(std::move(predictor), std::move(contents.record));
 }
 
 }  // namespace dualfit::detail

@@ -30,7 +30,7 @@ void Loss::evaluate(const LossInput& in, LossOutput& out) const {
   out.other_slope.resize(size);
   out.curvature.resize(in.order == Order::curvature ? size * in.outputs : size);
   for (Buffer<double>& scratch : out.scratch) scratch.resize(size);
-  const auto run = level < 0 ? type->evaluate : losses::tail;
+  const auto run = auxiliary < 0 ? type->evaluate : losses::tail;
   if (origin == 0) return run(*this, in, out);
 
   LossInput moved = in;

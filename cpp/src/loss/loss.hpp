@@ -34,7 +34,7 @@ struct LossInput {
   const double* start = nullptr;
   const double* change = nullptr;
   const double* targets = nullptr;
-  double level = 0, level_change = 0;  ///< of a tail, at the start and in the step
+  double auxiliary = 0, auxiliary_change = 0;  ///< of a tail, at the start and in the step
   Smoothing smoothing;
   Order order = Order::value;
 };
@@ -46,8 +46,8 @@ struct LossOutput {
   /// outputs^2 runs. For two views it acts on their difference; with several outputs it is kept
   /// positive semi-definite.
   Buffer<double> curvature;
-  /// Derivatives of a tail in its level: first, second, and mixed with each score.
-  Buffer<double> level_slope, level_curvature, level_mixed;
+  /// Derivatives of a tail in its auxiliary: first, second, and mixed with each score.
+  Buffer<double> auxiliary_slope, auxiliary_curvature, auxiliary_mixed;
   Buffer<double> scratch[6];
   Buffer<double> moved;  ///< targets or scores, brought to one origin
 
@@ -106,16 +106,16 @@ struct Loss {
   int of = -1;
   int view = 0, other_view = 0;  ///< 0 is the row as it is
   int reference = -1;
-  int level = -1;     ///< makes it the tail max(loss - level, 0)
-  double spread = 1;  ///< the natural scale of a score
-  double unit = 1;    ///< the natural scale of the loss
-  double origin = 0;  ///< scores are given less this; an affine loss's values then are too
+  int auxiliary = -1;  ///< makes it the tail max(loss - auxiliary, 0)
+  double spread = 1;   ///< the natural scale of a score
+  double unit = 1;     ///< the natural scale of the loss
+  double origin = 0;   ///< scores are given less this; an affine loss's values then are too
   std::shared_ptr<const CustomLoss> custom;
 
   bool is(unsigned trait) const { return type->is(trait); }
   bool convex() const { return custom ? custom->convex : is(LossType::convex | LossType::affine); }
-  bool affine() const { return level < 0 && is(LossType::affine); }
-  bool kinked() const { return level >= 0 || is(LossType::kinked); }
+  bool affine() const { return auxiliary < 0 && is(LossType::affine); }
+  bool kinked() const { return auxiliary >= 0 || is(LossType::kinked); }
 
   void evaluate(const LossInput& in, LossOutput& out) const;
 };

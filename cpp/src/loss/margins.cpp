@@ -132,35 +132,37 @@ std::vector<LossType> of_margins() {
 
 void tail(const Loss& loss, const LossInput& in, LossOutput& out) {
   const int n = in.count, outputs = in.outputs;
-  Buffer<double>&start = out.level_slope, &change = out.level_curvature;  // overwritten row by row
-  start.resize(n), change.assign(n, -in.level_change);
-  out.level_mixed.resize(n * outputs);
+  Buffer<double>&start = out.auxiliary_slope,
+  &change = out.auxiliary_curvature;  // overwritten row by row
+  start.resize(n), change.assign(n, -in.auxiliary_change);
+  out.auxiliary_mixed.resize(n * outputs);
   if (in.change) {
     LossInput before = in;
     before.scores = in.start, before.change = nullptr, before.order = Order::slope;
     before.smoothing = {in.smoothing.previous_kink, in.smoothing.previous_kink};
     loss.type->evaluate(loss, before, out);
-    for (int r = 0; r < n; ++r) start[r] = out.value[r] - in.level;
+    for (int r = 0; r < n; ++r) start[r] = out.value[r] - in.auxiliary;
     for (int i = 0; i < n * outputs; ++i) change[i % n] += out.slope[i] * in.change[i];
   }
   loss.type->evaluate(loss, in, out);
   if (out.exact.empty()) out.exact = out.value;
-  const double level = in.level + in.level_change;
+  const double auxiliary = in.auxiliary + in.auxiliary_change;
   for (int r = 0; r < n; ++r) {
-    const double u = out.value[r] - level, from = in.change ? start[r] : u;
+    const double u = out.value[r] - auxiliary, from = in.change ? start[r] : u;
     // A proof needs the predicted slope alone, and needs it linear in the step.
     const Smooth kink =
         absolute(from, in.smoothing.minorant ? change[r] : u - from, loss.unit, in.smoothing);
     const double slope = (1 + kink.slope) / 2, curvature = kink.curvature / 2;
-    out.exact[r] = std::max(out.exact[r] - level, 0.0);
+    out.exact[r] = std::max(out.exact[r] - auxiliary, 0.0);
     out.value[r] = in.smoothing.minorant ? slope * u : (u + kink.value) / 2;
-    out.level_slope[r] = -slope;
-    out.level_curvature[r] = curvature;
+    out.auxiliary_slope[r] = -slope;
+    out.auxiliary_curvature[r] = curvature;
     for (int k = 0; k < outputs; ++k)
-      out.level_mixed[k * n + r] = -curvature * out.slope[k * n + r];
+      out.auxiliary_mixed[k * n + r] = -curvature * out.slope[k * n + r];
     for (int i = 0; in.order == Order::curvature && i < outputs * outputs; ++i) {
       double& entry = out.curvature[i * n + r];
-      entry = slope * entry - out.level_mixed[i / outputs * n + r] * out.slope[i % outputs * n + r];
+      entry =
+          slope * entry - out.auxiliary_mixed[i / outputs * n + r] * out.slope[i % outputs * n + r];
     }
     for (int k = 0; k < outputs; ++k) out.slope[k * n + r] *= slope;
   }

@@ -13,7 +13,7 @@ std::vector<LossType> of_margins();        // margins.cpp
 std::vector<LossType> of_decisions();      // rates.cpp
 std::vector<LossType> of_the_user();       // custom.cpp
 
-/// Evaluates max(loss - level, 0).
+/// Evaluates max(loss - auxiliary, 0).
 void tail(const Loss& loss, const LossInput& in, LossOutput& out);
 
 /// The probabilities at scores / width. With one output, p is of the second class and q of the

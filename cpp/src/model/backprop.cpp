@@ -7,8 +7,8 @@ namespace dualfit::detail {
 using simd::kPanel;
 
 template <class T>
-void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Judge& judge,
-                      const Sink& sink) {
+void Backprop<T>::run(Team& team, const T* weights, const Batch& batch,
+                      const ScoreGradient& score_gradient, const Sink& sink) {
   weights_ = weights, sink_ = &sink, used_ = batch.chunks();
   // One thread on one small layer takes a chunk at a time, whose activations then stay in the
   // cache. The sums are made in the same order either way.
@@ -16,7 +16,7 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Ju
   const int together = in_waves_ ? 1 : used_;
   if (count_of(chunks_) < used_) chunks_.resize(used_);
   if (count_of(traces_) < together) traces_.resize(together);
-  rooms_.resize(team.size());
+  workspaces_.resize(team.size());
   intercept_gradients_.resize(used_ * round_up(shape_.outputs(), kPanel));
   upcoming_.reserve(used_);
   for (wave_ = {0, together}; wave_.first < used_; wave_ = {wave_.end, wave_.end + together}) {
@@ -25,7 +25,7 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch, const Ju
       chunks_[c].load(design_, views_, upcoming_.take(batch, c, chunks_[c].list));
       prepare(c);
     });
-    run_wave(team, judge);
+    run_wave(team, score_gradient);
   }
   finish_intercepts();
 }
@@ -41,7 +41,7 @@ void Backprop<T>::prepare(int c) {
 }
 
 template <class T>
-void Backprop<T>::run_wave(Team& team, const Judge& judge) {
+void Backprop<T>::run_wave(Team& team, const ScoreGradient& score_gradient) {
   const int chunks = wave_.end - wave_.first;
   for (int layer = 0; layer < shape_.layers(); ++layer) {
     const Spans<T> spans(shape_, layer, team.planned());
@@ -53,25 +53,26 @@ void Backprop<T>::run_wave(Team& team, const Judge& judge) {
     });
   }
   team.run(chunks, [&](std::size_t i, int worker) {
-    weigh(wave_.first + static_cast<int>(i), worker, judge);
+    weigh(wave_.first + static_cast<int>(i), worker, score_gradient);
   });
   for (int layer = shape_.last(); layer >= 0; --layer) {
     const Spans<T> spans(shape_, layer, team.planned());
-    team.run(spans.count(), [&](std::size_t s, int worker) { backward(spans[s], rooms_[worker]); });
+    team.run(spans.count(),
+             [&](std::size_t s, int worker) { backward(spans[s], workspaces_[worker]); });
   }
   // These weights could not change while the layer below was reading them.
   for (int layer = 1; layer < shape_.layers(); ++layer) {
     const Spans<T> spans(shape_, layer, team.planned());
     team.run(spans.count(),
-             [&](std::size_t s, int worker) { add_inner(spans[s], rooms_[worker]); });
+             [&](std::size_t s, int worker) { add_inner(spans[s], workspaces_[worker]); });
   }
 }
 
 template <class T>
-void Backprop<T>::weigh(int c, int worker, const Judge& judge) {
+void Backprop<T>::weigh(int c, int worker, const ScoreGradient& score_gradient) {
   const Chunk<T>& chunk = chunks_[c];
   const int rows = chunk.rows.count, outputs = shape_.outputs(), size = outputs * chunk.instances;
-  Room& room = rooms_[worker];
+  Workspace& workspace = workspaces_[worker];
   Trace& own = trace(c);
   own.slopes.assign(size, T(0));
   T* const sums = own.slopes.data();  // holds the outputs until the slopes are known
@@ -88,15 +89,15 @@ void Backprop<T>::weigh(int c, int worker, const Judge& judge) {
       }
     }
   };
-  room.scores.resize(chunk.instance.size() * outputs);
-  room.slopes.resize(room.scores.size());
+  workspace.scores.resize(chunk.instance.size() * outputs);
+  workspace.slopes.resize(workspace.scores.size());
   const T* intercepts = weights_ + shape_.intercepts_at();
   const OutputScale output = output_;
-  double *scores = room.scores.data(), *slopes = room.slopes.data();
+  double *scores = workspace.scores.data(), *slopes = workspace.slopes.data();
   each_score([=](int i, int k, T sum) {
     scores[i] = output.center + output.scale * static_cast<double>(sum + intercepts[k]);
   });
-  judge(c, worker, chunk.rows, scores, slopes);
+  score_gradient(c, worker, chunk.rows, scores, slopes);
   std::fill_n(sums, size, T(0));
   each_score([=](int i, int, T& sum) { sum += static_cast<T>(output.scale * slopes[i]); });
   for (int k = 0; k < outputs; ++k) {
@@ -107,7 +108,7 @@ void Backprop<T>::weigh(int c, int worker, const Judge& judge) {
 
 /// The first layer's deltas are used at once, so they need not outlive the task.
 template <class T>
-simd::Band<T> Backprop<T>::delta(int c, Span span, Room& room) {
+simd::Band<T> Backprop<T>::delta(int c, Span span, Workspace& workspace) {
   const int count = chunks_[c].instances;
   if (span.layer > 0) {
     return {&trace(c).deltas[span.layer][span.first * kPanel], delta_stride(span.layer), kPanel,
@@ -116,24 +117,24 @@ simd::Band<T> Backprop<T>::delta(int c, Span span, Room& room) {
   // Each activation is read once, so its delta can take its place in the cache.
   if (shape_.layers() == 1 && shape_.outputs() == 1) return active(c).band(span);
   const int next = (count | 1) * kPanel;
-  room.delta.resize(span.panels * next);
-  return {room.delta.data(), kPanel, next, count, span.panels};
+  workspace.delta.resize(span.panels * next);
+  return {workspace.delta.data(), kPanel, next, count, span.panels};
 }
 
-/// A span's gradient borrows the thread's room, unless it must last from wave to wave.
+/// A span's gradient borrows the thread's workspace, unless it must last from wave to wave.
 template <class T>
-simd::Band<T> Backprop<T>::gradient(Span span, Room& room) const {
+simd::Band<T> Backprop<T>::gradient(Span span, Workspace& workspace) const {
   const auto next = static_cast<std::ptrdiff_t>(shape_.panel_size(span.layer));
   const std::size_t first = in_waves_ ? span.first * next : 0, end = first + span.panels * next;
-  if (room.gradient.size() < end) room.gradient.resize(end, T(0));
-  return {&room.gradient[first], kPanel, next, shape_.inputs(span.layer), span.panels};
+  if (workspace.gradient.size() < end) workspace.gradient.resize(end, T(0));
+  return {&workspace.gradient[first], kPanel, next, shape_.inputs(span.layer), span.panels};
 }
 
 /// The weights from a span to the layer above, with a row for each unit there.
 template <class T>
-simd::Band<const T> Backprop<T>::transpose_above(Span span, Room& room) const {
+simd::Band<const T> Backprop<T>::transpose_above(Span span, Workspace& workspace) const {
   const int above = span.layer + 1, next = (shape_.panels(above) * kPanel + 1) * kPanel;
-  room.transposed.resize(span.panels * next);
+  workspace.transposed.resize(span.panels * next);
   for (int p = 0; p < span.panels; ++p) {
     const int first = (span.first + p) * kPanel, units = shape_.units(span.layer) - first;
     for (int q = 0; q < shape_.panels(above); ++q) {
@@ -143,25 +144,25 @@ simd::Band<const T> Backprop<T>::transpose_above(Span span, Room& room) const {
         std::fill(std::copy_n(from, units * kPanel, padded), std::end(padded), T(0));
         from = padded;
       }
-      simd::kernels_of<T>().transpose(from, &room.transposed[p * next + q * kPanel * kPanel]);
+      simd::kernels_of<T>().transpose(from, &workspace.transposed[p * next + q * kPanel * kPanel]);
     }
   }
-  return {room.transposed.data(), kPanel, next, shape_.units(above), span.panels};
+  return {workspace.transposed.data(), kPanel, next, shape_.units(above), span.panels};
 }
 
 template <class T>
-void Backprop<T>::backward(Span span, Room& room) {
+void Backprop<T>::backward(Span span, Workspace& workspace) {
   const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
   const bool last = span.layer == shape_.last(), first = span.layer == 0;
   const simd::Head<T> head{weights_ + shape_.head_at(last ? span.first : 0),
                            last ? shape_.outputs() : 0};
-  room.head_gradient.resize(shape_.intercepts_at() - shape_.head_at(0), T(0));
-  T* const head_gradient = &room.head_gradient[span.first * head.outputs * kPanel];
-  const simd::Band<const T> above = last ? simd::Band<const T>{} : transpose_above(span, room);
-  const simd::Band<T> sums = first ? gradient(span, room) : simd::Band<T>{};
+  workspace.head_gradient.resize(shape_.intercepts_at() - shape_.head_at(0), T(0));
+  T* const head_gradient = &workspace.head_gradient[span.first * head.outputs * kPanel];
+  const simd::Band<const T> above = last ? simd::Band<const T>{} : transpose_above(span, workspace);
+  const simd::Band<T> sums = first ? gradient(span, workspace) : simd::Band<T>{};
   for (int c = wave_.first; c < wave_.end; ++c) {
-    const simd::Feed<T> feed = chunks_[c].feed();
-    const simd::Band<T> d = delta(c, span, room);
+    const simd::LayerInput<T> feed = chunks_[c].feed();
+    const simd::Band<T> d = delta(c, span, workspace);
     if (!last) {
       for (int p = 0; p < d.panels; ++p) {
         for (int r = 0; r < d.count; ++r)
@@ -185,11 +186,11 @@ void Backprop<T>::backward(Span span, Room& room) {
 }
 
 template <class T>
-void Backprop<T>::add_inner(Span span, Room& room) {
-  const simd::Band<T> sums = gradient(span, room);
+void Backprop<T>::add_inner(Span span, Workspace& workspace) {
+  const simd::Band<T> sums = gradient(span, workspace);
   for (int c = 0; c < used_; ++c) {
     const simd::Panel<T> a = active(c).input(span.layer);
-    const simd::Band<T> d = delta(c, span, room);
+    const simd::Band<T> d = delta(c, span, workspace);
     for (int p = 0; p < d.panels; ++p) {
       simd::kernels_of<T>().multiply({1, kPanel, a.count, a.data, 1, a.stride, d.data + p * d.next,
                                       d.stride, sums.data + p * sums.next, kPanel, true});

@@ -26,7 +26,8 @@ class Backprop {
            OutputScale output)
       : shape_(shape), design_(design), views_(views), output_(output) {}
 
-  void run(Team& team, const T* weights, const Batch& batch, const Judge& judge, const Sink& sink);
+  void run(Team& team, const T* weights, const Batch& batch, const ScoreGradient& score_gradient,
+           const Sink& sink);
 
  private:
   /// What a pass over one chunk leaves behind.
@@ -34,7 +35,7 @@ class Backprop {
     std::vector<Buffer<T>> layers, deltas;
     Buffer<T> shares, slopes;  // each panel's share of the outputs, and the slopes in them
   };
-  struct alignas(128) Room {
+  struct alignas(128) Workspace {
     Buffer<T> gradient, head_gradient, delta, transposed;
     Buffer<double> scores, slopes;
   };
@@ -49,15 +50,15 @@ class Backprop {
     return round_up(shape_.outputs() * chunks_[c].instances, 32) + 32;
   }
   int delta_stride(int layer) const { return shape_.panels(layer) * simd::kPanel + 16; }
-  simd::Band<T> delta(int c, Span span, Room& room);
-  simd::Band<T> gradient(Span span, Room& room) const;
+  simd::Band<T> delta(int c, Span span, Workspace& workspace);
+  simd::Band<T> gradient(Span span, Workspace& workspace) const;
 
   void prepare(int c);
-  void run_wave(Team& team, const Judge& judge);
-  void weigh(int c, int worker, const Judge& judge);
-  void backward(Span span, Room& room);
-  simd::Band<const T> transpose_above(Span span, Room& room) const;
-  void add_inner(Span span, Room& room);
+  void run_wave(Team& team, const ScoreGradient& score_gradient);
+  void weigh(int c, int worker, const ScoreGradient& score_gradient);
+  void backward(Span span, Workspace& workspace);
+  simd::Band<const T> transpose_above(Span span, Workspace& workspace) const;
+  void add_inner(Span span, Workspace& workspace);
   void finish(Span span, simd::Band<T> gradient) const;
   void finish_head(Span span, T* gradient) const;
   void finish_intercepts();
@@ -68,7 +69,7 @@ class Backprop {
   OutputScale output_;
   std::vector<Chunk<T>> chunks_;
   std::vector<Trace> traces_;
-  std::vector<Room> rooms_;
+  std::vector<Workspace> workspaces_;
   Buffer<T> intercept_gradients_;  // a cache line or more for each chunk
   Upcoming upcoming_;
 

@@ -20,15 +20,15 @@ void upper_times(int n, const double* matrix, const double* x, double* out) {
 Basis::Basis(Team& team, const KernelFeatures& features) : width_(features.layout().width) {
   const std::size_t n = width_, rank = features.landmarks().count;
   Buffer<double> gram(rank * n);
-  PerWorker<Block<double>> rooms(team);
+  PerWorker<Block<double>> workspaces(team);
   team.run(divide_up(rank, kBlockRows), [&](std::size_t b, int worker) {
     team.poll(worker);
     const RowList block = block_of(b, rank);
     simd::Rows<double> some = features.landmarks().rows();
     some.count = block.count;
     some.dense += block.first * some.stride, some.sparse.start += block.first;
-    features.compute(some, rooms[worker]);
-    std::copy_n(rooms[worker].dense.data(), block.count * n, &gram[block.first * n]);
+    features.compute(some, workspaces[worker]);
+    std::copy_n(workspaces[worker].dense.data(), block.count * n, &gram[block.first * n]);
   });
   for (double jitter = kJitter;; jitter *= 100) {
     if (jitter > 1e-4) {

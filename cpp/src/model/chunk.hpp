@@ -10,7 +10,9 @@ template <class T>
 struct alignas(128) Chunk {
   /// `given` lies in `list`, and is reordered.
   void load(const Design& design, const std::vector<View>& views, RowList given);
-  simd::Feed<T> feed() const { return {x, 0, changes.rows().sparse, parent.data(), branch_from}; }
+  simd::LayerInput<T> feed() const {
+    return {x, 0, changes.rows().sparse, parent.data(), branch_from};
+  }
 
   std::size_t list[kChunkRows];
   RowList rows;

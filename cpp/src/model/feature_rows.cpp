@@ -16,34 +16,35 @@ void FeatureRows::remember(Team& team) {
   const std::size_t rows = design_.sample().size(), blocks = divide_up(rows, kBlockRows);
   if (8.0 * static_cast<double>(rows) * width() * views() > kMemoryShare * memory_limit()) return;
   Buffer<double> all(rows * width() * views());
-  PerWorker<FeatureRoom> rooms(team);
+  PerWorker<FeatureWorkspace> workspaces(team);
   team.run(blocks * views(), [&](std::size_t task, int worker) {
     team.poll(worker);
     const RowList block = block_of(task % blocks, rows);
     const std::size_t view = task / blocks;
-    const simd::Rows<double> x = read(block, static_cast<int>(view), rooms[worker]);
+    const simd::Rows<double> x = read(block, static_cast<int>(view), workspaces[worker]);
     std::copy_n(x.dense, x.count * x.stride, &all[(view * rows + block.first) * width()]);
   });
   remembered_ = std::move(all);
 }
 
-simd::Rows<double> FeatureRows::read(RowList rows, int view, FeatureRoom& room) const {
+simd::Rows<double> FeatureRows::read(RowList rows, int view, FeatureWorkspace& workspace) const {
   if (remembered_.empty())
-    return features_->compute(design_, rows, view > 0 ? &views_[view - 1] : nullptr, room);
+    return features_->compute(design_, rows, view > 0 ? &views_[view - 1] : nullptr, workspace);
   const double* all = &remembered_[view * design_.sample().size() * width()];
   if (!rows.list)
     return {rows.count, width(), all + rows.first * width(), {kZeros, nullptr, nullptr}};
-  room.block.reset(rows.count, width());
+  workspace.block.reset(rows.count, width());
   for (int r = 0; r < rows.count; ++r)
-    std::copy_n(all + rows[r] * width(), width(), room.block.row(r));
-  return room.block.rows();
+    std::copy_n(all + rows[r] * width(), width(), workspace.block.row(r));
+  return workspace.block.rows();
 }
 
-simd::Rows<double> FeatureRows::score(RowList rows, int view, FeatureRoom& room,
+simd::Rows<double> FeatureRows::score(RowList rows, int view, FeatureWorkspace& workspace,
                                       const Scoring& scoring) const {
   if (remembered_.empty())
-    return features_->score(design_, rows, view > 0 ? &views_[view - 1] : nullptr, room, scoring);
-  const simd::Rows<double> x = read(rows, view, room);
+    return features_->score(design_, rows, view > 0 ? &views_[view - 1] : nullptr, workspace,
+                            scoring);
+  const simd::Rows<double> x = read(rows, view, workspace);
   scoring.apply(x);
   return x;
 }

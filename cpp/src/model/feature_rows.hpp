@@ -29,9 +29,10 @@ class FeatureRows {
 
   /// Keeps dense features that are costly to compute, if they fit in memory.
   void remember(Team& team);
-  simd::Rows<double> read(RowList rows, int view, FeatureRoom& room) const;
+  simd::Rows<double> read(RowList rows, int view, FeatureWorkspace& workspace) const;
   /// Reads the rows, and scores them.
-  simd::Rows<double> score(RowList rows, int view, FeatureRoom& room, const Scoring& scoring) const;
+  simd::Rows<double> score(RowList rows, int view, FeatureWorkspace& workspace,
+                           const Scoring& scoring) const;
 
   /// The heads, one for each output, that a solver's `theta` stands for.
   std::vector<double> heads(const double* theta, int outputs) const;

@@ -13,7 +13,7 @@ namespace dualfit::detail {
 inline constexpr std::int32_t kZeros[kBlockRows + 1] = {};
 
 /// One thread's room for computing features.
-struct FeatureRoom {
+struct FeatureWorkspace {
   Reader<double> reader;
   Reader<float> single_reader;
   std::vector<Buffer<float>> layers;
@@ -42,13 +42,13 @@ class Features {
   double constant() const { return constant_; }
   /// Multiply-adds to compute one row's features, roughly.
   virtual double cost(const Design& design) const = 0;
-  /// The result lives until the next use of `room`.
+  /// The result lives until the next use of `workspace`.
   virtual simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
-                                     FeatureRoom& room) const = 0;
+                                     FeatureWorkspace& workspace) const = 0;
   /// Computes the features, and scores them.
   virtual simd::Rows<double> score(const Design& design, RowList rows, const View* view,
-                                   FeatureRoom& room, const Scoring& scoring) const {
-    const simd::Rows<double> x = compute(design, rows, view, room);
+                                   FeatureWorkspace& workspace, const Scoring& scoring) const {
+    const simd::Rows<double> x = compute(design, rows, view, workspace);
     scoring.apply(x);
     return x;
   }
@@ -74,13 +74,14 @@ class LinearFeatures : public Features {
 
   double cost(const Design&) const override { return 0; }
   simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
-                             FeatureRoom& room) const override {
-    return design.read(rows, view, room.reader);
+                             FeatureWorkspace& workspace) const override {
+    return design.read(rows, view, workspace.reader);
   }
-  simd::Rows<double> score(const Design& design, RowList rows, const View* view, FeatureRoom& room,
-                           const Scoring& scoring) const override {
-    if (view) return Features::score(design, rows, view, room, scoring);
-    const simd::Rows<double> x = design.score(rows, scoring.heads, room.reader, scoring.scores);
+  simd::Rows<double> score(const Design& design, RowList rows, const View* view,
+                           FeatureWorkspace& workspace, const Scoring& scoring) const override {
+    if (view) return Features::score(design, rows, view, workspace, scoring);
+    const simd::Rows<double> x =
+        design.score(rows, scoring.heads, workspace.reader, scoring.scores);
     scoring.apply(x, 1);
     return x;
   }

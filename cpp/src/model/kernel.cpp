@@ -147,9 +147,9 @@ void KernelFeatures::compute(const simd::Rows<double>& x, Block<double>& out) co
 }
 
 simd::Rows<double> KernelFeatures::compute(const Design& design, RowList rows, const View* view,
-                                           FeatureRoom& room) const {
-  compute(design.read(rows, view, room.reader), room.block);
-  return room.block.rows();
+                                           FeatureWorkspace& workspace) const {
+  compute(design.read(rows, view, workspace.reader), workspace.block);
+  return workspace.block.rows();
 }
 
 void check(const Kernel& settings) {

@@ -19,7 +19,7 @@ class KernelFeatures : public Features {
 
   double cost(const Design& design) const override;
   simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
-                             FeatureRoom& room) const override;
+                             FeatureWorkspace& workspace) const override;
   /// The features of rows that are encoded already.
   void compute(const simd::Rows<double>& x, Block<double>& out) const;
 

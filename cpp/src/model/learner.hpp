@@ -30,7 +30,7 @@ struct Batch {
 
 /// Turns one chunk's scores into the slopes of the batch's loss in them. Both are runs of one
 /// number a row: for the row as it is and then for each view, one run for each output.
-using Judge =
+using ScoreGradient =
     std::function<void(int chunk, int worker, RowList rows, const double* scores, double* slopes)>;
 
 /// Adam's settings for a step, counted from 1.
@@ -51,7 +51,8 @@ struct Snapshot {
 class Learner {
  public:
   virtual ~Learner() = default;
-  virtual void step(Team& team, const Batch& batch, double rate, const Judge& judge) = 0;
+  virtual void step(Team& team, const Batch& batch, double rate,
+                    const ScoreGradient& score_gradient) = 0;
   virtual Snapshot snapshot() const = 0;
   /// All that steps change, for averaging between processes.
   virtual std::vector<double> parameters() const = 0;

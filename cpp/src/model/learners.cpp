@@ -29,9 +29,10 @@ class NetworkLearner : public Learner {
     }
   }
 
-  void step(Team& team, const Batch& batch, double rate, const Judge& judge) override {
+  void step(Team& team, const Batch& batch, double rate,
+            const ScoreGradient& score_gradient) override {
     const simd::Adam<float> common = adam_step<float>(rate, ++steps_, l2_);
-    backprop_.run(team, weights_.data(), batch, judge,
+    backprop_.run(team, weights_.data(), batch, score_gradient,
                   [this, &common](int layer, std::size_t place, std::size_t count, bool penalised,
                                   float* gradient) {
                     simd::Adam<float> adam = common;
@@ -99,12 +100,13 @@ class HeadLearner : public Learner {
     for (double& weight : theta_) weight /= spread_;
   }
 
-  void step(Team& team, const Batch& batch, double rate, const Judge& judge) override {
+  void step(Team& team, const Batch& batch, double rate,
+            const ScoreGradient& score_gradient) override {
     const std::vector<double> heads = rows_.heads(scaled().data(), outputs_);
-    rooms_.resize(team.size());
+    workspaces_.resize(team.size());
     team.sum(batch.chunks(), gradient_.size(), gradient_.data(),
              [&](std::size_t c, int worker, double* sum) {
-               add_chunk(batch, static_cast<int>(c), worker, heads.data(), judge, sum);
+               add_chunk(batch, static_cast<int>(c), worker, heads.data(), score_gradient, sum);
              });
     rows_.to_theta_gradients(gradient_.data(), outputs_, width_);
     for (int i = 0; i < count_of(theta_); ++i) {
@@ -130,8 +132,8 @@ class HeadLearner : public Learner {
   /// One layer has farther to go than a network's several, whose steps multiply.
   static constexpr double kPace = 3;
 
-  struct alignas(128) Room {
-    std::vector<FeatureRoom> features;
+  struct alignas(128) Workspace {
+    std::vector<FeatureWorkspace> features;
     std::vector<simd::Rows<double>> x;
     Buffer<double> scores, slopes;
   };
@@ -144,24 +146,25 @@ class HeadLearner : public Learner {
     return theta;
   }
 
-  void add_chunk(const Batch& batch, int c, int worker, const double* heads, const Judge& judge,
-                 double* sum) {
-    Room& room = rooms_[worker];
+  void add_chunk(const Batch& batch, int c, int worker, const double* heads,
+                 const ScoreGradient& score_gradient, double* sum) {
+    Workspace& workspace = workspaces_[worker];
     std::size_t list[kChunkRows];
     const RowList rows = batch.chunk(c, list);
-    room.features.resize(rows_.views());
-    room.x.resize(rows_.views());
-    room.scores.resize(rows_.views() * outputs_ * rows.count);
-    room.slopes.resize(room.scores.size());
+    workspace.features.resize(rows_.views());
+    workspace.x.resize(rows_.views());
+    workspace.scores.resize(rows_.views() * outputs_ * rows.count);
+    workspace.slopes.resize(workspace.scores.size());
     for (int view = 0; view < rows_.views(); ++view) {
-      room.x[view] =
-          rows_.score(rows, view, room.features[view],
-                      {heads, width_, outputs_, &room.scores[view * outputs_ * rows.count]});
+      workspace.x[view] =
+          rows_.score(rows, view, workspace.features[view],
+                      {heads, width_, outputs_, &workspace.scores[view * outputs_ * rows.count]});
     }
-    judge(c, worker, rows, room.scores.data(), room.slopes.data());
+    score_gradient(c, worker, rows, workspace.scores.data(), workspace.slopes.data());
     for (int run = 0; run < rows_.views() * outputs_; ++run) {
-      simd::kernels().scatter(room.x[run / outputs_], rows.count, nullptr, nullptr,
-                              &room.slopes[run * rows.count], sum + run % outputs_ * width_, 0);
+      simd::kernels().scatter(workspace.x[run / outputs_], rows.count, nullptr, nullptr,
+                              &workspace.slopes[run * rows.count], sum + run % outputs_ * width_,
+                              0);
     }
   }
 
@@ -169,7 +172,7 @@ class HeadLearner : public Learner {
   int width_, outputs_;
   double l2_, unit_, spread_, steps_ = 0;
   std::vector<double> theta_, first_, second_, gradient_;  // in units of `spread_`
-  std::vector<Room> rooms_;
+  std::vector<Workspace> workspaces_;
 };
 
 }  // namespace

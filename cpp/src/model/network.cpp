@@ -135,7 +135,7 @@ void Activations<T>::prepare() {
 }
 
 template <class T>
-void Activations<T>::forward(const T* weights, Span span, simd::Feed<T> feed, T* scores,
+void Activations<T>::forward(const T* weights, Span span, simd::LayerInput<T> feed, T* scores,
                              std::ptrdiff_t share) const {
   constexpr int kFewDense = 16;  // up to here, a product of their own costs more than it saves
   const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
@@ -177,11 +177,11 @@ NetworkFeatures::NetworkFeatures(NetworkShape shape, Buffer<float> weights, bool
       weights_(std::move(weights)) {}
 
 simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, const View* view,
-                                            FeatureRoom& room) const {
-  const simd::Rows<float> x = design.read(rows, view, room.single_reader);
-  Activations<float> activations(shape_, room.layers, x.count);
+                                            FeatureWorkspace& workspace) const {
+  const simd::Rows<float> x = design.read(rows, view, workspace.single_reader);
+  Activations<float> activations(shape_, workspace.layers, x.count);
   activations.prepare();
-  room.block.reset(x.count, layout().stride);
+  workspace.block.reset(x.count, layout().stride);
   for (int layer = 0; layer < shape_.layers(); ++layer) {
     const Spans<float> spans(shape_, layer, 1);
     for (int s = 0; s < spans.count(); ++s) {
@@ -191,11 +191,11 @@ simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, 
       simd::kernels().widen(
           activations.band(span),
           std::min(span.panels * kPanel, shape_.units(layer) - span.first * kPanel),
-          room.block.row(0) + span.first * kPanel, room.block.stride);
+          workspace.block.row(0) + span.first * kPanel, workspace.block.stride);
     }
   }
-  finish(room.block);
-  return room.block.rows();
+  finish(workspace.block);
+  return workspace.block.rows();
 }
 
 }  // namespace dualfit::detail

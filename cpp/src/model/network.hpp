@@ -120,7 +120,7 @@ class Activations {
   }
 
   /// Computes one span. With `scores`, also each panel's share of the outputs, `share` apart.
-  void forward(const T* weights, Span span, simd::Feed<T> feed, T* scores = nullptr,
+  void forward(const T* weights, Span span, simd::LayerInput<T> feed, T* scores = nullptr,
                std::ptrdiff_t share = 0) const;
 
  private:
@@ -155,7 +155,7 @@ class NetworkFeatures : public Features {
 
   double cost(const Design& design) const override { return shape_.cost(design.row_length()); }
   simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
-                             FeatureRoom& room) const override;
+                             FeatureWorkspace& workspace) const override;
 
  private:
   NetworkShape shape_;

@@ -10,20 +10,20 @@
 namespace dualfit::detail {
 namespace {
 
-void write_probabilities(Predictor::Room& room, int count, int outputs, double* out) {
+void write_probabilities(Predictor::Workspace& workspace, int count, int outputs, double* out) {
   const int classes = std::max(outputs, 2);
-  room.p.resize(count * classes);
-  double* p = room.p.data();
+  workspace.p.resize(count * classes);
+  double* p = workspace.p.data();
   if (outputs == 1) {
-    simd::kernels().logistic(room.scores.data(), count, 1, p + count, p, nullptr);
+    simd::kernels().logistic(workspace.scores.data(), count, 1, p + count, p, nullptr);
   } else {
-    softmax(room.scores.data(), count, outputs, 1, p, nullptr);
+    softmax(workspace.scores.data(), count, outputs, 1, p, nullptr);
   }
   for (int r = 0; r < count; ++r, out += classes) {
     for (int k = 0; k < classes; ++k) out[k] = p[k * count + r];
     if (outputs == 1 && out[0] != out[1]) continue;
     // Rounding can tie probabilities whose scores differ; the argmax must still be the decision.
-    const int decision = decide(&room.scores[r], outputs, count);
+    const int decision = decide(&workspace.scores[r], outputs, count);
     const double* top = std::max_element(out, out + classes);
     if (top != out + decision) out[decision] = std::nextafter(*top, 1.0);
   }
@@ -36,11 +36,12 @@ void refuse_overflow(std::size_t row) {
        "are far larger than any in training. Correct or rescale them.");
 }
 
-void Predictor::predict(const Design& design, RowList rows, Room& room, const Outputs& out) const {
+void Predictor::predict(const Design& design, RowList rows, Workspace& workspace,
+                        const Outputs& out) const {
   const int count = rows.count, runs = outputs();
-  room.scores.resize(count * runs);
-  double* scores = room.scores.data();
-  features->score(design, rows, nullptr, room.features,
+  workspace.scores.resize(count * runs);
+  double* scores = workspace.scores.data();
+  features->score(design, rows, nullptr, workspace.features,
                   {heads.data(), features->layout().width, runs, scores});
   for (int i = 0; i < count * runs; ++i) {
     if (!std::isfinite(scores[i])) refuse_overflow(design.sample().row(rows[i % count]));
@@ -51,7 +52,8 @@ void Predictor::predict(const Design& design, RowList rows, Room& room, const Ou
   for (int r = 0; out.decisions && r < count; ++r)
     out.decisions[rows.first + r] = decide(scores + r, runs, count);
   if (out.probabilities)
-    write_probabilities(room, count, runs, out.probabilities + rows.first * task.classes.size());
+    write_probabilities(workspace, count, runs,
+                        out.probabilities + rows.first * task.classes.size());
 }
 
 }  // namespace dualfit::detail

@@ -28,12 +28,12 @@ struct Predictor {
            (features->cost(design) + 4 * design.row_length());
   }
 
-  struct Room {
-    FeatureRoom features;
+  struct Workspace {
+    FeatureWorkspace features;
     Buffer<double> scores, p;
   };
   /// Writes these rows' predictions at their positions in `out`.
-  void predict(const Design& design, RowList rows, Room& room, const Outputs& out) const;
+  void predict(const Design& design, RowList rows, Workspace& workspace, const Outputs& out) const;
 };
 
 [[noreturn]] void refuse_overflow(std::size_t row);

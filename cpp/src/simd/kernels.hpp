@@ -86,7 +86,7 @@ struct Band {
 /// What feeds a first layer. The instances of a band are the rows, and then their branches: rows
 /// that differ from one of them in a few features, and so share most of its sum.
 template <class T>
-struct Feed {
+struct LayerInput {
   Rows<T> rows;
   int dense;  ///< how many dense features to add; if none, the band holds their product already
   Sparse<T> changes;                ///< of each branch
@@ -117,12 +117,12 @@ struct RealKernels {
   bool (*gather)(const Run&, const std::size_t* rows, int count, T* out, std::ptrdiff_t stride);
   /// Adds the feed, unless null, times the weights to z, and activates it. Each panel then writes
   /// its share of the scores, `share` apart, as a run of instances for each output.
-  void (*forward)(Activation, const Feed<T>*, Band<const T> weights, Band<T> z, Head<T>, T* scores,
-                  std::ptrdiff_t share);
+  void (*forward)(Activation, const LayerInput<T>*, Band<const T> weights, Band<T> z, Head<T>,
+                  T* scores, std::ptrdiff_t share);
   /// delta = activation' * (slopes times head, or with no head delta), and head_gradient += slopes
   /// times activations. With a feed, each row's delta gains its branches', and the gradient gains
   /// the terms of the sparse features and of the changes. With one output, `delta` may be `active`.
-  void (*backward)(Activation, const Feed<T>*, Band<T> active, Head<T>, const T* slopes,
+  void (*backward)(Activation, const LayerInput<T>*, Band<T> active, Head<T>, const T* slopes,
                    T* head_gradient, Band<T> delta, Band<T> gradient);
   /// One step on a whole number of 64-byte lines. It leaves the gradient zero.
   void (*adam)(const Adam<T>&, std::size_t count, T* gradient, T* weights, T* first, T* second);

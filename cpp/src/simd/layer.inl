@@ -35,7 +35,7 @@ DUALFIT_INLINE Panel<T> part_of(const Band<T>& band, int panel, int first, int e
 
 /// Adds the feed's share to rows [first, end) of z, and writes their branches.
 template <class T, int P>
-DUALFIT_APART void add_feed(const Feed<T> x, int first, int end, const Band<const T> weights,
+DUALFIT_APART void add_feed(const LayerInput<T> x, int first, int end, const Band<const T> weights,
                             const Band<T> out) {
   for (int r = first; r < end; ++r) {
     Units<T, P> z;
@@ -54,7 +54,7 @@ DUALFIT_APART void add_feed(const Feed<T> x, int first, int end, const Band<cons
 
 /// The adjoint of add_feed, but for the dense features.
 template <class T, int P>
-DUALFIT_APART void scatter_feed(const Feed<T> x, int first, int end, const Band<T> delta,
+DUALFIT_APART void scatter_feed(const LayerInput<T> x, int first, int end, const Band<T> delta,
                                 const Band<T> gradient) {
   for (int b = x.branch_from[first], last = x.branch_from[end]; b < last; ++b) {
     Units<T, P> d;
@@ -136,8 +136,8 @@ DUALFIT_APART void chain(Panel<T> active, Panel<T> delta) {
 /// Calls before(first, end) on a few rows, stage(first, end) on them and on their branches, and
 /// after(first, end).
 template <class T, class Before, class Stage, class After>
-DUALFIT_INLINE void each_stretch(const Feed<T>* feed, int instances, Before before, Stage stage,
-                                 After after) {
+DUALFIT_INLINE void each_stretch(const LayerInput<T>* feed, int instances, Before before,
+                                 Stage stage, After after) {
   const int rows = feed ? feed->rows.count : instances;
   for (int first = 0; first < rows; first += kStageRows) {
     const int end = smaller(first + kStageRows, rows);
@@ -149,8 +149,8 @@ DUALFIT_INLINE void each_stretch(const Feed<T>* feed, int instances, Before befo
 }
 
 template <class T>
-void forward(Activation kind, const Feed<T>* feed, Band<const T> weights, Band<T> z, Head<T> head,
-             T* scores, std::ptrdiff_t share) {
+void forward(Activation kind, const LayerInput<T>* feed, Band<const T> weights, Band<T> z,
+             Head<T> head, T* scores, std::ptrdiff_t share) {
   const auto add = [&](int first, int end) {
     with_panels<T>(z.panels, [&](auto n) { add_feed<T, n.value>(*feed, first, end, weights, z); });
   };
@@ -168,8 +168,8 @@ void forward(Activation kind, const Feed<T>* feed, Band<const T> weights, Band<T
 }
 
 template <class T>
-void backward(Activation kind, const Feed<T>* feed, Band<T> active, Head<T> head, const T* slopes,
-              T* head_gradient, Band<T> delta, Band<T> gradient) {
+void backward(Activation kind, const LayerInput<T>* feed, Band<T> active, Head<T> head,
+              const T* slopes, T* head_gradient, Band<T> delta, Band<T> gradient) {
   const auto find_deltas = [&](int first, int end) {
     for (int p = 0; p < active.panels; ++p) {
       const Panel<T> a = part_of(active, p, first, end), d = part_of(delta, p, first, end);

@@ -1,25 +1,25 @@
-// Where a solver starts the levels that stand for a maximum.
+// Where a solver starts the auxiliaries that stand for a maximum.
 #pragma once
 
 #include <algorithm>
 
-#include "problem/plan.hpp"
+#include "plan/plan.hpp"
 
 namespace dualfit::detail {
 
 /// Puts each cap where it just covers its pieces.
-inline void settle_caps(const Plan& plan, const double* sums, double* levels) {
+inline void settle_caps(const Plan& plan, const double* sums, double* auxiliaries) {
   // A cap that lies within another's pieces comes later in the list.
-  for (int l = count_of(plan.levels) - 1; l >= 0; --l) {
-    if (plan.levels[l].tail >= 0) continue;
+  for (int l = count_of(plan.auxiliaries) - 1; l >= 0; --l) {
+    if (plan.auxiliaries[l].tail >= 0) continue;
     double shortfall = -kInfinity;
-    for (const Row& row : plan.rows) {
-      for (const Term& term : row.form.levels) {
+    for (const Inequality& row : plan.inequalities) {
+      for (const Term& term : row.form.auxiliaries) {
         if (term.index != l || term.weight >= 0) continue;
-        shortfall = std::max(shortfall, plan.value(row.form, {sums, levels}) / -term.weight);
+        shortfall = std::max(shortfall, plan.value(row.form, {sums, auxiliaries}) / -term.weight);
       }
     }
-    levels[l] += shortfall;
+    auxiliaries[l] += shortfall;
   }
 }
 

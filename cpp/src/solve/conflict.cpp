@@ -13,8 +13,8 @@ constexpr double kNearEnough = 1e-8;
 std::optional<Conflict> as_conflict(const Plan& plan, double bound, const Vector& multipliers) {
   Conflict conflict{{}, to_list(multipliers), bound};
   double allowed = 0;
-  for (std::size_t i = 0; i < plan.rows.size(); ++i) {
-    const Row& row = plan.rows[i];
+  for (std::size_t i = 0; i < plan.inequalities.size(); ++i) {
+    const Inequality& row = plan.inequalities[i];
     if (conflict.multipliers[i] == 0) continue;
     allowed += std::abs(conflict.multipliers[i]) * row.relaxation.constant *
                plan.entries[row.entry].tolerance() / row.unit;
@@ -33,16 +33,16 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
   Feasibility found{start, {}, {}};
   for (int step = 0, stalls = 0; step < kMostSteps && stalls < 3; ++step) {
     const Direction& direction = newton.look();
-    if (const Standing now = newton.standing(); now.better_than(found.standing)) {
-      found.nearest = newton.iterate(), found.standing = now;
+    if (const Merit now = newton.merit(); now.better_than(found.merit)) {
+      found.nearest = newton.iterate(), found.merit = now;
     }
-    if (found.standing.met) return {found.nearest, found.standing, {}};
+    if (found.merit.met) return {found.nearest, found.merit, {}};
     const bool kinked = context.plan.kinked(), ready = !kinked || settled(newton, direction);
     if (const auto proof = ready ? newton.prove() : std::nullopt) {
       if (auto conflict = as_conflict(context.plan, proof->first, proof->second))
         found.conflict = std::move(conflict);
       const bool tight =
-          found.standing.violation - proof->first <= kNearEnough || direction.gain < 1e-14;
+          found.merit.violation - proof->first <= kNearEnough || direction.gain < 1e-14;
       if (found.conflict && (!thorough || tight)) break;
     }
     // A proof needs a gradient that vanishes everywhere, which can take longer than settling.
@@ -60,7 +60,7 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
 
 bool settled(const Newton& newton, const Direction& direction) {
   // A feature that one row alone has must be near its place too, or a sharper kink traps it.
-  const auto rows = static_cast<double>(newton.landscape().context.rows.count());
+  const auto rows = static_cast<double>(newton.problem().context.rows.count());
   const double near = newton.smoothing().kink * std::min(1e-2, 3 / rows);
   return direction.gain <= std::max(near, 1e-16) * std::max(1.0, direction.multipliers.lpNorm<1>());
 }
@@ -87,7 +87,7 @@ Feasibility find_conflict(const Context& context, const Iterate& start) {
     others[suspect] = false;
     const Feasibility without = test(context, start, std::move(others), false);
     if (without.conflict) found.conflict = without.conflict;
-    irreducible &= without.conflict || without.standing.met;
+    irreducible &= without.conflict || without.merit.met;
   }
   found.conflict->irreducible = irreducible;
   return found;

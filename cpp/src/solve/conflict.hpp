@@ -15,7 +15,7 @@ bool sharpen(Newton& newton);
 
 struct Feasibility {
   Iterate nearest;  ///< of least total violation
-  Standing standing;
+  Merit merit;
   std::optional<Conflict> conflict;
 };
 

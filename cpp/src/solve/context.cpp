@@ -12,7 +12,7 @@ double Geometry::l2_term(const Shape& shape, const double* point) const {
   return penalty + l2 / 2 * squares;
 }
 
-bool Standing::better_than(const Standing& other) const {
+bool Merit::better_than(const Merit& other) const {
   if (!std::isfinite(objective)) return false;
   if (met != other.met) return met;
   const bool as_near = met || (violation <= other.violation * (1 + 1e-6) &&
@@ -20,20 +20,19 @@ bool Standing::better_than(const Standing& other) const {
   return as_near ? objective < other.objective : violation < other.violation;
 }
 
-Standing Context::standing(const std::vector<double>& sums, const double* point,
-                           const std::vector<bool>* only) const {
+Merit Context::merit(const std::vector<double>& sums, const double* point,
+                     const std::vector<bool>* only) const {
   const Values at = values(sums, point);
-  Standing standing{plan.value(plan.objective, at) + geometry.l2_term(rows.shape(), point), 0,
-                    true};
+  Merit merit{plan.value(plan.objective, at) + geometry.l2_term(rows.shape(), point), 0, true};
   for (std::size_t e = 0; e < plan.entries.size(); ++e) {
     if (only && !(*only)[e]) continue;
     const Entry& entry = plan.entries[e];
     const Line line = plan.line(entry, at);
     const double unit = entry.kind == Entry::Kind::plain ? entry.unit : 1;
-    standing.met &= line.met;
-    standing.violation += std::isnan(line.slack) ? 1 : std::max(-line.slack, 0.0) / unit;
+    merit.met &= line.met;
+    merit.violation += std::isnan(line.slack) ? 1 : std::max(-line.slack, 0.0) / unit;
   }
-  return standing;
+  return merit;
 }
 
 bool Context::report(const std::vector<double>& sums, const double* point,
@@ -46,10 +45,11 @@ bool Context::report(const std::vector<double>& sums, const double* point,
 }
 
 void Context::settle_tails(std::vector<double>& point) const {
-  for (std::size_t l = 0; l < plan.levels.size(); ++l) {
-    const Level& level = plan.levels[l];
-    if (level.tail >= 0)
-      point[rows.shape().weights() + l] = rows.quantile(point.data(), level.tail, level.share);
+  for (std::size_t l = 0; l < plan.auxiliaries.size(); ++l) {
+    const Auxiliary& auxiliary = plan.auxiliaries[l];
+    if (auxiliary.tail >= 0)
+      point[rows.shape().weights() + l] =
+          rows.quantile(point.data(), auxiliary.tail, auxiliary.share);
   }
 }
 

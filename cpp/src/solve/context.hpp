@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "problem/plan.hpp"
-#include "problem/rows.hpp"
+#include "evaluate/evaluator.hpp"
+#include "plan/plan.hpp"
 
 namespace dualfit::detail {
 
@@ -31,13 +31,13 @@ struct Iterate {
 };
 
 /// A point's true values.
-struct Standing {
+struct Merit {
   double objective = kInfinity;  ///< with the l2 term
   double violation = kInfinity;  ///< summed over entries, each in its natural scale
   bool met = false;
 
   /// Meeting the constraints comes first; short of that, coming nearest.
-  bool better_than(const Standing& other) const;
+  bool better_than(const Merit& other) const;
 };
 
 /// Takes the true values after an iteration. `snapshot` may be called to see the model. Returns
@@ -48,7 +48,7 @@ using Observer = std::function<bool(const Values& values, double objective,
 
 struct Context {
   Team& team;
-  Rows& rows;
+  Evaluator& rows;
   const Plan& plan;
   Geometry geometry;
   std::uint64_t seed = 0;
@@ -58,12 +58,12 @@ struct Context {
     return {sums.data(), point + rows.shape().weights()};
   }
   /// With `only`, just those entries count.
-  Standing standing(const std::vector<double>& sums, const double* point,
-                    const std::vector<bool>* only = nullptr) const;
+  Merit merit(const std::vector<double>& sums, const double* point,
+              const std::vector<bool>* only = nullptr) const;
   /// Reports an iteration of a solver of heads.
   bool report(const std::vector<double>& sums, const double* point,
               const std::vector<double>& multipliers) const;
-  /// Puts each CVaR's level at its quantile, where the plan's value for it is the true one.
+  /// Puts each CVaR's auxiliary at its quantile, where the plan's value for it is the true one.
   void settle_tails(std::vector<double>& point) const;
   /// One exact pass, by the path that predictions take.
   std::vector<double> exact_sums(std::vector<double>& point) const;

@@ -27,7 +27,7 @@ class ConvexSolver {
     const int most = options_.max_iter.value_or(newton_.nimble() ? 500 : 3000);
     for (int step = 0, stalls = 0;; ++step) {
       const Direction& direction = newton_.look();
-      const Standing now = keep_if_best();
+      const Merit now = keep_if_best();
       if (!context_.report(newton_.here().sums.exact, newton_.here().x.data(),
                            to_list(direction.multipliers))) {
         out_.stopped = true;
@@ -69,8 +69,8 @@ class ConvexSolver {
     return gain < 1e-22 || idle_ > 30;
   }
 
-  Standing keep_if_best() {
-    const Standing now = newton_.standing();
+  Merit keep_if_best() {
+    const Merit now = newton_.merit();
     if (now.better_than(best_) || out_.point.empty()) {
       best_ = now;
       static_cast<Iterate&>(out_) = newton_.iterate();
@@ -79,7 +79,7 @@ class ConvexSolver {
   }
 
   /// With no l2, log-loss on separable classes falls for ever, and an affine objective can too.
-  bool diverging(const Standing& now) const {
+  bool diverging(const Merit& now) const {
     const Vector& x = newton_.here().x;
     if (now.objective < -1e12 * plan_.unit - 1e3 * std::abs(first_objective_) || !x.allFinite())
       return true;
@@ -90,7 +90,7 @@ class ConvexSolver {
            newton_.here().sums.exact[only->index] < 1e-9 * mean.weight;
   }
 
-  bool proved(const Standing& now, const Direction& direction) {
+  bool proved(const Merit& now, const Direction& direction) {
     const bool ready =
         !plan_.kinked() || (sharp() && (settled(newton_, direction) || sharp_steps_ % 10 == 9));
     if (const auto proof = ready ? newton_.prove() : std::nullopt) {
@@ -113,7 +113,7 @@ class ConvexSolver {
     if (asked_ || best_.met || newton_.ceiling < kSuspectCeiling) return false;
     asked_ = true;
     Feasibility found = find_conflict(context_, newton_.iterate());
-    if (found.standing.better_than(best_)) best_ = found.standing, out_.point = found.nearest.point;
+    if (found.merit.better_than(best_)) best_ = found.merit, out_.point = found.nearest.point;
     out_.conflict = std::move(found.conflict);
     return out_.conflict.has_value();
   }
@@ -139,9 +139,9 @@ class ConvexSolver {
   const Plan& plan_;
   const Exact& options_;
   Newton newton_;
-  double first_objective_ = newton_.standing().objective;
+  double first_objective_ = newton_.merit().objective;
   Solution out_;
-  Standing best_;
+  Merit best_;
   bool asked_ = false;
   double least_gain_ = kInfinity;
   int polishes_ = 0, overshoots_ = 0, sharp_steps_ = 0, idle_ = 0;

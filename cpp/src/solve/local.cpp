@@ -19,9 +19,9 @@ constexpr double kWaste = 1e-4;
 /// landing outside its limit aims further in.
 class Steering {
  public:
-  Steering(const Plan& plan, double tol) : plan_(plan), rows_(plan.rows.size()) {
+  Steering(const Plan& plan, double tol) : plan_(plan), rows_(plan.inequalities.size()) {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
-      const Row& row = plan.rows[i];
+      const Inequality& row = plan.inequalities[i];
       const bool limits = row.entry >= 0 && !row.equality;
       const double inside = std::min(1e-3, 100 * tol) * std::abs(row.form.constant) / row.unit;
       rows_[i].least_margin = rows_[i].margin = !limits         ? 0
@@ -34,13 +34,13 @@ class Steering {
               Vector& shift) {
     for (int i = 0; i < shift.size(); ++i) {
       State& row = rows_[i];
-      const double grain = plan_.rows[i].grain;
+      const double grain = plan_.inequalities[i].grain;
       if (grain == 0) {
         shift[i] = truth[i] - smooth[i] + row.margin;
         continue;
       }
       if (met) row.margin = std::max(row.least_margin, 0.6 * row.margin);
-      if (truth[i] > 0 && row.reversals > 1 && plan_.rows[i].entry >= 0) {
+      if (truth[i] > 0 && row.reversals > 1 && plan_.inequalities[i].entry >= 0) {
         row.margin += std::min(0.3 * truth[i] + 0.05 * grain, 0.3 * grain * row.reversals);
       }
       const double error = truth[i] + row.margin, wanted = error - smooth[i];
@@ -65,7 +65,7 @@ class Steering {
                 double ceiling, Vector& shift) {
     bool any = false;
     for (int i = 0; i < shift.size(); ++i) {
-      if (plan_.rows[i].grain == 0 || std::abs(multipliers[i]) < ceiling) continue;
+      if (plan_.inequalities[i].grain == 0 || std::abs(multipliers[i]) < ceiling) continue;
       State& row = rows_[i];
       row.margin *= 0.3, row.gain = std::min(row.gain, 1.0);
       const double fresh = truth[i] - smooth[i] + row.margin;
@@ -98,7 +98,7 @@ class LocalSolver {
     search(start);
     if (options_.warm && !best_.met && !done()) search(start = unconstrained(shrunk(given, 0)));
     // Limits that leave little room can drive the scores to extremes that no constant would need.
-    const Standing found = best_;
+    const Merit found = best_;
     const Iterate reached = out_;
     const bool extreme = !options_.warm && !done() && attempt(given) && best_.better_than(found);
     if ((!best_.met || extreme) && !done()) {
@@ -139,7 +139,7 @@ class LocalSolver {
   /// Whether a candidate meets the limits. It is kept if it is the best that does.
   bool attempt(Iterate candidate) {
     const std::vector<double> sums = context_.exact_sums(candidate.point);
-    const Standing now = context_.standing(sums, candidate.point.data());
+    const Merit now = context_.merit(sums, candidate.point.data());
     if (now.met) consider(now, candidate);
     return now.met;
   }
@@ -169,7 +169,7 @@ class LocalSolver {
     return std::clamp(0.25 * std::sqrt(squares), 0.2, 1.0);
   }
 
-  bool consider(const Standing& now, const Iterate& iterate) {
+  bool consider(const Merit& now, const Iterate& iterate) {
     if (!now.better_than(best_) && !out_.point.empty()) return false;
     best_ = now;
     static_cast<Iterate&>(out_) = iterate;
@@ -180,7 +180,7 @@ class LocalSolver {
   double waste(const Vector& truth, const Vector& multipliers) const {
     double total = 0;
     for (int i = 0; i < truth.size(); ++i)
-      total += multipliers[i] * std::max(-truth[i] - plan_.rows[i].grain, 0.0);
+      total += multipliers[i] * std::max(-truth[i] - plan_.inequalities[i].grain, 0.0);
     return total;
   }
 
@@ -194,9 +194,9 @@ class LocalSolver {
     Vector multipliers = to_vector(start.multipliers);
     const int most = rates_ ? 60 : options_.warm ? 100 : 500;
     for (int step = 0, idle = 0, stalls = 0; step < most && stalls < 4; ++step, ++steps_) {
-      const Tangent& here = newton.here();
-      const Standing now = newton.standing();
-      const Vector truth = newton.landscape().rows(here.sums.exact, here.x);
+      const Linearization& here = newton.here();
+      const Merit now = newton.merit();
+      const Vector truth = newton.problem().rows(here.sums.exact, here.x);
       steering.update(truth, here.c, multipliers, now.met, newton.shift);
       const Direction& direction = newton.look();
       if (steering.give_way(truth, here.c, direction.multipliers, newton.ceiling, newton.shift))
@@ -210,9 +210,10 @@ class LocalSolver {
       const bool gained = improved && (!was_met || before - now.objective > tol * plan_.unit);
       idle = best_.met && !gained && direction.decrement < 100 * kWaste ? idle + 1 : 0;
       const bool sharp = !plan_.kinked() || newton.smoothing().kink <= std::max(10 * tol, 1e-8);
-      const bool converged = rates_ ? waste(truth, multipliers) <= kWaste &&
-                                          direction.decrement <= (plan_.rows.empty() ? tol : kWaste)
-                                    : direction.gain <= tol;
+      const bool converged =
+          rates_ ? waste(truth, multipliers) <= kWaste &&
+                       direction.decrement <= (plan_.inequalities.empty() ? tol : kWaste)
+                 : direction.gain <= tol;
       if (done() || (now.met && converged && sharp) || (rates_ && idle > 12)) break;
       if (direction.broken > 0 && direction.gain < 0.03 * newton.ceiling * direction.broken) {
         if (newton.ceiling >= (rates_ ? 1e3 : 1e6))
@@ -254,7 +255,7 @@ class LocalSolver {
   const LocalOptions& options_;
   bool rates_;
   Solution out_;
-  Standing best_;
+  Merit best_;
   double waste_ = kInfinity;
   int steps_ = 0;
 };

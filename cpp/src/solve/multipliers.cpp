@@ -17,22 +17,22 @@ constexpr double kMarginCost = 1e-4, kMarginShare = 0.1;
 
 }  // namespace
 
-Multipliers::Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> levels,
-                         double spread)
+Multipliers::Multipliers(const Plan& plan, std::vector<double> sums,
+                         std::vector<double> auxiliaries, double spread)
     : plan_(plan),
       spread_(spread),
       sums_(std::move(sums)),
       smooth_(sums_),
       slopes_(sums_.size(), 0.0),
-      levels_(std::move(levels)),
-      integral_(plan.rows.size(), 0.0),
+      auxiliaries_(std::move(auxiliaries)),
+      integral_(plan.inequalities.size(), 0.0),
       applied_(integral_),
-      controls_(plan.rows.size()),
-      tails_(plan.levels.size()) {
+      controls_(plan.inequalities.size()),
+      tails_(plan.auxiliaries.size()) {
   for (const Mean& mean : plan.means) total_weight_ = std::max(total_weight_, mean.weight);
 }
 
-void Multipliers::observe(const std::vector<Seen>& seen) {
+void Multipliers::observe(const std::vector<BatchSums>& seen) {
   for (std::size_t m = 0; m < seen.size(); ++m) {
     if (!(seen[m].weight > 0)) continue;
     sums_[m] = seen[m].exact / seen[m].weight * plan_.means[m].weight;
@@ -54,7 +54,7 @@ double Multipliers::squared_slope(const Form& form, double unit) const {
 }
 
 double Multipliers::error(std::size_t i) const {
-  const Row& row = plan_.rows[i];
+  const Inequality& row = plan_.inequalities[i];
   const double most = row.equality ? 0 : kMarginShare * std::abs(row.form.constant) / row.unit;
   return plan_.value(row.form, estimates()) / row.unit +
          std::min(most, kMarginCost / (std::abs(integral_[i]) + 1e-9));
@@ -65,25 +65,26 @@ std::vector<double> Multipliers::stepped(double factor) {
   const auto after = [&](std::size_t i) {
     const double now = integral_[i], stride = factor * (0.5 * std::abs(now) + 0.3);
     const double change = std::clamp(factor * controls_[i].gain * error(i), -stride, stride);
-    return std::clamp(now + change, plan_.rows[i].equality ? -kCeiling : 0, kCeiling);
+    return std::clamp(now + change, plan_.inequalities[i].equality ? -kCeiling : 0, kCeiling);
   };
-  settle_caps(plan_, sums_.data(), levels_.data());
-  for (int l = 0; l < count_of(levels_); ++l) {
-    if (plan_.levels[l].tail >= 0) continue;
+  settle_caps(plan_, sums_.data(), auxiliaries_.data());
+  for (int l = 0; l < count_of(auxiliaries_); ++l) {
+    if (plan_.auxiliaries[l].tail >= 0) continue;
     double own = 0;
     std::vector<Term> pulls;
-    for (const Term& term : plan_.goal.levels)
+    for (const Term& term : plan_.goal.auxiliaries)
       own += term.index == l ? term.weight / plan_.unit : 0;
-    for (int i = 0; i < count_of(plan_.rows); ++i) {
-      for (const Term& term : plan_.rows[i].form.levels) {
-        if (term.index == l) pulls.push_back({i, term.weight / plan_.rows[i].unit});
+    for (int i = 0; i < count_of(plan_.inequalities); ++i) {
+      for (const Term& term : plan_.inequalities[i].form.auxiliaries) {
+        if (term.index == l) pulls.push_back({i, term.weight / plan_.inequalities[i].unit});
       }
     }
-    for (double width = 2 * plan_.levels[l].unit; width > 1e-7 * plan_.levels[l].unit; width /= 2) {
+    for (double width = 2 * plan_.auxiliaries[l].unit; width > 1e-7 * plan_.auxiliaries[l].unit;
+         width /= 2) {
       double slope = own;
       for (const Term& pull : pulls) slope += pull.weight * after(pull.index);
       if (slope == 0) break;
-      levels_[l] -= slope > 0 ? width : -width;
+      auxiliaries_[l] -= slope > 0 ? width : -width;
     }
   }
   std::vector<double> all(integral_.size());
@@ -91,26 +92,26 @@ std::vector<double> Multipliers::stepped(double factor) {
   return all;
 }
 
-/// A tail's level seeks the point that the worst `share` of rows lie above.
-void Multipliers::move_tails(const std::vector<Seen>& seen) {
-  for (std::size_t l = 0; l < levels_.size(); ++l) {
-    const Level& level = plan_.levels[l];
-    if (level.tail < 0 || !(seen[level.tail].weight > 0)) continue;
-    const double above = -seen[level.tail].level_slope / seen[level.tail].weight;
-    const double error = std::clamp(std::log((above + 1e-9) / level.share), -1.0, 1.0);
+/// A tail's auxiliary seeks the point that the worst `share` of rows lie above.
+void Multipliers::move_tails(const std::vector<BatchSums>& seen) {
+  for (std::size_t l = 0; l < auxiliaries_.size(); ++l) {
+    const Auxiliary& auxiliary = plan_.auxiliaries[l];
+    if (auxiliary.tail < 0 || !(seen[auxiliary.tail].weight > 0)) continue;
+    const double above = -seen[auxiliary.tail].auxiliary_slope / seen[auxiliary.tail].weight;
+    const double error = std::clamp(std::log((above + 1e-9) / auxiliary.share), -1.0, 1.0);
     Control& control = tails_[l];
     control.boost = std::clamp(control.boost * (error * control.error < 0 ? 0.5 : 1.3), 0.01, 30.0);
     control.error = error;
-    levels_[l] += 0.3 * control.boost * error * level.unit;
+    auxiliaries_[l] += 0.3 * control.boost * error * auxiliary.unit;
   }
 }
 
-void Multipliers::update(const std::vector<Seen>& seen) {
+void Multipliers::update(const std::vector<BatchSums>& seen) {
   observe(seen);
   // The objective's mean squared slope stands in for its curvature, as Fisher's information does.
   const double curvature = std::clamp(squared_slope(plan_.goal, plan_.unit), 0.02, 2.0);
   for (std::size_t i = 0; i < controls_.size(); ++i) {
-    const Row& row = plan_.rows[i];
+    const Inequality& row = plan_.inequalities[i];
     controls_[i].gain =
         controls_[i].boost * curvature / (squared_slope(row.form, row.unit) + 1e-12);
   }
@@ -121,7 +122,7 @@ void Multipliers::update(const std::vector<Seen>& seen) {
     const bool idle = next[i] == 0, reversed = now * control.error < 0;
     // While the model is still learning, a violation falls of its own accord. One as large as the
     // limit itself seldom falls far enough.
-    const Row& row = plan_.rows[i];
+    const Inequality& row = plan_.inequalities[i];
     const bool gross =
         row.grain == 0 && row.form.constant < 0 && now * row.unit > -row.form.constant;
     const bool mending = !gross && std::abs(now) < 0.7 * std::abs(control.error);
@@ -143,7 +144,8 @@ std::vector<double> Multipliers::weights() const {
   plan_.add_weights(plan_.goal, 1 / plan_.unit, weights.data());
   if (plan_.guide) plan_.add_weights(*plan_.guide, guidance_, weights.data());
   for (std::size_t i = 0; i < applied_.size(); ++i) {
-    plan_.add_weights(plan_.rows[i].form, applied_[i] / plan_.rows[i].unit, weights.data());
+    plan_.add_weights(plan_.inequalities[i].form, applied_[i] / plan_.inequalities[i].unit,
+                      weights.data());
   }
   return weights;
 }

@@ -1,4 +1,4 @@
-// The dual side of the stochastic loop: multipliers and levels, updated once a round.
+// The dual side of the stochastic loop: multipliers and auxiliaries, updated once a round.
 //
 // Plain ascent circles, and needs a step size for each problem. Here a row's step is its violation
 // over its sensitivity, which is estimated from the slopes that the round saw, times a boost that
@@ -6,24 +6,25 @@
 // that integral plus a proportional term, which damps it.
 #pragma once
 
-#include "problem/plan.hpp"
-#include "problem/rows.hpp"
+#include "evaluate/evaluator.hpp"
+#include "plan/plan.hpp"
 
 namespace dualfit::detail {
 
 class Multipliers {
  public:
-  /// `sums` and `levels` are those of the starting model. `spread` is the natural scale of a score.
-  Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> levels,
+  /// `sums` and `auxiliaries` are those of the starting model. `spread` is the natural scale of a
+  /// score.
+  Multipliers(const Plan& plan, std::vector<double> sums, std::vector<double> auxiliaries,
               double spread);
 
   /// Takes the latest estimates of the means. A mean that no batch saw keeps its old one.
-  void observe(const std::vector<Seen>& seen);
-  void update(const std::vector<Seen>& seen);
+  void observe(const std::vector<BatchSums>& seen);
+  void update(const std::vector<BatchSums>& seen);
 
-  Values estimates() const { return {sums_.data(), levels_.data()}; }
+  Values estimates() const { return {sums_.data(), auxiliaries_.data()}; }
   const std::vector<double>& smooth_sums() const { return smooth_; }
-  const std::vector<double>& levels() const { return levels_; }
+  const std::vector<double>& auxiliaries() const { return auxiliaries_; }
   /// In natural units.
   const std::vector<double>& integral() const { return integral_; }
   /// The Lagrangian, as weights on the means' sums.
@@ -42,12 +43,12 @@ class Multipliers {
   double squared_slope(const Form& form, double unit) const;
   double error(std::size_t row) const;
   std::vector<double> stepped(double factor);
-  void move_tails(const std::vector<Seen>& seen);
+  void move_tails(const std::vector<BatchSums>& seen);
 
   const Plan& plan_;
   double spread_, total_weight_ = 0;
   double guidance_ = 3;  // a rate alone teaches a fresh model little, so the plan's guide fades out
-  std::vector<double> sums_, smooth_, slopes_, levels_, integral_, applied_;
+  std::vector<double> sums_, smooth_, slopes_, auxiliaries_, integral_, applied_;
   std::vector<Control> controls_, tails_;
 };
 

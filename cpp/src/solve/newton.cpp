@@ -17,24 +17,24 @@ constexpr double kSufficient = 1e-4;  // Armijo's share of the foreseen gain
 constexpr int kMostTrials = 25;
 constexpr std::size_t kMostRemembered = 16, kMostRefinements = 12;
 
-std::optional<double> best_bound(const Landscape& landscape, const Tangent& latest,
-                                 const std::deque<Tangent>& earlier, const Vector& multipliers) {
-  return std::max(
-      landscape.lower_bound(latest, multipliers),
-      landscape.lower_bound(landscape.balance(latest, earlier, multipliers), multipliers));
+std::optional<double> best_bound(const SmoothProblem& problem, const Linearization& latest,
+                                 const std::deque<Linearization>& earlier,
+                                 const Vector& multipliers) {
+  return std::max(problem.lower_bound(latest, multipliers),
+                  problem.lower_bound(problem.balance(latest, earlier, multipliers), multipliers));
 }
 
 }  // namespace
 
 Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing smoothing)
     : context_(context),
-      landscape_(context, std::move(aim)),
+      problem_(context, std::move(aim)),
       curvature_(context.team),
       damping_(1e-7),
       convex_(context.plan.convex()),
       kinked_(context.plan.kinked()) {
   const auto size = static_cast<double>(start.point.size()),
-             rows = static_cast<double>(context.rows.count() / landscape_.aim.every);
+             rows = static_cast<double>(context.rows.count() / problem_.aim.every);
   const Costs costs = context.rows.costs();
   request_.smoothing = smoothing;
   request_.diagonal = size > (kinked_ ? kMostFactoredWithKinks : kMostFactored);
@@ -45,9 +45,9 @@ Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing 
   }
   expense_ = (request_.share * costs.curvature + std::pow(size, 3) / 30 / rows) / costs.gradient;
 
-  shift = prices_ = floors_ = free_sign_ = Vector::Zero(landscape_.counts.size());
-  for (int i = 0; i < shift.size(); ++i) free_sign_[i] = context.plan.rows[i].equality;
-  direction_.multipliers = to_vector(start.multipliers).cwiseProduct(landscape_.counts);
+  shift = prices_ = floors_ = free_sign_ = Vector::Zero(problem_.counts.size());
+  for (int i = 0; i < shift.size(); ++i) free_sign_[i] = context.plan.inequalities[i].equality;
+  direction_.multipliers = to_vector(start.multipliers).cwiseProduct(problem_.counts);
   here_.x = to_vector(start.point);
   measure_curvature(nullptr);
   if (!here_.finite())
@@ -59,7 +59,7 @@ Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing 
   settle_caps(context.plan, here_.sums.exact.data(),
               here_.x.data() + context.rows.shape().weights());
   here_.f += here_.gradient.dot(here_.x - given);
-  here_.c = landscape_.rows(here_.sums.smooth, here_.x);
+  here_.c = problem_.rows(here_.sums.smooth, here_.x);
 }
 
 bool Newton::nimble() const { return !request_.diagonal && request_.share == 1; }
@@ -71,10 +71,10 @@ Vector Newton::credited() const {
       .select(floors_, direction_.multipliers);
 }
 
-Tangent Newton::trial(const Vector& step, Order order) {
+Linearization Newton::trial(const Vector& step, Order order) {
   request_.order = order;
   request_.seed = mix(0, steps_);  // the answer does not depend on it, so neither need it on a seed
-  return landscape_.at(here_.x, &step, request_, credited());
+  return problem_.at(here_.x, &step, request_, credited());
 }
 
 void Newton::measure_curvature(const Vector* step) {
@@ -83,13 +83,13 @@ void Newton::measure_curvature(const Vector* step) {
 }
 
 void Newton::factor() {
-  const Vector unused = (landscape_.metric.array() == 0).cast<double>();
-  const Vector curved = Vector::Ones(unused.size()) - landscape_.caps;
+  const Vector unused = (problem_.metric.array() == 0).cast<double>();
+  const Vector curved = Vector::Ones(unused.size()) - problem_.caps;
   const double weight = std::max(1.0, direction_.multipliers.lpNorm<1>());
   // A cap has no curvature of its own. It is given a nominal one here, and a slight one in use.
-  curvature_.reset(here_.sums.curvature, landscape_.ridge + unused +
-                                             landscape_.metric.cwiseProduct(
-                                                 damping_ * weight * curved + landscape_.caps));
+  curvature_.reset(here_.sums.curvature,
+                   problem_.ridge + unused +
+                       problem_.metric.cwiseProduct(damping_ * weight * curved + problem_.caps));
   here_.sums.curvature = {};
   age_ = 0;
 }
@@ -104,35 +104,35 @@ void Newton::smooth(const Smoothing& smoothing) {
 
 Vector Newton::violations(const Vector& c) const { return c.cwiseMax(-free_sign_.cwiseProduct(c)); }
 
-Direction Newton::solve_model(const Tangent& at, const Vector& c) {
+Direction Newton::solve_model(const Linearization& at, const Vector& c) {
   const Eigen::Index rows = c.size();
   Matrix stacked(rows + 1, at.x.size());
   stacked << at.jacobian, at.gradient.transpose();
   Matrix white = curvature_.whiten(stacked);
   // Caps move far more freely than anything else, yet not so freely that the rest is rounded away.
-  Vector scale = Vector::Ones(at.x.size()) - landscape_.caps;
+  Vector scale = Vector::Ones(at.x.size()) - problem_.caps;
   const Vector lengths = (white.topRows(rows) * scale.asDiagonal()).rowwise().norm();
   for (Eigen::Index j = 0; j < scale.size(); ++j) {
-    if (!landscape_.caps[j]) continue;
+    if (!problem_.caps[j]) continue;
     scale[j] =
         1e3 * std::max(lengths.cwiseProduct(white.col(j).head(rows).cwiseAbs()).maxCoeff(), 1e-5);
   }
   white *= scale.asDiagonal();
 
   const Matrix b = white.topRows(rows);
-  const Vector g = white.row(rows), upper = ceiling * landscape_.counts,
+  const Vector g = white.row(rows), upper = ceiling * problem_.counts,
                lower = -upper.cwiseProduct(free_sign_);
   QuadraticSolution solution = solve(context_.team, {b, g, c, lower, upper});
   Direction direction;
   direction.step = curvature_.unwhiten(solution.step.cwiseProduct(scale));
-  direction.white_step = solution.step.cwiseProduct(Vector::Ones(scale.size()) - landscape_.caps);
+  direction.white_step = solution.step.cwiseProduct(Vector::Ones(scale.size()) - problem_.caps);
   direction.multipliers = std::move(solution.multipliers);
   direction.decrement = solution.step.squaredNorm();
   return direction;
 }
 
 const Direction& Newton::look() {
-  const Vector c = here_.c + shift.cwiseProduct(landscape_.counts);
+  const Vector c = here_.c + shift.cwiseProduct(problem_.counts);
   direction_ = solve_model(here_, c);
   floors_ = (0.2 * floors_).cwiseMax(0.05 * violations(c).cwiseMin(1));
   // Prices must exceed the multipliers. They fall ever more slowly, which rules out cycles.
@@ -143,7 +143,7 @@ const Direction& Newton::look() {
   const Vector left = violations(c + here_.jacobian * direction_.step).cwiseProduct(at_ceiling);
   direction_.broken = left.sum();
   if (kinked_) {
-    const Vector excess = here_.c - landscape_.rows(here_.sums.exact, here_.x);
+    const Vector excess = here_.c - problem_.rows(here_.sums.exact, here_.x);
     direction_.blur = direction_.multipliers.cwiseAbs().dot(excess.cwiseAbs()) / ceiling;
   }
   direction_.gain =
@@ -166,10 +166,10 @@ bool Newton::wants_curvature() const {
 
 bool Newton::advance() {
   const Vector& step = direction_.step;
-  const Vector moving = landscape_.metric - landscape_.caps.cwiseProduct(landscape_.metric);
+  const Vector moving = problem_.metric - problem_.caps.cwiseProduct(problem_.metric);
   const double distance = std::sqrt(moving.dot(step.cwiseAbs2()));
   const double farthest = std::min(reach, 10 * (1 + std::sqrt(moving.dot(here_.x.cwiseAbs2()))));
-  const double start = merit(here_);
+  const double start = penalised_value(here_);
   // A gain this slight can be lost in a kernel's rounding, so the model is trusted instead.
   const bool slight = !kinked_ && direction_.gain < 1e-11;
   const double rounding =
@@ -180,15 +180,16 @@ bool Newton::advance() {
     const bool likely = (attempt == 0 && last_length_ == 1) || expense_ < 2;
     return refresh && likely ? Order::curvature : Order::slope;
   };
-  const auto helps = [&](const Tangent& t, double length) {
-    return t.finite() && merit(t) <= start - kSufficient * length * direction_.gain + rounding;
+  const auto helps = [&](const Linearization& t, double length) {
+    return t.finite() &&
+           penalised_value(t) <= start - kSufficient * length * direction_.gain + rounding;
   };
   double length = std::min(1.0, farthest / distance);
   for (int attempt = 0; attempt < kMostTrials; ++attempt) {
-    Tangent next = trial(length * step, order(attempt));
+    Linearization next = trial(length * step, order(attempt));
     if (helps(next, length))
       return accept(std::move(next), length * direction_.white_step, length, refresh), true;
-    const double rise = merit(next) - start;
+    const double rise = penalised_value(next) - start;
     if (length == 1 && next.finite() && prices_.dot(violations(next.c + shift)) > rise) {
       // The step failed only because the rows curve. Aim again, allowing for that.
       const Direction bent = solve_model(here_, next.c + shift - here_.jacobian * step);
@@ -204,7 +205,7 @@ bool Newton::advance() {
   return false;
 }
 
-void Newton::accept(Tangent next, const Vector& white_step, double length, bool refresh) {
+void Newton::accept(Linearization next, const Vector& white_step, double length, bool refresh) {
   ++steps_, ++age_;
   if (convex_ && !kinked_) {
     earlier_.push_back({here_.x, {}, here_.f, here_.c, here_.gradient, here_.jacobian});
@@ -246,7 +247,7 @@ void Newton::accept(Tangent next, const Vector& white_step, double length, bool 
 std::optional<std::pair<double, Vector>> Newton::prove() {
   if (!kinked_) {
     const Vector& multipliers = direction_.multipliers;
-    const std::optional<double> bound = best_bound(landscape_, here_, earlier_, multipliers);
+    const std::optional<double> bound = best_bound(problem_, here_, earlier_, multipliers);
     return bound ? std::optional(std::pair(*bound, direction_.multipliers)) : std::nullopt;
   }
   measure_curvature(nullptr);
@@ -255,12 +256,12 @@ std::optional<std::pair<double, Vector>> Newton::prove() {
   request.order = Order::slope;
   request.smoothing.minorant = true;
   std::optional<std::pair<double, Vector>> best;
-  std::deque<Tangent> tried;
+  std::deque<Linearization> tried;
   while (tried.size() < kMostRefinements) {
-    const Tangent& below =
-        tried.emplace_back(landscape_.at(here_.x, &total.step, request, total.multipliers));
+    const Linearization& below =
+        tried.emplace_back(problem_.at(here_.x, &total.step, request, total.multipliers));
     if (!below.finite()) break;
-    const std::optional<double> bound = best_bound(landscape_, below, tried, total.multipliers);
+    const std::optional<double> bound = best_bound(problem_, below, tried, total.multipliers);
     const bool gained = bound && (!best || *bound > best->first + 1e-12);
     if (gained) best = {*bound, total.multipliers};
     if (bound && !gained) break;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "solve/curvature.hpp"
-#include "solve/landscape.hpp"
+#include "solve/smooth_problem.hpp"
 
 namespace dualfit::detail {
 
@@ -22,12 +22,12 @@ class Newton {
  public:
   Newton(const Context& context, Aim aim, const Iterate& start, Smoothing smoothing);
 
-  const Landscape& landscape() const { return landscape_; }
-  const Tangent& here() const { return here_; }
+  const SmoothProblem& problem() const { return problem_; }
+  const Linearization& here() const { return here_; }
   const Smoothing& smoothing() const { return request_.smoothing; }
   Iterate iterate() const { return {to_list(here_.x), to_list(direction_.multipliers)}; }
-  Standing standing() const {
-    return context_.standing(here_.sums.exact, here_.x.data(), &landscape_.aim.entries);
+  Merit merit() const {
+    return context_.merit(here_.sums.exact, here_.x.data(), &problem_.aim.entries);
   }
   /// Whether curvature is cheap enough to polish with.
   bool nimble() const;
@@ -46,22 +46,24 @@ class Newton {
   Vector shift;              ///< added to each row
 
  private:
-  Direction solve_model(const Tangent& at, const Vector& c);
+  Direction solve_model(const Linearization& at, const Vector& c);
   void measure_curvature(const Vector* step);
   void factor();
   bool wants_curvature() const;
   Vector violations(const Vector& c) const;
-  double merit(const Tangent& at) const { return at.f + prices_.dot(violations(at.c + shift)); }
+  double penalised_value(const Linearization& at) const {
+    return at.f + prices_.dot(violations(at.c + shift));
+  }
   Vector credited() const;
-  Tangent trial(const Vector& step, Order order);
-  void accept(Tangent next, const Vector& white_step, double length, bool refresh);
+  Linearization trial(const Vector& step, Order order);
+  void accept(Linearization next, const Vector& white_step, double length, bool refresh);
 
   const Context& context_;
-  Landscape landscape_;
+  SmoothProblem problem_;
   Curvature curvature_;
   Request request_;
-  Tangent here_;
-  std::deque<Tangent> earlier_;  // for proofs
+  Linearization here_;
+  std::deque<Linearization> earlier_;  // for proofs
   Direction direction_;
   Vector prices_, free_sign_;
   Vector floors_;  // the least multiplier that each row is credited with

@@ -63,12 +63,12 @@ class Schedule {
 
 class Loop {
  public:
-  Loop(const Context& context, Learner& learner, std::vector<double> levels,
+  Loop(const Context& context, Learner& learner, std::vector<double> auxiliaries,
        const Stochastic& options)
       : context_(context),
         plan_(context.plan),
         learner_(learner),
-        dual_(plan_, std::vector<double>(plan_.means.size(), 0.0), std::move(levels),
+        dual_(plan_, std::vector<double>(plan_.means.size(), 0.0), std::move(auxiliaries),
               context.geometry.spread),
         batches_(divide_up(context.rows.count(),
                            options.batch_size.value_or(batch_size(context.rows.count())))),
@@ -81,7 +81,7 @@ class Loop {
     out.stop_reason = schedule_.planned() > 0 ? "ran the epochs that were asked for"
                                               : "the Lagrangian stopped falling";
     for (int epoch = 0; schedule_.planned() == 0 || epoch < schedule_.planned(); ++epoch) {
-      std::vector<Seen> seen(plan_.means.size());
+      std::vector<BatchSums> seen(plan_.means.size());
       for (std::size_t round = 0; round < rounds_; ++round) {
         add(seen, take_steps(epoch, round));
         if (pending_steps_ >= kLeastRound) update_multipliers(time(epoch, round + 1));
@@ -93,12 +93,12 @@ class Loop {
     }
     out.models = {learner_.snapshot()};
     if (checkpoint_) out.models.push_back(std::move(*checkpoint_));
-    out.levels = dual_.levels(), out.multipliers = dual_.integral();
+    out.auxiliaries = dual_.auxiliaries(), out.multipliers = dual_.integral();
     return out;
   }
 
  private:
-  static void add(std::vector<Seen>& total, const std::vector<Seen>& part) {
+  static void add(std::vector<BatchSums>& total, const std::vector<BatchSums>& part) {
     for (std::size_t m = 0; m < total.size(); ++m) total[m] += part[m];
   }
 
@@ -106,10 +106,10 @@ class Loop {
     return epoch + static_cast<double>(round) / static_cast<double>(rounds_);
   }
 
-  std::vector<Seen> take_steps(int epoch, std::size_t round) {
+  std::vector<BatchSums> take_steps(int epoch, std::size_t round) {
     std::vector<double> weights = dual_.weights();
     const Round steps{weights.data(),
-                      dual_.levels().data(),
+                      dual_.auxiliaries().data(),
                       kSmoothing,
                       mix(stream(context_.seed, Stream::batches), epoch),
                       batches_,
@@ -117,8 +117,8 @@ class Loop {
                       (round + 1) * batches_ / rounds_,
                       schedule_.rate(time(epoch, round)),
                       schedule_.rate(time(epoch, round + 1))};
-    const std::vector<Seen> seen = context_.rows.train(learner_, steps);
-    for (const Seen& mean : seen) {
+    const std::vector<BatchSums> seen = context_.rows.train(learner_, steps);
+    for (const BatchSums& mean : seen) {
       if (std::isfinite(mean.smooth + mean.squared_slope)) continue;
       fail(
           "Training reached a loss that is not finite. Scale the columns (standardize=True), lower "
@@ -151,7 +151,7 @@ class Loop {
     pending_steps_ = 0;
   }
 
-  bool report(const std::vector<Seen>& seen) {
+  bool report(const std::vector<BatchSums>& seen) {
     dual_.observe(seen);
     const double objective = plan_.value(plan_.objective, dual_.estimates()) + learner_.penalty();
     return context_.observer(dual_.estimates(), objective, dual_.integral(), schedule_.planned(),
@@ -164,7 +164,7 @@ class Loop {
   Multipliers dual_;
   std::size_t batches_, rounds_, pending_steps_ = 0;
   Schedule schedule_;
-  std::vector<Seen> pending_;
+  std::vector<BatchSums> pending_;
   std::vector<double> last_sums_;
   double last_penalty_ = 0;
   std::optional<Snapshot> checkpoint_;
@@ -172,9 +172,9 @@ class Loop {
 
 }  // namespace
 
-Trained train(const Context& context, Learner& learner, std::vector<double> levels,
+Trained train(const Context& context, Learner& learner, std::vector<double> auxiliaries,
               const Stochastic& options) {
-  return Loop(context, learner, std::move(levels), options).run();
+  return Loop(context, learner, std::move(auxiliaries), options).run();
 }
 
 }  // namespace dualfit::detail

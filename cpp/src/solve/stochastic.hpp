@@ -10,13 +10,13 @@ namespace dualfit::detail {
 struct Trained {
   /// The last model, and then the latest earlier one that seemed to meet the limits, if any did.
   std::vector<Snapshot> models;
-  std::vector<double> levels, multipliers;
+  std::vector<double> auxiliaries, multipliers;
   std::string stop_reason;
   bool stopped = false;  ///< by the user
 };
 
-/// `levels` are where the plan's levels start.
-Trained train(const Context& context, Learner& learner, std::vector<double> levels,
+/// `auxiliaries` are where the plan's auxiliaries start.
+Trained train(const Context& context, Learner& learner, std::vector<double> auxiliaries,
               const Stochastic& options);
 
 }  // namespace dualfit::detail

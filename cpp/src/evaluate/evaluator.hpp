@@ -1,0 +1,91 @@
+// The one way in which solvers reach rows: they send parameters, and get sums back. Anything that
+// can add up such sums, in one process or many, can stand behind it.
+#pragma once
+
+#include <vector>
+
+#include "base/team.hpp"
+#include "loss/loss.hpp"
+#include "model/learner.hpp"
+
+namespace dualfit::detail {
+
+/// A point is the head of each output, `width` apart, then the auxiliaries, padded to `size`.
+struct Shape {
+  int outputs = 1;
+  int width = 0;
+  int auxiliaries = 0;
+
+  int weights() const { return outputs * width; }
+  int size() const { return weights() + round_up(auxiliaries, simd::kPad); }
+};
+
+struct Request {
+  const double* point = nullptr;
+  /// Optional: evaluate at point + step, and let kinks see the step.
+  const double* step = nullptr;
+  Smoothing smoothing;
+  Order order = Order::value;
+  /// Above 1: estimate the sums from one in this many rows, evenly spread.
+  std::size_t every = 1;
+
+  // For the curvature, which is that of one weighted sum of the means' sums.
+  const double* weights = nullptr;
+  bool diagonal = false;
+  double share = 1;  ///< of the rows to draw it from, each in proportion to its own curvature
+  std::uint64_t seed = 0;
+};
+
+/// Sums over rows, each times its weight.
+struct Sums {
+  std::vector<double> exact;   ///< of each mean's loss
+  std::vector<double> smooth;  ///< of its smooth stand-in
+  Buffer<double> gradients;    ///< of `smooth`: one point's size for each mean
+  /// The lower triangle, or the diagonal alone. Rows that curve downwards are left out.
+  Buffer<double> curvature;
+};
+
+/// Steps on consecutive batches of an epoch, against fixed multipliers.
+struct Round {
+  const double* weights = nullptr;  ///< on each mean's sum
+  const double* auxiliaries = nullptr;
+  Smoothing smoothing;
+  std::uint64_t seed = 0;   ///< of the epoch's order
+  std::size_t batches = 1;  ///< in the epoch
+  std::size_t first = 0, end = 0;
+  double first_rate = 0, end_rate = 0;
+};
+
+/// What the batches of a round saw of a mean, just before each step.
+struct BatchSums {
+  double weight = 0, exact = 0, smooth = 0;
+  double squared_slope = 0;
+  double auxiliary_slope = 0;
+
+  void operator+=(const BatchSums& other) {
+    weight += other.weight, exact += other.exact, smooth += other.smooth;
+    squared_slope += other.squared_slope, auxiliary_slope += other.auxiliary_slope;
+  }
+};
+
+/// What a pass costs a row, in rough processor cycles.
+struct Costs {
+  double gradient = 0, curvature = 0;
+  bool dense = false;  ///< whether a sample of rows is sure to touch every feature
+};
+
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  virtual std::size_t count() const = 0;
+  virtual Shape shape() const = 0;
+  virtual Costs costs() const = 0;
+
+  virtual Sums sums(const Request& request) = 0;
+  /// The value of a mean's loss (before any tail is taken) that the worst `share` of it reaches.
+  virtual double quantile(const double* point, int mean, double share) = 0;
+  virtual std::vector<BatchSums> train(Learner& learner, const Round& round) = 0;
+};
+
+}  // namespace dualfit::detail

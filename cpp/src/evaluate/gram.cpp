@@ -1,0 +1,105 @@
+#include "evaluate/gram.hpp"
+
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+
+void Gram::start(const Shape& shape, const Layout& layout, const Basis* basis,
+                 const Request& request, double* sum) {
+  shape_ = shape, dense_ = layout.constant + 1, basis_ = basis, request_ = &request, sum_ = sum;
+  drawn_.reset(0, layout.stride);
+  drawn_curvature_.clear();
+}
+
+void Gram::add(const simd::Rows<double>& x, const double* curvature, std::uint64_t key) {
+  if (request_->share >= 1) return add_all(x, curvature, x.count, 1);
+  const int outputs = shape_.outputs;
+  const auto size = [&](int r) {
+    double trace = 0;
+    for (int k = 0; k < outputs; ++k) trace += std::abs(curvature[k * (outputs + 1) * x.count + r]);
+    return trace;
+  };
+  double total = 0;
+  for (int r = 0; r < x.count; ++r) total += size(r);
+  if (!(total > 0)) return;
+  // Systematic sampling: a row is drawn when the running sum of chances passes a whole number.
+  double mark = uniform(request_->seed, key);
+  const double scale = request_->share * x.count / total;
+  for (int r = 0; r < x.count; ++r) {
+    const double chance = std::min(1.0, scale * size(r));
+    if ((mark += chance) < 1) continue;
+    mark -= 1;
+    drawn_.append(x, r);
+    for (int i = 0; i < outputs * outputs; ++i)
+      drawn_curvature_.push_back(curvature[i * x.count + r] / chance);
+  }
+  if (drawn_.count >= kBlockRows) flush();
+}
+
+void Gram::flush() {
+  if (drawn_.count > 0)
+    add_all(drawn_.rows(), drawn_curvature_.data(), 1, shape_.outputs * shape_.outputs);
+  drawn_.reset(0, drawn_.stride);
+  drawn_curvature_.clear();
+}
+
+void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int step) {
+  if (basis_) {
+    transformed_.resize(x.count * x.stride);
+    basis_->transform(x.dense, x.count, x.stride, transformed_.data());
+    x.dense = transformed_.data();
+  }
+  const std::ptrdiff_t size = shape_.size(), width = shape_.width;
+  weights_.resize(x.count);
+  for (int k = 0; k < shape_.outputs; ++k) {
+    for (int l = request_->diagonal ? k : 0; l <= k; ++l) {
+      for (int r = 0; r < x.count; ++r)
+        weights_[r] = curvature[(k * shape_.outputs + l) * run + r * step];
+      if (request_->diagonal) {
+        add_diagonal(x, sum_ + k * width);
+        continue;
+      }
+      double* block = sum_ + k * width * size + l * width;
+      add_dense(x, block);
+      if (width > x.stride) simd::kernels().sparse_gram(x, weights_.data(), block, size);
+    }
+  }
+}
+
+void Gram::add_dense(const simd::Rows<double>& x, double* block) {
+  weighted_.resize(x.count * x.stride);
+  simd::kernels().scale_rows(x, weights_.data(), weighted_.data());
+  // Bands of rows, each as far as the diagonal. Tall bands waste more, but reuse more.
+  const int band = dense_ > 400 ? 120 : dense_ > 200 ? 48 : 12;
+  const std::ptrdiff_t size = shape_.size();
+  for (int first = 0; first < dense_; first += band) {
+    const int rows = std::min(band, dense_ - first);
+    simd::kernels().dual.multiply({rows, round_up(first + rows, simd::kPad), x.count,
+                                   x.dense + first, 1, x.stride, weighted_.data(), x.stride,
+                                   block + first * size, size, true});
+  }
+}
+
+void Gram::add_diagonal(const simd::Rows<double>& x, double* diagonal) const {
+  for (int r = 0; r < x.count; ++r) {
+    const double* row = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
+    for (int f = 0; f < dense_; ++f) diagonal[f] += weights_[r] * row[f] * row[f];
+    for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
+      diagonal[x.sparse.index[e]] += weights_[r] * x.sparse.value[e] * x.sparse.value[e];
+    }
+  }
+}
+
+void Gram::mirror(const Shape& shape, double* sum) {
+  const std::ptrdiff_t size = shape.size(), width = shape.width;
+  for (int k = 1; k < shape.outputs; ++k) {
+    for (int l = 0; l < k; ++l) {
+      double* block = sum + k * width * size + l * width;
+      for (std::ptrdiff_t i = 0; i < width; ++i) {
+        for (std::ptrdiff_t j = 0; j < i; ++j) block[j * size + i] = block[i * size + j];
+      }
+    }
+  }
+}
+
+}  // namespace dualfit::detail

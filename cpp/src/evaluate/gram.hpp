@@ -1,0 +1,38 @@
+// Adds rows' curvature to a Hessian: for each pair of outputs, X' diag(h) X.
+#pragma once
+
+#include "evaluate/evaluator.hpp"
+#include "model/basis.hpp"
+
+namespace dualfit::detail {
+
+/// One thread's.
+class Gram {
+ public:
+  /// `basis` may be null.
+  void start(const Shape& shape, const Layout& layout, const Basis* basis, const Request& request,
+             double* sum);
+  /// `curvature` has outputs^2 runs of rows. `key` identifies the block, for drawing rows from it.
+  void add(const simd::Rows<double>& x, const double* curvature, std::uint64_t key);
+  /// Adds the drawn rows that are still waiting.
+  void flush();
+
+  /// Completes the lower triangle of a finished sum.
+  static void mirror(const Shape& shape, double* sum);
+
+ private:
+  /// The curvature of row r for outputs (k, l) is curvature[(k * outputs + l) * run + r * step].
+  void add_all(simd::Rows<double> x, const double* curvature, int run, int step);
+  void add_dense(const simd::Rows<double>& x, double* block);
+  void add_diagonal(const simd::Rows<double>& x, double* diagonal) const;
+
+  Shape shape_;
+  int dense_ = 0;
+  const Basis* basis_ = nullptr;
+  const Request* request_ = nullptr;
+  double* sum_ = nullptr;
+  Block<double> drawn_;
+  Buffer<double> drawn_curvature_, weights_, weighted_, transformed_;
+};
+
+}  // namespace dualfit::detail

@@ -1,0 +1,375 @@
+#include "evaluate/local_evaluator.hpp"
+
+#include "data/selection.hpp"
+#include "evaluate/gram.hpp"
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// A task should outweigh the clearing and adding of its partial sums by this much.
+constexpr double kCyclesPerPartial = 40;
+constexpr std::size_t kMostTasks = 1024;
+
+/// A request, with its point as heads, and the places of its sums in one array.
+struct Pass {
+  const Request& request;
+  std::vector<double> heads, head_changes;
+  std::size_t smooth_at, gradients_at, curvature_at, length;
+};
+
+/// One in `every` of the blocks that one process would cut all the rows into. A cluster then draws
+/// the samples of one process, and so takes the same steps, and as many.
+class Blocks {
+ public:
+  Blocks(const Sample& sample, std::size_t every) : size_(sample.size()), every_(every) {
+    const std::size_t start = size_ > 0 ? sample.all().place_of(0) : 0;
+    cut_ = start % kBlockRows;
+    skipped_ = (every - start / kBlockRows % every) % every;
+  }
+
+  std::size_t count() const {
+    const std::size_t all = divide_up(cut_ + size_, kBlockRows);
+    return divide_up(all - std::min(skipped_, all), every_);
+  }
+  RowList operator[](std::size_t b) const {
+    const std::size_t edge = (skipped_ + b * every_) * kBlockRows;
+    const std::size_t first = std::max(edge, cut_) - cut_;
+    return {first, static_cast<int>(std::min(edge + kBlockRows - cut_, size_) - first)};
+  }
+
+ private:
+  std::size_t size_, every_;
+  std::size_t cut_;      // the rows of the first block that another process holds
+  std::size_t skipped_;  // the blocks before the first that is taken
+};
+
+}  // namespace
+
+class alignas(128) LocalEvaluator::Worker {
+ public:
+  Worker(const LocalEvaluator& rows, const Partition& partition)
+      : losses(rows.sample_, partition, rows.membership_),
+        plan_(rows.plan_),
+        features_(rows.features_),
+        shape_(rows.shape_),
+        workspaces_(features_.views()),
+        x_(features_.views()) {}
+
+  BlockScores score(RowList rows, const Pass& pass) {
+    const int run = rows.count * shape_.outputs;
+    const Request& request = pass.request;
+    scores_.resize(x_.size() * run), start_.resize(run), change_.resize(run);
+    for (int view = count_of(x_) - 1; view >= 0; --view) {
+      double* scores = &scores_[view * run];
+      x_[view] = features_.score(rows, view, workspaces_[view],
+                                 {pass.heads.data(), shape_.width, shape_.outputs, scores});
+      if (!request.step) continue;
+      Scoring{pass.head_changes.data(), shape_.width, shape_.outputs, change_.data()}.apply(
+          x_[view]);
+      for (int i = 0; i < run; ++i) start_[i] = std::exchange(scores[i], scores[i] + change_[i]);
+    }
+    losses.start(rows, shape_.outputs, request.smoothing, request.order);
+    const double* auxiliaries = request.point + shape_.weights();
+    if (!request.step) return {scores_.data(), nullptr, nullptr, auxiliaries, nullptr};
+    return {scores_.data(), start_.data(), change_.data(), auxiliaries,
+            request.step + shape_.weights()};
+  }
+
+  void add_block(RowList rows, const Pass& pass, double* sums) {
+    const BlockScores at = score(rows, pass);
+    const Order order = pass.request.order;
+    if (order == Order::curvature)
+      curvature_.assign(rows.count * shape_.outputs * shape_.outputs, 0.0);
+    for (int l = 0; l < count_of(plan_.losses); ++l) {
+      const Loss& loss = plan_.losses[l];
+      if (!losses.evaluate(l, loss, at)) continue;
+      add_values(sums, sums + pass.smooth_at);
+      if (order != Order::value) add_gradients(loss, sums + pass.gradients_at);
+      if (order == Order::curvature)
+        add_curvature(loss, pass.request, rows, sums + pass.curvature_at);
+    }
+    if (order == Order::curvature) add_upward(x_[0], curvature_, place_of(rows));
+  }
+
+  BlockLosses losses;
+  Gram gram;
+
+ private:
+  void add_values(double* exact, double* smooth) {
+    struct Both {
+      double exact, smooth;
+      void operator+=(const Both& other) { exact += other.exact, smooth += other.smooth; }
+    };
+    const double *truth = losses.loss.true_values(), *value = losses.loss.value.data(),
+                 *weight = losses.weight.data();
+    losses.add_up(
+        [=](int r) { return Both{weight[r] * truth[r], weight[r] * value[r]}; },
+        [=](int mean, Both sum) { exact[mean] += sum.exact, smooth[mean] += sum.smooth; });
+  }
+
+  void scatter(const simd::Rows<double>& x, const double* slopes, double* gradients) {
+    factors_.resize(losses.pairs);
+    const std::ptrdiff_t size = shape_.size();
+    for (int k = 0; k < shape_.outputs; ++k, slopes += x.count) {
+      for (const auto [first, end, mean] : losses.stretches) {
+        const double* weight = losses.weight.data();
+        double* __restrict factors = &factors_[first];
+        if (end - first == x.count) {
+          for (int r = 0; r < x.count; ++r) factors[r] = weight[r] * slopes[r];
+        } else {
+          const std::int32_t* row = &losses.row[first];
+          for (int i = 0; i < end - first; ++i) factors[i] = weight[row[i]] * slopes[row[i]];
+        }
+        simd::kernels().scatter(x, end - first, &losses.row[first],
+                                mean < 0 ? &losses.mean[first] : nullptr, factors,
+                                gradients + std::max(mean, 0) * size + k * shape_.width, size);
+      }
+    }
+  }
+
+  void add_gradients(const Loss& loss, double* gradients) {
+    scatter(x_[loss.view], losses.loss.slope.data(), gradients);
+    if (loss.is(LossType::two_views))
+      scatter(x_[loss.other_view], losses.loss.other_slope.data(), gradients);
+    for (int i = 0; loss.auxiliary >= 0 && i < losses.pairs; ++i) {
+      const std::size_t place = static_cast<std::size_t>(losses.mean[i]) * shape_.size() +
+                                shape_.weights() + loss.auxiliary;
+      gradients[place] += losses.weight[losses.row[i]] * losses.loss.auxiliary_slope[losses.row[i]];
+    }
+  }
+
+  void add_curvature(const Loss& loss, const Request& request, RowList rows, double* sum) {
+    const double* weights = losses.row_weights(request.weights);
+    if (std::all_of(weights, weights + rows.count, [](double w) { return w == 0; })) return;
+    const bool apart = loss.is(LossType::two_views);
+    Buffer<double>& total = apart ? pair_curvature_ : curvature_;
+    if (apart) total.assign(curvature_.size(), 0.0);
+    // One output's downward parts may be offset by other losses; several outputs' are dropped.
+    const double floor = shape_.outputs == 1 ? -kInfinity : 0;
+    for (std::size_t first = 0; first < total.size(); first += rows.count) {
+      for (int r = 0; r < rows.count; ++r)
+        total[first + r] += std::max(weights[r], floor) * losses.loss.curvature[first + r];
+    }
+    if (apart) {
+      difference_.subtract(x_[loss.view], x_[loss.other_view]);
+      add_upward(difference_.rows(), total, place_of(rows) + 1);
+    }
+    if (loss.auxiliary >= 0)
+      add_auxiliary_curvature(shape_.weights() + loss.auxiliary, weights, request.diagonal, sum);
+  }
+
+  void add_auxiliary_curvature(std::size_t place, const double* weights, bool diagonal,
+                               double* sum) {
+    const int count = x_[0].count;
+    double* row = diagonal ? sum : sum + place * shape_.size();
+    for (int r = 0; r < count; ++r) row[place] += weights[r] * losses.loss.auxiliary_curvature[r];
+    factors_.resize(count);
+    for (int k = 0; k < shape_.outputs && !diagonal; ++k) {
+      for (int r = 0; r < count; ++r)
+        factors_[r] = weights[r] * losses.loss.auxiliary_mixed[k * count + r];
+      simd::kernels().scatter(x_[0], count, nullptr, nullptr, factors_.data(),
+                              row + k * shape_.width, 0);
+    }
+  }
+
+  std::size_t place_of(RowList rows) const {
+    return features_.design().sample().all().place_of(rows.first);
+  }
+
+  void add_upward(const simd::Rows<double>& x, Buffer<double>& curvature, std::uint64_t key) {
+    for (int r = 0; shape_.outputs == 1 && r < x.count; ++r)
+      curvature[r] = std::max(curvature[r], 0.0);
+    gram.add(x, curvature.data(), key);
+  }
+
+  const Plan& plan_;
+  const FeatureRows& features_;
+  Shape shape_;
+  std::vector<FeatureWorkspace> workspaces_;
+  std::vector<simd::Rows<double>> x_;
+  Block<double> difference_;
+  Buffer<double> scores_, start_, change_, factors_, curvature_, pair_curvature_;
+};
+
+LocalEvaluator::LocalEvaluator(Team& team, const Plan& plan, const Partition& partition,
+                               const FeatureRows& features, int outputs)
+    : team_(team),
+      plan_(plan),
+      features_(features),
+      sample_(features.design().sample()),
+      shape_{outputs, features.width(), count_of(plan.auxiliaries)},
+      membership_(plan, partition.cells.rows.size()) {
+  for (int worker = 0; worker < team.size(); ++worker)
+    workers_.push_back(std::make_unique<Worker>(*this, partition));
+}
+
+LocalEvaluator::~LocalEvaluator() = default;
+
+Costs LocalEvaluator::costs() const {
+  const Layout& layout = features_.features()->layout();
+  const double length = features_.row_length(), outputs = shape_.outputs;
+  const double products =
+      length * length / 12 * (outputs * (outputs + 1) / 2 + (features_.basis() ? 1 : 0));
+  return {features_.views() * (features_.cost() / 8 + length * (1 + outputs) + 60 * outputs),
+          (features_.views() > 1 ? 2 : 1) * (products + 2 * length), layout.width == layout.stride};
+}
+
+Sums LocalEvaluator::sums(const Request& request) {
+  if (plan_.kinked() || !plan_.convex() || request.step || request.every > 1)
+    return pass_over_rows(request);
+  // A solver ends where it last looked, so the pass that judges its answer has been made already.
+  std::vector<double> point(request.point, request.point + shape_.size());
+  if (request.order == Order::value && point == last_point_) return last_values_;
+  Sums sums = pass_over_rows(request);
+  last_point_ = std::move(point), last_values_ = {sums.exact, sums.smooth, {}, {}};
+  return sums;
+}
+
+Sums LocalEvaluator::pass_over_rows(const Request& request) {
+  const std::size_t means = plan_.means.size(), size = shape_.size();
+  const bool curved = request.order == Order::curvature;
+  Pass pass{request,
+            features_.heads(request.point, shape_.outputs),
+            {},
+            means,
+            round_up(2 * means, simd::kPad),
+            0,
+            0};
+  if (request.step) pass.head_changes = features_.heads(request.step, shape_.outputs);
+  pass.curvature_at = pass.gradients_at + (request.order == Order::value ? 0 : means * size);
+  pass.length = pass.curvature_at + (!curved ? 0 : request.diagonal ? size : size * size);
+
+  const double cycles =
+      kBlockRows *
+      (costs().gradient + (curved && !request.diagonal ? request.share * costs().curvature : 0));
+  const Blocks taken(sample_, request.every);
+  const std::size_t blocks = taken.count();
+  const auto worthwhile = static_cast<std::size_t>(
+      (kCyclesPerPartial * static_cast<double>(pass.length) + 1e5) / cycles);
+  const std::size_t tasks = std::clamp<std::size_t>(blocks / (worthwhile + 1),
+                                                    std::min<std::size_t>(blocks, 2), kMostTasks);
+  Buffer<double> total(pass.length, 0.0);
+  team_.sum(tasks, pass.length, total.data(), [&](std::size_t task, int w, double* partial) {
+    Worker& worker = *workers_[w];
+    worker.gram.start(shape_, features_.features()->layout(), features_.basis(), request,
+                      partial + pass.curvature_at);
+    for (std::size_t b = task * blocks / tasks; b < (task + 1) * blocks / tasks; ++b) {
+      team_.poll(w);
+      worker.add_block(taken[b], pass, partial);
+    }
+    worker.gram.flush();
+  });
+
+  if (request.every > 1) {
+    double drawn = 0;
+    for (std::size_t b = 0; b < blocks; ++b) drawn += taken[b].count;
+    sample_.peers().sum(&drawn, 1);
+    for (double& sum : total) sum *= static_cast<double>(sample_.all().size()) / drawn;
+  }
+  const double* all = total.data();
+  Sums sums{{all, all + means},
+            {all + means, all + 2 * means},
+            {all + pass.gradients_at, all + pass.curvature_at},
+            {all + pass.curvature_at, all + pass.length}};
+  const bool square = curved && !request.diagonal;
+  for (int k = 0; k < shape_.outputs && request.order != Order::value; ++k) {
+    features_.to_theta_gradients(sums.gradients.data() + k * shape_.width, static_cast<int>(means),
+                                 size);
+    if (!square || shape_.auxiliaries == 0) continue;
+    features_.to_theta_gradients(&sums.curvature[shape_.weights() * size + k * shape_.width],
+                                 shape_.auxiliaries, size);
+  }
+  if (square) Gram::mirror(shape_, sums.curvature.data());
+  return sums;
+}
+
+double LocalEvaluator::quantile(const double* point, int mean, double share) {
+  constexpr std::size_t kBlocksPerPart = 32;
+  Request request;
+  request.point = point;
+  const Pass pass{request, features_.heads(point, shape_.outputs), {}, 0, 0, 0, 0};
+  const int index = plan_.means[mean].loss;
+  Loss whole = plan_.losses[index];
+  whole.auxiliary = -1;
+  const std::size_t blocks = divide_up(count(), kBlockRows);
+  std::vector<Weighted> parts(divide_up(blocks, kBlocksPerPart));
+  double undefined = 0;
+  team_.sum(parts.size(), 1, &undefined, [&](std::size_t p, int w, double* nans) {
+    BlockLosses& losses = workers_[w]->losses;
+    Weighted part;
+    for (std::size_t b = p * kBlocksPerPart; b < std::min(blocks, (p + 1) * kBlocksPerPart); ++b) {
+      team_.poll(w);
+      if (!losses.evaluate(index, whole, workers_[w]->score(block_of(b, count()), pass))) continue;
+      for (int i = 0; i < losses.pairs; ++i) {
+        if (losses.mean[i] != mean) continue;
+        part.emplace_back(losses.loss.true_values()[losses.row[i]], losses.weight[losses.row[i]]);
+        *nans += std::isnan(part.back().first);
+      }
+    }
+    parts[p] = std::move(part);
+  });
+  sample_.peers().sum(&undefined, 1);
+  if (undefined > 0) return kNaN;
+  return pooled_upper_quantile(team_, sample_.peers(), std::move(parts), share);
+}
+
+ScoreGradient LocalEvaluator::score_gradient(const Round& round, const double& scale,
+                                             std::vector<Buffer<BatchSums>>& seen) {
+  return [this, &round, &scale, &seen](int chunk, int w, RowList rows, const double* scores,
+                                       double* slopes) {
+    BlockLosses& losses = workers_[w]->losses;
+    const LossOutput& out = losses.loss;
+    const int count = rows.count, run = count * shape_.outputs;
+    losses.start(rows, shape_.outputs, round.smoothing, Order::slope);
+    std::fill_n(slopes, features_.views() * run, 0.0);
+    for (int l = 0; l < count_of(plan_.losses); ++l) {
+      const Loss& loss = plan_.losses[l];
+      if (!losses.evaluate(l, loss, {scores, nullptr, nullptr, round.auxiliaries})) continue;
+      const double* weights = losses.row_weights(round.weights);
+      const auto add_slopes = [&](int view, const Buffer<double>& from) {
+        for (int first = 0; first < run; first += count) {
+          for (int r = 0; r < count; ++r)
+            slopes[view * run + first + r] += scale * weights[r] * from[first + r];
+        }
+      };
+      add_slopes(loss.view, out.slope);
+      if (loss.is(LossType::two_views)) add_slopes(loss.other_view, out.other_slope);
+      const double* truth = out.true_values();
+      const auto seen_in = [&](int r) {
+        double squares = out.slope[r] * out.slope[r];
+        for (int j = r + count; j < run; j += count) squares += out.slope[j] * out.slope[j];
+        const double weight = losses.weight[r];
+        return BatchSums{weight, weight * truth[r], weight * out.value[r], weight * squares,
+                         loss.auxiliary < 0 ? 0 : weight * out.auxiliary_slope[r]};
+      };
+      losses.add_up(seen_in,
+                    [all = seen[chunk].data()](int m, const BatchSums& sum) { all[m] += sum; });
+    }
+  };
+}
+
+std::vector<BatchSums> LocalEvaluator::train(Learner& learner, const Round& round) {
+  const Shuffle order(count(), round.seed);
+  // Batches differ by at most a row, so that the last is no noisier than the rest.
+  const auto start = [&](std::size_t b) {
+    return b * (count() / round.batches) + std::min(b, count() % round.batches);
+  };
+  std::vector<Buffer<BatchSums>> seen(divide_up(start(1), kChunkRows),
+                                      Buffer<BatchSums>(plan_.means.size(), BatchSums{}));
+  const auto scale = static_cast<double>(round.batches);
+  const ScoreGradient slopes = score_gradient(round, scale, seen);
+  for (std::size_t b = round.first; b < round.end; ++b) {
+    const double along =
+        static_cast<double>(b - round.first) / static_cast<double>(round.end - round.first);
+    learner.step(team_, {order, start(b), static_cast<int>(start(b + 1) - start(b))},
+                 round.first_rate + along * (round.end_rate - round.first_rate), slopes);
+  }
+  std::vector<BatchSums> total(plan_.means.size());
+  for (const Buffer<BatchSums>& chunk : seen) {
+    for (std::size_t m = 0; m < total.size(); ++m) total[m] += chunk[m];
+  }
+  return total;
+}
+
+}  // namespace dualfit::detail

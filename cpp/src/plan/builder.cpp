@@ -1,0 +1,93 @@
+#include "plan/builder.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "plan/kinds.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+void note_once(std::vector<std::string>& list, const std::string& text) {
+  if (std::find(list.begin(), list.end(), text) == list.end()) list.push_back(text);
+}
+
+}  // namespace
+
+void Builder::warn(const std::string& text) { note_once(plan_.warnings, text); }
+
+Maybe Builder::build(const Measure& m, const Scope& scope, Entry& entry) {
+  entry_ = &entry;
+  means_.start_counting();
+  Maybe whole = value(m, scope);
+  entry.line.rows = means_.fewest_rows();
+  return whole;
+}
+
+Scope Builder::narrow(const Measure& m, const Scope& scope) const {
+  const CellList group = means_.select(m, scope.group);
+  const bool copied = !m.groups.empty() && !kind_is(m, Kind::compares);
+  return {copied ? group : means_.select(m, scope.rows), group};
+}
+
+Maybe Builder::value(const Measure& m, const Scope& outer) {
+  const Scope scope = narrow(m, outer);
+  if (const Kind* kind = find_kind(m)) return kind->build(*this, m, scope);
+  if (m.name != "sum") {
+    const std::optional<Form> form = means_.mean(m, scope.rows);
+    return form ? Maybe({*form, {}}) : std::nullopt;
+  }
+  Expression total{{m.number, {}, {}}, {}};
+  for (std::size_t i = 0; i < m.operands.size(); ++i) {
+    const Maybe term = value(m.operands[i], scope);
+    if (!term) return {};
+    total.add(*term, m.weights[i]);
+  }
+  return total;
+}
+
+std::vector<Expression> Builder::by_group(const Measure& m, const Measure& inner,
+                                          const Scope& scope) {
+  std::vector<Expression> values;
+  for (const Group& group : split(m.groups.empty() ? cells_.sensitive : m.groups, scope.rows)) {
+    if (Maybe one = value(inner, {group.cells, group.cells})) {
+      values.push_back(std::move(*one));
+      entry_->compared.push_back(group.name);
+    } else {
+      note_once(entry_->left_out, group.name);
+    }
+  }
+  return values;
+}
+
+std::vector<Builder::Group> Builder::split(const std::vector<std::string>& by,
+                                           const CellList& rows) {
+  std::map<std::vector<int>, CellList> found;
+  std::size_t missing = 0, total = 0;
+  for (int cell : rows) {
+    std::vector<int> codes;
+    for (const std::string& column : by) codes.push_back(cells_.groupings.at(column).codes[cell]);
+    if (std::count(codes.begin(), codes.end(), -1) > 0) {
+      missing += cells_.rows[cell];
+    } else {
+      found[codes].push_back(cell);
+    }
+  }
+  for (std::size_t count : cells_.rows) total += count;
+  if (purpose_ == Purpose::training) check_group_count(by, found.size(), total);
+  if (missing > 0) {
+    note_once(plan_.notes,
+              concat(missing, missing == 1 ? " row has" : " rows have", " no group under ",
+                     some_of(by), ": such rows count in the objective, and in no group."));
+  }
+  std::vector<Group> groups;
+  for (auto& [codes, members] : found) {
+    std::vector<std::string> parts;
+    for (std::size_t j = 0; j < by.size(); ++j)
+      parts.push_back(by[j] + "=" + cells_.groupings.at(by[j]).levels[codes[j]]);
+    groups.push_back({join(parts), std::move(members)});
+  }
+  return groups;
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,138 @@
+#include "plan/compile.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "evaluate/grammar.hpp"
+#include "plan/builder.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+using Group = Builder::Group;
+
+/// A rate, or something of one rate, such as its gap.
+bool is_share(const Measure& measure) {
+  bool sum = false;
+  each_measure(measure, [&sum](const Measure& m) { sum |= m.name == "sum"; });
+  return has_rate(measure) && !sum;
+}
+
+class Compiler {
+ public:
+  Compiler(const Task& task, const TargetSummary& targets, const Cells& cells, Purpose purpose)
+      : task_(task),
+        strict_(purpose == Purpose::training),
+        builder_(plan_, task, targets, cells, purpose),
+        all_(cells.rows.size()) {
+    std::iota(all_.begin(), all_.end(), 0);
+  }
+
+  void set_objective(const Measure& objective) {
+    Entry entry;
+    entry.line.name = dualfit::to_string(objective);
+    const Maybe value = builder_.build(objective, {all_, all_}, entry);
+    if (!value && strict_) refuse_empty("The objective " + entry.line.name);
+    plan_.objective = value.value_or(Expression{{kNaN, {}, {}}, {}});
+    plan_.unit = plan_.unit_of(plan_.objective) > 0 ? plan_.unit_of(plan_.objective) : 1;
+    warn_left_out(entry.line.name, entry.left_out);
+    if (strict_ && has_rate(objective))
+      plan_.guide = builder_.means().mean(default_objective(task_), all_);
+  }
+
+  void add(const Constraint& constraint, std::size_t place) {
+    const std::string name = dualfit::to_string(constraint.measure);
+    const std::vector<std::string> by = copies_by(constraint.measure);
+    const std::size_t before = plan_.entries.size();
+    std::vector<std::string> left_out;
+    for (const Group& group :
+         by.empty() ? std::vector<Group>{{"", all_}} : builder_.split(by, all_)) {
+      Entry entry =
+          make_entry(constraint, place, by.empty() ? name : concat(name, " [", group.name, "]"));
+      if (fill(entry, constraint.measure, {all_, group.cells})) {
+        plan_.entries.push_back(std::move(entry));
+      } else if (!by.empty()) {
+        left_out.push_back(group.name);
+      } else {
+        left_out = std::move(entry.left_out);
+      }
+    }
+    if (plan_.entries.size() == before) {
+      if (strict_)
+        refuse_empty(left_out.empty() ? name : concat(name, ", in ", join(left_out, "; "), ","));
+      plan_.entries.push_back(make_entry(constraint, place, name));
+      plan_.entries.back().kind = Entry::Kind::empty;
+    }
+    warn_left_out(name, left_out);
+    if (constraint.limit > 1 && is_share(constraint.measure)) {
+      builder_.warn(concat(name, " lies between 0 and 1, but its limit is ", constraint.limit,
+                           ". Write a percentage as a share: 0.05 for 5%."));
+    }
+  }
+
+  Plan finish() {
+    lower(plan_);
+    return std::move(plan_);
+  }
+
+ private:
+  [[noreturn]] static void refuse_empty(const std::string& what) {
+    fail(what,
+         " has no rows to average over. Check its where and label, and that the data have rows of "
+         "the class it needs.");
+  }
+
+  void warn_left_out(const std::string& name, const std::vector<std::string>& groups) {
+    if (groups.empty()) return;
+    const std::vector<std::string> shown(groups.begin(),
+                                         groups.begin() + std::min(count_of(groups), 8));
+    builder_.warn(concat(name, " has no rows to average over in ", join(shown, "; "),
+                         groups.size() > shown.size()
+                             ? concat(" and ", groups.size() - shown.size(), " more groups")
+                             : "",
+                         ", so nothing is required or shown there."));
+  }
+
+  static Entry make_entry(const Constraint& constraint, std::size_t place, std::string name) {
+    Entry entry;
+    entry.line = {std::move(name), place, constraint.relation};
+    entry.line.limit = constraint.limit;
+    entry.rate = has_rate(constraint.measure);
+    return entry;
+  }
+
+  bool fill(Entry& entry, const Measure& m, const Scope& scope) {
+    Maybe value = builder_.build(m, scope, entry);
+    if (!value) return false;
+    entry.value = std::move(*value);
+    entry.unit = entry.parts.empty() ? plan_.unit_of(entry.value) : plan_.unit_of(entry.parts[0]);
+    if (entry.unit == 0) entry.unit = 1;
+    warn_left_out(entry.line.name, entry.left_out);
+    return true;
+  }
+
+  const Task& task_;
+  bool strict_;
+  Plan plan_;
+  Builder builder_;
+  CellList all_;
+};
+
+}  // namespace
+
+Measure default_objective(const Task& task) {
+  Measure measure;
+  measure.name = task.classes.empty() ? "squared_error" : "log_loss";
+  return measure;
+}
+
+Plan compile(const Measure& objective, const std::vector<Constraint>& constraints, const Task& task,
+             const TargetSummary& targets, const Cells& cells, Purpose purpose) {
+  Compiler compiler(task, targets, cells, purpose);
+  compiler.set_objective(objective);
+  for (std::size_t i = 0; i < constraints.size(); ++i) compiler.add(constraints[i], i);
+  return compiler.finish();
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,173 @@
+#include "evaluate/grammar.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "plan/kinds.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+constexpr int kDeepest = 32;
+
+const LossType* leaf(const Measure& measure) {
+  const LossType* type = find_loss(measure.name, LossType::classifier | LossType::regressor);
+  return type && !type->is(LossType::internal) ? type : nullptr;
+}
+
+void check_parameters(const Measure& m) {
+  const double x = m.number;
+  if (const Argument taken = parameter_of(m); taken.name && !taken.valid(x))
+    fail(m.name, " needs ", taken.rule, ", got ", x, ".");
+  const bool finite =
+      std::all_of(m.weights.begin(), m.weights.end(), [](double w) { return std::isfinite(w); });
+  if (!finite || !std::isfinite(x)) fail("The numbers in a sum of measures must be finite.");
+  for (const Condition& condition : m.conditions) {
+    if (condition.between ? condition.between->first < condition.between->second
+                          : !condition.values.empty())
+      continue;
+    fail("where={", to_string(condition),
+         "} selects nothing. Give at least one value, or between(lo, hi) with lo < hi.");
+  }
+}
+
+void check_leaf(const Measure& m, const LossType& type) {
+  if (m.of_class && !type.is(LossType::of_class)) {
+    fail(m.name,
+         " concerns no single class, so it takes no `of`. Use label= to choose rows by their "
+         "class.");
+  }
+  if (m.name == "custom_loss" && !m.custom) fail("The custom loss has no function to call.");
+  if (!type.is(LossType::two_views)) return;
+  if (m.views.size() != 2 || literal(m.views[0]) == literal(m.views[1])) {
+    fail(m.name, " compares two different values of a column.");
+  }
+}
+
+void check_comparison(const Measure& m) {
+  each_measure(m.operands[0], [&m](const Measure& inner) {
+    if (inner.name != "sum" && !leaf(inner)) {
+      fail(m.name, " cannot be taken of ", inner.name,
+           ". It takes a loss or a rate, or a sum of them",
+           inner.name == "precision" ? "; limit precision(by=...) in each group instead." : ".");
+    }
+    if (!inner.groups.empty())
+      fail("Give `by` to ", m.name, " itself, not to the measure inside it.");
+  });
+}
+
+void check_tail(const Measure& m) {
+  const LossType* type = leaf(m.operands[0]);
+  if (!type || type->is(LossType::rate | LossType::two_views)) {
+    fail(m.name, " takes one loss of a row's own prediction, such as log_loss(), not ",
+         dualfit::to_string(m.operands[0]), ".");
+  }
+  if (!m.groups.empty() && !m.operands[0].groups.empty())
+    fail("Give `by` to ", m.name, " or to its loss, not to both.");
+}
+
+void check_node(const Measure& m, int depth) {
+  if (depth > kDeepest) fail("Measures can be nested at most ", kDeepest, " deep.");
+  const bool wraps = kind_is(m, Kind::of_measure | Kind::of_loss);
+  if (m.name != "sum" && !find_kind(m) && !leaf(m)) {
+    fail("There is no measure named ", quote(m.name), ".");
+  }
+  if (m.operands.size() != (m.name == "sum" ? m.weights.size() : std::size_t{wraps})) {
+    fail(m.name, " has the wrong number of measures inside it.");
+  }
+  for (const Measure& operand : m.operands) check_node(operand, depth + 1);
+  check_parameters(m);
+  if (const LossType* type = leaf(m)) check_leaf(m, *type);
+  if (kind_is(m, Kind::of_loss)) check_tail(m);
+  if (kind_is(m, Kind::of_measure)) check_comparison(m);
+  if ((wraps || m.name == "sum") && m.of_class)
+    fail("Give `of` to the rate itself, not to ", m.name, ".");
+  if (m.name != "sum") return;
+  if (!m.groups.empty() || !m.conditions.empty() || m.true_label) {
+    fail("Give where, label and by to each term of a sum, not to the sum.");
+  }
+  for (const Measure& term : m.operands) {
+    if (kind_is(term, Kind::quotient))
+      fail(term.name, " is a quotient, so it stands alone against a number: ", term.name,
+           "(...) >= 0.8.");
+  }
+  copies_by(m);
+}
+
+/// `sign` is positive where the measure is held down, negative where it is held up, and 0 for both.
+void check_direction(const Measure& m, double sign) {
+  if (kind_is(m, Kind::maximum) && sign <= 0)
+    fail(m.name, " can only be limited from above (<=), or minimised.");
+  if (kind_is(m, Kind::minimum) && sign >= 0)
+    fail(m.name, " can only be limited from below: ", m.name, "(...) >= 0.8.");
+  for (std::size_t i = 0; i < m.weights.size(); ++i) {
+    if (m.weights[i] != 0) check_direction(m.operands[i], sign * m.weights[i]);
+  }
+}
+
+}  // namespace
+
+Argument parameter_of(const Measure& m) {
+  if (const Kind* kind = find_kind(m)) return kind->parameter;
+  return leaf(m) ? leaf(m)->parameter : Argument{};
+}
+
+bool compares_groups(const Measure& m) { return kind_is(m, Kind::compares); }
+
+std::vector<std::string> copies_by(const Measure& measure) {
+  if (compares_groups(measure)) return {};
+  std::vector<std::string> by = measure.groups;
+  for (const Measure& operand : measure.operands) {
+    const std::vector<std::string> inner = copies_by(operand);
+    if (!by.empty() && !inner.empty() && by != inner) {
+      fail("The terms of a sum must share one `by`, but these have ", some_of(by), " and ",
+           some_of(inner), ".");
+    }
+    if (by.empty()) by = inner;
+  }
+  return by;
+}
+
+bool has_rate(const Measure& measure) {
+  bool found = false;
+  each_measure(measure, [&found](const Measure& m) {
+    found |= kind_is(m, Kind::of_rates) || (leaf(m) && leaf(m)->is(LossType::rate));
+  });
+  return found;
+}
+
+void check(const Measure& measure) { check_node(measure, 0); }
+
+void check(const Constraint& constraint) {
+  const Measure& measure = constraint.measure;
+  check(measure);
+  if (!std::isfinite(constraint.limit)) {
+    fail("The limit on ", dualfit::to_string(measure), " must be finite, got ", constraint.limit,
+         ".");
+  }
+  const Relation relation = constraint.relation;
+  check_direction(measure, relation == Relation::equal     ? 0
+                           : relation == Relation::at_most ? 1
+                                                           : -1);
+  if (relation == Relation::equal && has_rate(measure)) {
+    fail(
+        "A rate moves in whole rows, so it cannot be held to ==. Give it a lower and an upper "
+        "limit.");
+  }
+}
+
+void check_objective(const Measure& measure) {
+  check(measure);
+  if (kind_is(measure, Kind::quotient)) {
+    fail(measure.name, " cannot be the objective. Minimise a loss or a rate, and put a limit on ",
+         measure.name, ".");
+  }
+  if (!copies_by(measure).empty()) {
+    fail(
+        "The objective is one number, so it takes no `by`. Add a term with where= for each group.");
+  }
+  check_direction(measure, 1);
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,126 @@
+#include "plan/kinds.hpp"
+
+#include <algorithm>
+
+namespace dualfit::detail {
+namespace {
+
+Maybe largest(std::vector<Expression> pieces) {
+  if (pieces.size() < 2) return pieces.empty() ? Maybe() : std::move(pieces[0]);
+  return Expression{{}, {{1, std::move(pieces)}}};
+}
+
+/// `inner` in each of the groups that `m` sets against each other.
+std::vector<Expression> rivals(Builder& b, const Measure& m, const Measure& inner,
+                               const Scope& scope) {
+  std::vector<Expression> values = b.by_group(m, inner, scope);
+  if (values.size() == 1)
+    b.warn(dualfit::to_string(m) + " has only one group to compare, so it is trivially met.");
+  return values;
+}
+
+Maybe spread(std::vector<Expression> values) {
+  if (values.size() < 2) return values.empty() ? Maybe() : Expression{};
+  std::vector<Expression> negated(values.size());
+  for (std::size_t g = 0; g < values.size(); ++g) negated[g].add(values[g], -1);
+  return Expression{{}, {{1, std::move(negated)}, {1, std::move(values)}}};
+}
+
+Maybe gap(Builder& b, const Measure& m, const Scope& scope) {
+  return spread(rivals(b, m, m.operands[0], scope));
+}
+
+Maybe deviation(Builder& b, const Measure& m, const Scope& scope) {
+  const Maybe overall = b.value(m.operands[0], {scope.rows, scope.rows});
+  std::vector<Expression> distances;
+  for (Expression& value : rivals(b, m, m.operands[0], scope)) {
+    value.add(*overall, -1);
+    distances.push_back(value);
+    distances.emplace_back().add(value, -1);
+  }
+  return largest(std::move(distances));
+}
+
+/// With several classes and none named, it is the largest of any class.
+Maybe largest_gap(Builder& b, const Measure& m, const Scope& scope,
+                  std::initializer_list<const char*> rates) {
+  const Task& task = b.task();
+  std::vector<std::optional<Value>> classes = {m.of_class};
+  if (!m.of_class && task.classes.size() > 2 && task.positive < 0)
+    classes.assign(task.classes.begin(), task.classes.end());
+  std::vector<Expression> gaps;
+  for (const std::optional<Value>& of : classes) {
+    for (const char* name : rates) {
+      Measure rate;
+      rate.name = name;
+      rate.of_class = of;
+      if (Maybe one = spread(rivals(b, m, rate, scope))) gaps.push_back(std::move(*one));
+    }
+  }
+  return largest(std::move(gaps));
+}
+
+Maybe demographic_parity(Builder& b, const Measure& m, const Scope& scope) {
+  return largest_gap(b, m, scope, {"positive_rate"});
+}
+
+Maybe equal_opportunity(Builder& b, const Measure& m, const Scope& scope) {
+  return largest_gap(b, m, scope, {"recall"});
+}
+
+Maybe equalized_odds(Builder& b, const Measure& m, const Scope& scope) {
+  return largest_gap(b, m, scope, {"recall", "false_positive_rate"});
+}
+
+Maybe cvar(Builder& b, const Measure& m, const Scope& scope) {
+  const Measure& loss = m.operands[0];
+  const std::optional<Form> form = b.means().tail(loss, b.narrow(loss, scope).rows, m.number);
+  return form ? Maybe({*form, {}}) : std::nullopt;
+}
+
+Maybe precision(Builder& b, const Measure& m, const Scope& scope) {
+  const CellList rows = b.means().labeled(scope.rows);
+  if (rows.empty()) return {};
+  Entry& entry = b.entry();
+  entry.kind = Entry::Kind::precision;
+  for (const char* name : {"true_positives", "positive_rate"})
+    entry.parts.push_back(*b.means().mean(m, rows, name));
+  return Expression{};
+}
+
+Maybe ratio(Builder& b, const Measure& m, const Scope& scope) {
+  Entry& entry = b.entry();
+  entry.kind = Entry::Kind::ratio;
+  for (const Expression& part : rivals(b, m, m.operands[0], scope))
+    entry.parts.push_back(part.form);
+  return entry.parts.empty() ? Maybe() : Expression{};
+}
+
+constexpr Argument kAlpha{"alpha", "an alpha above 0 and at most 1",
+                          [](double x) { return x > 0 && x <= 1; }};
+constexpr unsigned kOverGroups = Kind::compares | Kind::maximum;
+constexpr Kind kKinds[] = {
+    {"gap", Kind::of_measure | kOverGroups, gap},
+    {"deviation", Kind::of_measure | kOverGroups, deviation},
+    {"demographic_parity", Kind::of_rates | kOverGroups, demographic_parity},
+    {"equal_opportunity", Kind::of_rates | kOverGroups, equal_opportunity},
+    {"equalized_odds", Kind::of_rates | kOverGroups, equalized_odds},
+    {"cvar", Kind::of_loss | Kind::maximum, cvar, kAlpha},
+    {"precision", Kind::of_rates | Kind::quotient, precision},
+    {"ratio", Kind::of_measure | Kind::compares | Kind::minimum | Kind::quotient, ratio},
+};
+
+}  // namespace
+
+const Kind* find_kind(const Measure& measure) {
+  const Kind* found = std::find_if(std::begin(kKinds), std::end(kKinds),
+                                   [&](const Kind& kind) { return measure.name == kind.name; });
+  return found == std::end(kKinds) ? nullptr : found;
+}
+
+bool kind_is(const Measure& measure, unsigned traits) {
+  const Kind* kind = find_kind(measure);
+  return kind && kind->is(traits);
+}
+
+}  // namespace dualfit::detail

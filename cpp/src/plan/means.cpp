@@ -1,0 +1,163 @@
+#include "plan/means.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "evaluate/grammar.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+template <class Keep>
+CellList filter(const CellList& cells, Keep keep) {
+  CellList kept;
+  std::copy_if(cells.begin(), cells.end(), std::back_inserter(kept), keep);
+  return kept;
+}
+
+auto identity(const Loss& loss) {
+  return std::tie(loss.type->evaluate, loss.parameter, loss.of, loss.view, loss.other_view,
+                  loss.reference, loss.auxiliary, loss.custom);
+}
+
+/// The plain losses of a classifier, or of a regressor.
+std::string names_of(unsigned domain) {
+  std::vector<std::string> names;
+  for (const LossType& type : loss_catalogue()) {
+    if (type.is(domain) && type.is(LossType::grows)) names.emplace_back(type.name);
+  }
+  return join(names);
+}
+
+}  // namespace
+
+CellList MeanMaker::select(const Measure& measure, const CellList& among) const {
+  CellList kept = among;
+  for (const Condition& condition : measure.conditions) {
+    kept = filter(kept, [&meets = cells_.conditions.at(to_string(condition))](int cell) {
+      return meets[cell] != 0;
+    });
+  }
+  if (!measure.true_label) return kept;
+  if (task_.classes.empty())
+    fail("label= chooses rows by class, which a regressor has none of. Use where=.");
+  const int label = find_class(task_, *measure.true_label);
+  if (label < 0) refuse_class(task_, *measure.true_label, "label is");
+  return filter(kept, [&](int cell) { return cells_.labels[cell] == label; });
+}
+
+CellList MeanMaker::labeled(const CellList& among) const {
+  return filter(among, [this](int cell) { return cells_.labels[cell] >= 0; });
+}
+
+CellList MeanMaker::counted(const Loss& loss, const CellList& rows) const {
+  return filter(loss.is(LossType::labeled) ? labeled(rows) : rows, [&](int cell) {
+    return !loss.is(cells_.labels[cell] == loss.of ? LossType::negatives : LossType::positives);
+  });
+}
+
+int MeanMaker::chosen_class(const Measure& measure) const {
+  if (measure.of_class) {
+    const int of = find_class(task_, *measure.of_class);
+    if (of < 0) refuse_class(task_, *measure.of_class, "`of` is");
+    return of;
+  }
+  if (task_.positive >= 0) return task_.positive;
+  if (task_.classes.size() == 2) return 1;
+  fail(measure.name, " concerns one class, and there are ", task_.classes.size(),
+       ". Name it: ", measure.name, "(of=", literal(task_.classes.back()), ").");
+}
+
+int MeanMaker::view(const std::string& column, const Value& value) {
+  for (int v = 0; v < count_of(plan_.views); ++v) {
+    if (plan_.views[v].column == column && plan_.views[v].value.data == value.data) return v + 1;
+  }
+  plan_.views.push_back({column, value});
+  return count_of(plan_.views);
+}
+
+double MeanMaker::natural_scale(const Loss& loss) const {
+  const double spread = targets_.spread;
+  // A square that turns straight at its parameter, as Huber's does, is linear at a larger spread.
+  if (loss.is(LossType::kinked) && loss.type->power == 2 && loss.type->parameter.name)
+    return spread * std::min(spread, loss.parameter);
+  if (!loss.custom) return std::pow(spread, loss.type->power);
+  // The size of a user's loss is found by trying it on typical errors.
+  const std::size_t outputs = task_.classes.size() > 2 ? task_.classes.size() : 1;
+  const double center = targets_.mean, target = task_.classes.empty() ? center : 1;
+  std::vector<double> scores(3 * outputs, center), targets(3, target), values(3),
+      slopes(scores.size());
+  scores[0] -= spread, scores[2] += spread;
+  loss.custom->evaluate(3, outputs, scores.data(), targets.data(), values.data(), slopes.data());
+  const double size = std::max(std::abs(values[0] - values[1]), std::abs(values[2] - values[1]));
+  return size > 0 && std::isfinite(size) ? size : 1;
+}
+
+Loss MeanMaker::describe(const Measure& measure, const std::string& name) {
+  const bool regression = task_.classes.empty();
+  Loss loss;
+  loss.type = find_loss(name, regression ? LossType::regressor : LossType::classifier);
+  if (!loss.type && regression) {
+    fail(measure.name, " is for classifiers. A regressor takes ", names_of(LossType::regressor),
+         " and mean_prediction, whose gap between groups is its parity.");
+  }
+  if (!loss.type) {
+    fail(measure.name, " is for regressors. A classifier takes ", names_of(LossType::classifier),
+         " and the rates.");
+  }
+  if (loss.is(LossType::binary) && task_.classes.size() > 2)
+    fail(name, " needs two classes. Use log_loss for more.");
+  if (regression && measure.of_class) fail("`of` names a class, which a regressor has none of.");
+  if (loss.type->parameter.name) loss.parameter = measure.number;
+  if (loss.is(LossType::of_class)) loss.of = chosen_class(measure);
+  if (loss.is(LossType::two_views)) {
+    loss.view = view(measure.column, measure.views[0]);
+    loss.other_view = view(measure.column, measure.views[1]);
+  }
+  if (loss.is(LossType::reference)) {
+    const auto& columns = cells_.references;
+    loss.reference = static_cast<int>(std::find(columns.begin(), columns.end(), measure.column) -
+                                      columns.begin());
+  }
+  loss.custom = measure.custom;
+  loss.spread = targets_.spread;
+  loss.unit = natural_scale(loss);
+  return loss;
+}
+
+int MeanMaker::add(const Loss& loss, CellList rows) {
+  auto same = std::find_if(plan_.losses.begin(), plan_.losses.end(),
+                           [&](const Loss& other) { return identity(other) == identity(loss); });
+  if (same == plan_.losses.end()) same = plan_.losses.insert(same, loss);
+  const auto index = static_cast<int>(same - plan_.losses.begin());
+  const auto [place, fresh] = known_.try_emplace({index, rows}, count_of(plan_.means));
+  if (fresh) {
+    Mean mean{index, std::move(rows)};
+    for (int cell : mean.cells) mean.weight += cells_.weights[cell], mean.rows += cells_.rows[cell];
+    plan_.means.push_back(std::move(mean));
+  }
+  fewest_ = std::min(fewest_, plan_.means[place->second].rows);
+  return place->second;
+}
+
+std::optional<Form> MeanMaker::mean(const Measure& measure, const CellList& rows, const char* as) {
+  const Loss loss = describe(measure, as ? as : measure.name);
+  CellList kept = counted(loss, rows);
+  if (kept.empty()) return {};
+  return Form{0, {{add(loss, std::move(kept)), 1}}, {}};
+}
+
+std::optional<Form> MeanMaker::tail(const Measure& measure, const CellList& rows, double share) {
+  if (share == 1) return mean(measure, rows);
+  Loss loss = describe(measure, measure.name);
+  CellList kept = counted(loss, rows);
+  if (kept.empty()) return {};
+  loss.auxiliary = count_of(plan_.auxiliaries);
+  const int excess = add(loss, std::move(kept));
+  plan_.auxiliaries.push_back({loss.unit, excess, share});
+  return Form{0, {{excess, 1 / share}}, {{loss.auxiliary, 1}}};
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,145 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dualfit::detail {
+namespace {
+
+constexpr double kRelativeTolerance = 1e-6;
+
+void add_terms(std::vector<Term>& terms, const std::vector<Term>& more, double factor) {
+  for (const Term& term : more) {
+    auto same = std::find_if(terms.begin(), terms.end(),
+                             [&](const Term& t) { return t.index == term.index; });
+    if (same == terms.end()) same = terms.insert(same, {term.index, 0});
+    same->weight += factor * term.weight;
+    if (same->weight == 0) terms.erase(same);
+  }
+}
+
+/// As std::max, but a NaN is never lost.
+double largest(double a, double b) { return std::isnan(b) || b > a ? b : a; }
+
+double quotient(double above, double below) { return below > 0 ? above / below : kNaN; }
+
+}  // namespace
+
+void Form::add(const Form& other, double factor) {
+  constant += factor * other.constant;
+  add_terms(means, other.means, factor);
+  add_terms(auxiliaries, other.auxiliaries, factor);
+}
+
+void Expression::add(const Expression& other, double factor) {
+  form.add(other.form, factor);
+  for (const Maximum& maximum : other.maxima) {
+    if (factor != 0) maxima.push_back({factor * maximum.weight, maximum.pieces});
+  }
+}
+
+double Entry::tolerance() const {
+  return rate ? 0 : kRelativeTolerance * (line.limit != 0 ? std::abs(line.limit) : unit);
+}
+
+double Plan::value(const Form& form, const Values& at) const {
+  double total = form.constant;
+  // A rate must round as count / rows does, since it is held to its limit with no tolerance.
+  for (const Term& term : form.means)
+    total += term.weight * (at.sums[term.index] / means[term.index].weight);
+  for (const Term& term : form.auxiliaries) total += term.weight * at.auxiliaries[term.index];
+  return total;
+}
+
+double Plan::value(const Expression& expression, const Values& at) const {
+  double total = value(expression.form, at);
+  for (const Expression::Maximum& maximum : expression.maxima) {
+    double top = -kInfinity;
+    for (const Expression& piece : maximum.pieces) top = largest(top, value(piece, at));
+    total += maximum.weight * top;
+  }
+  return total;
+}
+
+Line Plan::line(const Entry& entry, const Values& at) const {
+  Line line = entry.line;
+  line.value = entry.kind == Entry::Kind::plain ? value(entry.value, at) : kNaN;
+  if (entry.kind == Entry::Kind::precision) {
+    const int hits = entry.parts[0].means[0].index, chosen = entry.parts[1].means[0].index;
+    line.value = quotient(at.sums[hits], at.sums[chosen]);
+    line.rows = static_cast<std::size_t>(
+        std::lround(value(entry.parts[1], at) * static_cast<double>(line.rows)));
+  } else if (entry.kind == Entry::Kind::ratio) {
+    double top = -kInfinity, bottom = -kInfinity;
+    for (const Form& part : entry.parts) {
+      top = largest(top, value(part, at));
+      bottom = largest(bottom, -value(part, at));
+    }
+    line.value = quotient(-bottom, top);
+  }
+  const double room = entry.sign() * (line.limit - line.value) + 0.0;
+  line.slack = line.relation == Relation::equal ? -std::abs(room) : room;
+  line.met = line.slack >= -entry.tolerance();
+  return line;
+}
+
+std::vector<double> Plan::entry_multipliers(const std::vector<double>& multipliers,
+                                            const Values& at) const {
+  std::vector<double> totals(entries.size(), 0.0);
+  for (std::size_t i = 0; i < inequalities.size(); ++i) {
+    if (inequalities[i].entry < 0) continue;
+    totals[inequalities[i].entry] +=
+        multipliers[i] * unit / inequalities[i].unit * value(inequalities[i].relaxation, at);
+  }
+  return totals;
+}
+
+void Plan::add_weights(const Form& form, double factor, double* weights) const {
+  for (const Term& term : form.means)
+    weights[term.index] += factor * term.weight / means[term.index].weight;
+}
+
+double Plan::unit_of(const Form& form) const {
+  double size = 0;
+  for (const Term& term : form.means) {
+    const Loss& loss = losses[means[term.index].loss];
+    if (loss.auxiliary < 0) size = std::max(size, std::abs(term.weight) * loss.unit);
+  }
+  for (const Term& term : form.auxiliaries)
+    size = std::max(size, std::abs(term.weight) * auxiliaries[term.index].unit);
+  return size;
+}
+
+double Plan::unit_of(const Expression& expression) const {
+  double size = unit_of(expression.form);
+  for (const Expression::Maximum& maximum : expression.maxima) {
+    for (const Expression& piece : maximum.pieces)
+      size = std::max(size, std::abs(maximum.weight) * unit_of(piece));
+  }
+  return size;
+}
+
+bool Plan::convex() const {
+  const auto convex_form = [this](const Form& form, bool equality) {
+    return std::all_of(form.means.begin(), form.means.end(), [&](const Term& term) {
+      const Loss& loss = losses[means[term.index].loss];
+      return loss.affine() || (loss.convex() && term.weight > 0 && !equality);
+    });
+  };
+  return convex_form(goal, false) &&
+         std::all_of(inequalities.begin(), inequalities.end(),
+                     [&](const Inequality& row) { return convex_form(row.form, row.equality); }) &&
+         std::all_of(entries.begin(), entries.end(),
+                     [](const Entry& e) { return e.kind == Entry::Kind::plain; });
+}
+
+bool Plan::has(unsigned trait) const {
+  return std::any_of(losses.begin(), losses.end(),
+                     [trait](const Loss& loss) { return loss.is(trait); });
+}
+
+bool Plan::kinked() const {
+  return std::any_of(losses.begin(), losses.end(), [](const Loss& loss) { return loss.kinked(); });
+}
+
+}  // namespace dualfit::detail

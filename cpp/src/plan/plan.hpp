@@ -1,0 +1,133 @@
+// A problem as linear combinations of means and free auxiliaries: all that a solver sees of it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dualfit/result.hpp"
+#include "loss/loss.hpp"
+
+namespace dualfit::detail {
+
+/// A loss averaged over a set of rows.
+struct Mean {
+  int loss = 0;
+  std::vector<int> cells;
+  double weight = 0;
+  std::size_t rows = 0;
+};
+
+/// A free variable: the threshold of a CVaR, or else a cap on the pieces of a maximum.
+struct Auxiliary {
+  double unit = 1;
+  int tail = -1;     ///< of a CVaR: the mean of the loss's excess over this auxiliary
+  double share = 1;  ///< of a CVaR: alpha
+};
+
+struct Term {
+  int index;
+  double weight;
+};
+
+struct Form {
+  double constant = 0;
+  std::vector<Term> means, auxiliaries;
+
+  void add(const Form& other, double factor);
+};
+
+/// A form, plus positive multiples of the largest of several expressions.
+struct Expression {
+  struct Maximum {
+    double weight;
+    std::vector<Expression> pieces;
+  };
+  Form form;
+  std::vector<Maximum> maxima;
+
+  void add(const Expression& other, double factor);
+};
+
+/// One line of the result.
+struct Entry {
+  enum class Kind {
+    plain,      ///< `value`
+    precision,  ///< the first of `parts` over the second
+    ratio,      ///< the least of `parts` over the greatest
+    empty,      ///< no rows stand behind it
+  };
+  Line line;  ///< with its name, limit and rows
+  Kind kind = Kind::plain;
+  Expression value;
+  std::vector<Form> parts;
+  bool rate = false;
+  double unit = 1;
+  std::vector<std::string> compared;  ///< groups that it compares, perhaps more than once
+  std::vector<std::string> left_out;  ///< groups that have no rows for its measure
+
+  /// How far past the limit still counts as met.
+  double tolerance() const;
+  /// 1 where the value is held down, and -1 where it is held up.
+  double sign() const { return line.relation == Relation::at_least ? -1 : 1; }
+};
+
+/// form <= 0, or form == 0: what the solvers' multipliers belong to.
+struct Inequality {
+  Form form;
+  Form relaxation;  ///< how fast the form falls as its entry's limit is relaxed
+  int entry = -1;   ///< -1 if it only defines an auxiliary of the objective
+  bool equality = false;
+  double unit = 1;
+  double grain = 0;  ///< the most that one row's decision moves it, in its units; 0 with no rate
+};
+
+struct ViewOf {
+  std::string column;
+  Value value;
+};
+
+/// Weighted sums of each mean's loss, and the auxiliaries.
+struct Values {
+  const double* sums;
+  const double* auxiliaries;
+};
+
+struct Plan {
+  std::vector<Loss> losses;
+  std::vector<ViewOf> views;  ///< view 0, the row as it is, is not listed
+  std::vector<Mean> means;
+  std::vector<Auxiliary> auxiliaries;
+  Expression objective;
+  double unit = 1;  ///< of the objective
+  std::vector<Entry> entries;
+  /// If the objective has a rate: the default loss, whose minimum is a sound place to start.
+  std::optional<Form> guide;
+  std::vector<std::string> warnings, notes;
+
+  // Set by `lower`: the problem with its maxima replaced by auxiliaries.
+  Form goal;
+  std::vector<Inequality> inequalities;
+
+  double value(const Form& form, const Values& at) const;
+  double value(const Expression& expression, const Values& at) const;
+  /// The entry's line, but for its multiplier.
+  Line line(const Entry& entry, const Values& at) const;
+  /// For each entry, from multipliers of the rows (each in its own units and the objective's).
+  std::vector<double> entry_multipliers(const std::vector<double>& multipliers,
+                                        const Values& at) const;
+  /// Adds factor * form to weights on the means' sums.
+  void add_weights(const Form& form, double factor, double* weights) const;
+  /// The natural scale of a form or expression.
+  double unit_of(const Form& form) const;
+  double unit_of(const Expression& expression) const;
+
+  /// Whether the problem is convex in the scores.
+  bool convex() const;
+  bool has(unsigned trait) const;
+  bool kinked() const;
+};
+
+/// Fills `goal` and `inequalities`, replacing those of any earlier call.
+void lower(Plan& plan);
+
+}  // namespace dualfit::detail

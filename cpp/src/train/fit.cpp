@@ -1,0 +1,254 @@
+#include "train/fit.hpp"
+
+#include <chrono>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "evaluate/pooled_evaluator.hpp"
+#include "model/learners.hpp"
+#include "plan/centre.hpp"
+#include "solve/caps.hpp"
+#include "solve/convex.hpp"
+#include "solve/local.hpp"
+#include "solve/stochastic.hpp"
+#include "train/verdict.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// Slack that costs this much of the objective, in natural units, is worth a repair.
+constexpr double kWorthRepair = 1e-3;
+constexpr double kRepairTolerance = 1e-5;
+/// A target whose mean is this many deviations from zero is solved for about that mean.
+constexpr double kFarTarget = 10;
+
+void check(const Exact& options, const Setup& setup) {
+  if (setup.network)
+    fail(
+        "The Exact solver is for linear and kernel models. A network needs Stochastic, or 'auto'.");
+  if (!(options.tol > 0 && options.tol < 1))
+    fail("tol must be between 0 and 1, got ", options.tol, ".");
+  if (options.max_iter && *options.max_iter < 1)
+    fail("max_iter must be at least 1, got ", *options.max_iter, ".");
+}
+
+void check(const Stochastic& options) {
+  if (options.epochs && *options.epochs < 1)
+    fail("epochs must be at least 1, got ", *options.epochs, ".");
+  if (options.batch_size && *options.batch_size < 1)
+    fail("batch_size must be at least 1, got ", *options.batch_size, ".");
+  if (options.learning_rate && !(*options.learning_rate > 0 && *options.learning_rate <= 10)) {
+    fail("learning_rate must be above 0 and at most 10, got ", *options.learning_rate, ".");
+  }
+}
+
+class Fitter {
+ public:
+  Fitter(Team& team, const Setup& setup, const Plan& plan, double origin, const Callback& callback)
+      : team_(team), setup_(setup), plan_(plan), origin_(origin), callback_(callback) {}
+
+  Outcome exact(const Exact& options, const Iterate* warm) {
+    check(options, setup_);
+    std::optional<Plan> moved =
+        origin_ == 0 ? std::nullopt : std::optional(with_centred_scores(plan_, origin_));
+    Head head(*this, moved ? *moved : plan_, {nullptr, setup_.constant_heads(), 0});
+    const int intercept = head.context.geometry.intercept;
+    head.context.observer = observer(intercept, origin_);
+    Iterate start =
+        warm ? *warm : head.start(std::vector<double>(plan_.auxiliaries.size(), 0.0), {});
+    start.point[intercept] -= origin_;
+    if (!warm) head.context.settle_tails(start.point);
+    const auto solve = [&] {
+      return plan_.convex()
+                 ? solve_convex(head.context, start, options, !!warm)
+                 : solve_local(head.context, start, {options.tol, options.max_iter, !!warm});
+    };
+    const Solution solution = solve();
+    if (!moved) return conclude(head.assess(solution), options.tol);
+
+    const Head whole(*this, plan_, head.snapshot);
+    const auto assess = [&](Solution centred) {
+      centred.point[intercept] += origin_;
+      centred.dual_bound = solution.dual_bound;
+      return whole.assess(std::move(centred));
+    };
+    Assessed found = assess(solution);
+    // Predictions far from zero are rounded, which can break a very tight limit. Aim inside it.
+    const double rounding = 2e-16 * std::abs(origin_) / head.context.geometry.spread;
+    if (!found.merit.met && !solution.conflict && !solution.stopped &&
+        found.merit.violation < 10 * rounding) {
+      for (Inequality& row : moved->inequalities)
+        row.form.constant += row.entry >= 0 && !row.equality ? rounding * row.unit : 0;
+      if (Assessed inside = assess(solve()); inside.merit.met) found = inside;
+    }
+    return conclude(std::move(found), options.tol);
+  }
+
+  Outcome stochastic(const Stochastic& options) {
+    check(options);
+    const double unit = plan_.unit, l2 = setup_.l2() / unit;
+    const std::unique_ptr<Learner> learner =
+        setup_.network
+            ? network_learner(*setup_.network, setup_.network_weights(), setup_.intercept(), l2,
+                              unit, *setup_.design, setup_.planned->views, setup_.output_scale())
+            : head_learner(*setup_.fixed, setup_.constant_heads(), l2, unit,
+                           setup_.planned->targets.spread);
+    Head first(*this, plan_, learner->snapshot());
+    first.context.observer = observer(0, 0);
+    std::vector<double> point =
+        first.start(std::vector<double>(plan_.auxiliaries.size(), 0.0), {}).point;
+    first.context.settle_tails(point);
+    const auto auxiliaries = point.begin() + first.rows.shape().weights();
+    const Trained trained = train(
+        first.context, *learner, {auxiliaries, auxiliaries + count_of(plan_.auxiliaries)}, options);
+
+    std::optional<Assessed> best;
+    for (const Snapshot& model : trained.models) {
+      Assessed candidate = finish(model, trained, options.repair && !trained.stopped);
+      if (!best || candidate.merit.better_than(best->merit)) best = std::move(candidate);
+      if (best->merit.met) break;
+    }
+    return conclude(std::move(*best), 0);
+  }
+
+ private:
+  /// A head on one model's features, with the rows and the context that solve for it.
+  struct Head {
+    Head(const Fitter& fitter, const Plan& plan, Snapshot model)
+        : snapshot(std::move(model)),
+          own(*fitter.setup_.design, fitter.setup_.planned->views, snapshot.features),
+          features(fitter.setup_.fixed ? *fitter.setup_.fixed : own),
+          rows(fitter.team_, plan, fitter.setup_.planned->partition, features,
+               fitter.setup_.outputs()),
+          context{fitter.team_,
+                  rows,
+                  plan,
+                  fitter.setup_.geometry(features, snapshot.body_penalty),
+                  fitter.setup_.specification.seed,
+                  nullptr} {}
+
+    Iterate start(const std::vector<double>& auxiliaries, std::vector<double> multipliers) const {
+      std::vector<double> point = snapshot.theta;
+      point.insert(point.end(), auxiliaries.begin(), auxiliaries.end());
+      point.resize(rows.shape().size(), 0.0);
+      multipliers.resize(context.plan.inequalities.size(), 0.0);
+      return {std::move(point), std::move(multipliers)};
+    }
+
+    /// No built-in loss sees a shift of all the classes' scores, so a solver leaves it to chance.
+    void center_intercepts(std::vector<double>& point) const {
+      const Shape shape = rows.shape();
+      const std::vector<Loss>& losses = context.plan.losses;
+      if (shape.outputs == 1 ||
+          std::any_of(losses.begin(), losses.end(), [](const Loss& loss) { return !!loss.custom; }))
+        return;
+      double* intercepts = &point[context.geometry.intercept];
+      double mean = 0;
+      for (int k = 0; k < shape.outputs; ++k) mean += intercepts[k * shape.width] / shape.outputs;
+      for (int k = 0; k < shape.outputs; ++k) intercepts[k * shape.width] -= mean;
+    }
+
+    Assessed assess(Solution solution) const {
+      Assessed out{snapshot, std::move(solution), {}, {}};
+      std::vector<double>& point = out.solution.point;
+      center_intercepts(point);
+      out.sums = context.exact_sums(point);
+      settle_caps(context.plan, out.sums.data(), point.data() + rows.shape().weights());
+      out.merit = context.merit(out.sums, point.data());
+      out.model.theta.assign(point.begin(), point.begin() + rows.shape().weights());
+      return out;
+    }
+
+    Snapshot snapshot;
+    FeatureRows own;
+    const FeatureRows& features;
+    PooledEvaluator rows;
+    Context context;
+  };
+
+  /// The last steps are noisy, so a limit may be just missed, or left unused. Solving for the head
+  /// alone mends either, at the cost of a few passes.
+  Assessed finish(const Snapshot& model, const Trained& trained, bool may_repair) {
+    Head head(*this, plan_, model);
+    Solution solution;
+    static_cast<Iterate&>(solution) = head.start(trained.auxiliaries, trained.multipliers);
+    solution.stop_reason = trained.stop_reason;
+    Assessed found = head.assess(std::move(solution));
+    if (!may_repair || (found.merit.met && waste(found) < kWorthRepair)) return found;
+    Assessed repaired = head.assess(
+        solve_local(head.context, found.solution, {kRepairTolerance, {}, true, Smoothing{}.width}));
+    repaired.solution.stop_reason =
+        trained.stop_reason + "; the last layer was then solved for the limits";
+    return repaired.merit.better_than(found.merit) ? repaired : found;
+  }
+
+  double waste(const Assessed& found) const {
+    const Values at = found.values();
+    const std::vector<double> multipliers = plan_.entry_multipliers(found.solution.multipliers, at);
+    double total = 0;
+    for (std::size_t e = 0; e < multipliers.size(); ++e)
+      total += multipliers[e] * plan_.line(plan_.entries[e], at).slack;
+    return total / plan_.unit;
+  }
+
+  /// For a solver whose weight at `intercept` lacks `origin`.
+  Observer observer(int intercept, double origin) {
+    return [this, intercept, origin](const Values& at, double objective,
+                                     const std::vector<double>& multipliers, int planned,
+                                     const std::function<Snapshot()>& snapshot) {
+      const auto model = [&] {
+        Snapshot now = snapshot();
+        now.theta[intercept] += origin;
+        return setup_.model(now);
+      };
+      Progress progress{count_of(history_.objective) + 1,         planned, objective, {}, {},
+                        plan_.entry_multipliers(multipliers, at), model};
+      for (const Entry& entry : plan_.entries) {
+        const Line line = plan_.line(entry, at);
+        progress.values.push_back(line.value), progress.slacks.push_back(line.slack);
+      }
+      history_.objective.push_back(objective);
+      history_.seconds.push_back(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count());
+      history_.values.push_back(progress.values);
+      history_.slacks.push_back(progress.slacks);
+      history_.multipliers.push_back(progress.multipliers);
+      return !callback_ || callback_(progress);
+    };
+  }
+
+  Outcome conclude(Assessed found, double tol) {
+    Result result = verdict(setup_, plan_, found, tol);
+    result.history = std::move(history_);
+    return {std::move(found.model), std::move(result), found.solution, found.solution.diverged};
+  }
+
+  Team& team_;
+  const Setup& setup_;
+  const Plan& plan_;
+  double origin_;
+  const Callback& callback_;
+  History history_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+Outcome fit(const Setup& setup, const Plan& plan, const Options& options, const Iterate* warm) {
+  Outcome outcome;
+  const auto* exact = std::get_if<Exact>(&options.solver);
+  const auto* stochastic = std::get_if<Stochastic>(&options.solver);
+  const OutputScale output = setup.output_scale();
+  const double origin = std::abs(output.center) > kFarTarget * output.scale ? output.center : 0;
+  const std::optional<Plan> moved =
+      origin == 0 ? std::nullopt : std::optional(with_centred_means(plan, origin));
+  Team::open(options.resources, setup.work(), [&](Team& team) {
+    Fitter fitter(team, setup, moved ? *moved : plan, origin, options.callback);
+    outcome = stochastic || (setup.network && !exact)
+                  ? fitter.stochastic(stochastic ? *stochastic : Stochastic{})
+                  : fitter.exact(exact ? *exact : Exact{}, warm);
+  });
+  return outcome;
+}
+
+}  // namespace dualfit::detail

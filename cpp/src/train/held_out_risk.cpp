@@ -1,0 +1,168 @@
+#include "train/held_out_risk.hpp"
+
+#include <cmath>
+
+#include "base/ranges.hpp"
+#include "base/text.hpp"
+#include "certify/overlap.hpp"
+#include "model/record.hpp"
+#include "simd/dispatch.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+constexpr std::size_t kBlocksPerTask = 32;
+
+/// Lists the expression's losses, and returns its gain.
+double describe(const Plan& plan, const Expression& expression, Risk& risk) {
+  double gain = expression.form.auxiliaries.empty() ? 0 : kInfinity;
+  for (const Term& term : expression.form.means) {
+    const Mean& mean = plan.means[term.index];
+    if (risk.losses.empty()) risk.cells = mean.cells;
+    risk.plain &= mean.cells == risk.cells;
+    risk.losses.emplace_back(mean.loss, term.weight);
+    gain += std::abs(term.weight);
+  }
+  for (const Expression::Maximum& maximum : expression.maxima) {
+    double most = 0;
+    for (const Expression& piece : maximum.pieces)
+      most = std::max(most, describe(plan, piece, risk));
+    gain += maximum.weight * most;
+  }
+  return gain;
+}
+
+Risk risk_of(const Plan& plan, const Expression& expression, const Line& line) {
+  Risk risk{line.name, line.constraint, {}, expression.form.constant, true, {}, 0};
+  risk.gain = describe(plan, expression, risk);
+  risk.plain &= expression.maxima.empty() && std::isfinite(risk.gain) && !risk.losses.empty();
+  return risk;
+}
+
+}  // namespace
+
+template <class Visit>
+Buffer<double> HeldOutRisk::each_block(std::size_t length, const Visit& visit) const {
+  Buffer<double> total(length, 0.0);
+  const std::size_t blocks = divide_up(sample_.size(), kBlockRows);
+  Team::open(resources_, ModelAccess::predictor(model_).work(design_), [&](Team& team) {
+    PerWorker<FeatureWorkspace> workspaces(team);
+    const auto add_block = [&](std::size_t b, int worker, double* sums) {
+      const RowList rows = block_of(b, sample_.size());
+      visit(rows, features_->read(rows, 0, workspaces[worker]), sums);
+    };
+    sum_blocks(team, blocks, kBlocksPerTask, length, total.data(), add_block);
+  });
+  return total;
+}
+
+HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
+    : model_(std::move(model)),
+      resources_(std::move(resources)),
+      sample_(std::move(data), model_.task(), resources.threads),
+      design_(*ModelAccess::predictor(model_).encoding, sample_),
+      planned_(sample_, model_.task(), design_.encoding(), model_.specification().objective,
+               model_.specification().constraints, Purpose::evaluation) {
+  const Predictor& predictor = ModelAccess::predictor(model_);
+  targets_.resize(sample_.size());
+  Team::open(resources_, predictor.work(design_), [&](Team& team) {
+    refuse_training_rows(team, predictor.training, sample_, hash_rows(team, design_));
+    each_range(team, sample_.size(), [this](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) targets_[i] = sample_.target(i);
+    });
+    const auto* kernel = dynamic_cast<const KernelFeatures*>(predictor.features.get());
+    const bool network = std::holds_alternative<MLP>(predictor.architecture);
+    network ? design_.remember<float>(team) : design_.remember<double>(team);
+    features_.emplace(design_, planned_.views, predictor.features,
+                      kernel ? std::make_shared<const Basis>(team, *kernel) : nullptr);
+    if (kernel) features_->remember(team);
+  });
+}
+
+std::vector<Risk> HeldOutRisk::risks() const {
+  std::vector<Risk> all = {risk_of(plan(), plan().objective, {})};
+  for (const Entry& entry : plan().entries) {
+    if (entry.kind == Entry::Kind::empty) continue;
+    all.push_back(risk_of(plan(), entry.value, entry.line));
+    if (entry.kind != Entry::Kind::plain) all.back().gain = kInfinity;
+  }
+  return all;
+}
+
+std::vector<double> HeldOutRisk::members(const std::vector<int>& cells) const {
+  std::vector<double> chosen(planned_.partition.cells.rows.size(), 0.0), rows;
+  for (int cell : cells) chosen.at(cell) = 1;
+  for (std::int32_t cell : planned_.partition.cell_of) rows.push_back(chosen[cell]);
+  return rows;
+}
+
+std::vector<double> HeldOutRisk::theta() const {
+  const std::vector<double>& heads = ModelAccess::predictor(model_).heads;
+  std::vector<double> theta = heads;
+  for (std::size_t at = 0; features_->basis() && at < heads.size(); at += features_->width())
+    features_->basis()->to_theta(&heads[at], &theta[at]);
+  return theta;
+}
+
+std::vector<double> HeldOutRisk::feature_norms() const {
+  std::vector<double> norms(sample_.size());
+  each_block(0, [&](RowList rows, simd::Rows<double> x, double*) {
+    Buffer<double> changed;
+    if (features_->basis()) {
+      changed.resize(static_cast<std::size_t>(x.count) * x.stride);
+      features_->basis()->transform(x.dense, x.count, x.stride, changed.data());
+      x.dense = changed.data();
+    }
+    for (int r = 0; r < x.count; ++r) {
+      double squares = 0;
+      for (int f = 0; f < x.stride; ++f) squares += std::pow(x.dense[r * x.stride + f], 2);
+      for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e)
+        squares += std::pow(x.sparse.value[e], 2);
+      norms[rows[r]] = std::sqrt(squares);
+    }
+  });
+  return norms;
+}
+
+std::vector<double> HeldOutRisk::scores(const std::vector<double>& theta) const {
+  if (theta.size() != ModelAccess::predictor(model_).heads.size())
+    fail("theta has the wrong length.");
+  const int outputs = ModelAccess::predictor(model_).outputs();
+  const std::vector<double> heads = features_->heads(theta.data(), outputs);
+  std::vector<double> all(outputs * sample_.size());
+  each_block(0, [&](RowList rows, const simd::Rows<double>& x, double*) {
+    for (std::size_t k = 0; k < model_.outputs(); ++k)
+      simd::kernels().score(x, &heads[k * features_->width()],
+                            &all[k * sample_.size() + rows.first]);
+  });
+  return all;
+}
+
+std::vector<double> HeldOutRisk::gradient(const std::vector<double>& slopes) const {
+  if (slopes.size() != model_.outputs() * sample_.size()) fail("slopes has the wrong length.");
+  const auto add_block = [&](RowList rows, const simd::Rows<double>& x, double* sums) {
+    for (std::size_t k = 0; k < model_.outputs(); ++k) {
+      simd::kernels().scatter(x, x.count, nullptr, nullptr,
+                              &slopes[k * sample_.size() + rows.first],
+                              sums + k * features_->width(), 0);
+    }
+  };
+  Buffer<double> total = each_block(ModelAccess::predictor(model_).heads.size(), add_block);
+  features_->to_theta_gradients(total.data(), ModelAccess::predictor(model_).outputs(),
+                                features_->width());
+  return {total.begin(), total.end()};
+}
+
+LossOutput HeldOutRisk::loss(int index, const std::vector<double>& scores,
+                             const Smoothing& smoothing) const {
+  if (scores.size() != model_.outputs() * sample_.size()) fail("scores has the wrong length.");
+  LossInput input;
+  input.count = count_of(targets_), input.outputs = ModelAccess::predictor(model_).outputs();
+  input.scores = input.other = scores.data(), input.targets = targets_.data();
+  input.smoothing = smoothing, input.order = Order::slope;
+  LossOutput output;
+  plan().losses.at(index).evaluate(input, output);
+  return output;
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,127 @@
+#include "train/verdict.hpp"
+
+#include <cmath>
+
+#include "base/decision.hpp"
+#include "base/text.hpp"
+#include "model/record.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+/// No more rows than this say little about a rate or a mean.
+constexpr std::size_t kHandful = 10;
+
+/// Says so if the model's decisions, or a regressor's predictions, hardly vary. An ordinary model
+/// shows that they do within the first block.
+std::optional<std::string> constancy(const Setup& setup, const Model& model) {
+  const Predictor& predictor = ModelAccess::predictor(model);
+  const std::size_t rows = setup.sample.all().size(), classes = predictor.task.classes.size();
+  std::vector<std::size_t> counts(classes, 0);
+  double low = kInfinity, high = -kInfinity;
+  Predictor::Workspace workspace;
+  const auto varied = [&](std::size_t seen) {
+    return classes == 0 ? high - low > 1e-4 * setup.planned->targets.spread
+                        : seen - *std::max_element(counts.begin(), counts.end()) >
+                              std::min(kHandful, rows / 100);
+  };
+  std::size_t seen = 0;
+  for (std::size_t b = 0; seen < setup.sample.size() && !varied(seen); ++b) {
+    const RowList block = block_of(b, setup.sample.size());
+    predictor.predict(*setup.design, block, workspace, {});
+    for (int r = 0; r < block.count; ++r, ++seen) {
+      low = std::min(low, workspace.scores[r]), high = std::max(high, workspace.scores[r]);
+      if (classes > 0) ++counts[decide(&workspace.scores[r], predictor.outputs(), block.count)];
+    }
+  }
+  const auto parts = setup.sample.peers().gather(low, high, counts, seen);
+  counts.assign(classes, 0), seen = 0;
+  for (const auto& [their_low, their_high, their_counts, their_rows] : parts) {
+    low = std::min(low, their_low), high = std::max(high, their_high), seen += their_rows;
+    for (std::size_t k = 0; k < classes; ++k) counts[k] += their_counts[k];
+  }
+  if (varied(seen)) return {};
+  if (classes == 0) return "The limits are met only by a constant prediction.";
+  const auto most = std::max_element(counts.begin(), counts.end());
+  const std::string label = literal(predictor.task.classes[most - counts.begin()]);
+  if (*most == rows)
+    return concat("The limits are met by a constant prediction: every training row gets ", label,
+                  ".");
+  return concat("The limits are met by an almost constant prediction: all but ", rows - *most,
+                " training rows get ", label, ".");
+}
+
+void note_thin_lines(Result& result) {
+  std::vector<std::string> thin;
+  for (const Line& line : result.lines) {
+    if (line.met && line.rows <= kHandful)
+      thin.push_back(concat(line.name, " (", line.rows, line.rows == 1 ? " row)" : " rows)"));
+  }
+  if (thin.empty()) return;
+  if (const std::size_t more = thin.size() > 5 ? thin.size() - 5 : 0)
+    thin.resize(5), thin.push_back(concat("and ", more, " more"));
+  result.notes.push_back(concat(
+      "Met on only a handful of rows, which say little about new ones: ", join(thin, "; "), "."));
+}
+
+void record_conflict(const Plan& plan, const Conflict& conflict, const Values& at, Result& result) {
+  result.conflict = conflict.entries;
+  result.conflict_weights = plan.entry_multipliers(conflict.multipliers, at);
+  for (double& weight : result.conflict_weights) weight /= plan.unit;
+  result.least_violation = conflict.least_violation;
+  if (!conflict.irreducible)
+    result.notes.push_back("The conflict is proved, but a part of it may conflict already.");
+}
+
+Status status_of(const Assessed& found, double tol) {
+  if (!found.merit.met) return found.solution.conflict ? Status::infeasible : Status::unmet;
+  const double objective = found.merit.objective;
+  const std::optional<double>& bound = found.solution.dual_bound;
+  return bound && objective - *bound <= tol * std::max(1.0, std::abs(objective)) ? Status::optimal
+                                                                                 : Status::feasible;
+}
+
+}  // namespace
+
+Evaluation evaluation(const Plan& plan, const Values& at) {
+  Evaluation out{plan.value(plan.objective, at), {}, plan.warnings, plan.notes};
+  for (const Entry& entry : plan.entries) {
+    out.lines.push_back(plan.line(entry, at));
+    out.lines.back().multiplier = kNaN;
+  }
+  return out;
+}
+
+Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, double tol) {
+  if (!std::isfinite(found.merit.objective)) {
+    fail(
+        "Training ended with a loss that is not finite. Scale the columns (standardize=True), and "
+        "check any custom loss.");
+  }
+  const Values at = found.values();
+  Result result;
+  static_cast<Evaluation&>(result) = evaluation(plan, at);
+  result.warnings.insert(result.warnings.begin(), setup.warnings.begin(), setup.warnings.end());
+  result.objective = found.merit.objective;
+  result.status = status_of(found, tol);
+  result.stop_reason = found.solution.stop_reason;
+  if (result.status == Status::infeasible)
+    record_conflict(plan, *found.solution.conflict, at, result);
+  if (found.solution.diverged) {
+    result.warnings.push_back(
+        concat("There is no best model at finite weights, because ", result.stop_reason,
+               ". The weights returned are arbitrary in size: set l2 above 0, or add a limit."));
+  }
+  if (result.status != Status::infeasible) result.dual_bound = found.solution.dual_bound;
+  if (!found.merit.met) return result;
+
+  const std::vector<double> multipliers = plan.entry_multipliers(found.solution.multipliers, at);
+  for (std::size_t e = 0; e < multipliers.size(); ++e) result.lines[e].multiplier = multipliers[e];
+  if (result.lines.empty()) return result;
+  if (auto note = constancy(setup, setup.model(found.model)))
+    result.notes.push_back(std::move(*note));
+  note_thin_lines(result);
+  return result;
+}
+
+}  // namespace dualfit::detail
