@@ -5,11 +5,11 @@
 namespace dualfit::detail {
 
 double Geometry::l2_term(const Shape& shape, const double* point) const {
+  const double largest = largest_l2();
   double squares = 0;
-  for (int k = 0; k < shape.outputs; ++k, point += shape.width) {
-    for (int i = 0; i < shape.width; ++i) squares += i == intercept ? 0 : point[i] * point[i];
-  }
-  return penalty + l2 / 2 * squares;
+  for (int i = 0; largest > 0 && i < shape.weights(); ++i)
+    squares += l2[i % shape.width] / largest * point[i] * point[i];
+  return fixed_penalty + largest / 2 * squares;
 }
 
 bool Merit::better_than(const Merit& other) const {
@@ -39,9 +39,11 @@ bool Context::report(const std::vector<double>& sums, const double* point,
                      const std::vector<double>& multipliers) const {
   if (!observer) return true;
   const Values at = values(sums, point);
-  return observer(
-      at, plan.value(plan.objective, at) + geometry.l2_term(rows.shape(), point), multipliers, 0,
-      [&] { return Snapshot{nullptr, {point, point + rows.shape().weights()}, geometry.penalty}; });
+  return observer(at, plan.value(plan.objective, at) + geometry.l2_term(rows.shape(), point),
+                  multipliers, 0, [&] {
+                    return Snapshot{
+                        nullptr, {point, point + rows.shape().weights()}, geometry.fixed_penalty};
+                  });
 }
 
 void Context::settle_tails(std::vector<double>& point) const {

@@ -1,6 +1,7 @@
 // What every solver is given, and what it gives back.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -14,13 +15,15 @@ namespace dualfit::detail {
 struct Geometry {
   /// For each position of a head, the mean square of its feature; 0 where there is none.
   std::vector<double> energy;
-  int intercept = 0;  ///< the position that l2 spares
-  double l2 = 0;
-  double penalty = 0;  ///< the part of the l2 term that the head cannot change
-  double spread = 1;   ///< the natural scale of a score
+  /// For each position of a head: its weight w is charged l2 * w^2 / 2, in every output.
+  std::vector<double> l2;
+  int intercept = 0;         ///< its position
+  double fixed_penalty = 0;  ///< the part of the l2 term that the head cannot change
+  double spread = 1;         ///< the natural scale of a score
   /// Each feature is a difference of terms of order 1, so the small ones are known only roughly.
   bool cancelled = false;
 
+  double largest_l2() const { return *std::max_element(l2.begin(), l2.end()); }
   double l2_term(const Shape& shape, const double* point) const;
 };
 

@@ -84,7 +84,7 @@ class ConvexSolver {
     if (now.objective < -1e12 * plan_.unit - 1e3 * std::abs(first_objective_) || !x.allFinite())
       return true;
     const Term* only = plan_.goal.means.size() == 1 ? &plan_.goal.means[0] : nullptr;
-    if (context_.geometry.l2 > 0 || !only || !now.met) return false;
+    if (context_.geometry.largest_l2() > 0 || !only || !now.met) return false;
     const Mean& mean = plan_.means[only->index];
     return plan_.losses[mean.loss].type->name == std::string("log_loss") &&
            newton_.here().sums.exact[only->index] < 1e-9 * mean.weight;
@@ -94,7 +94,7 @@ class ConvexSolver {
     const bool ready =
         !plan_.kinked() || (sharp() && (settled(newton_, direction) || sharp_steps_ % 10 == 9));
     if (const auto proof = ready ? newton_.prove() : std::nullopt) {
-      const double bound = proof->first * plan_.unit + context_.geometry.penalty;
+      const double bound = proof->first * plan_.unit + context_.geometry.fixed_penalty;
       out_.dual_bound = std::max(bound, out_.dual_bound.value_or(bound));
     }
     if (!out_.dual_bound || !now.met) return false;

@@ -25,7 +25,7 @@ SmoothProblem::SmoothProblem(const Context& given, Aim wanted)
   ridge = metric = caps = Vector::Zero(shape.size());
   for (int i = 0; i < shape.weights(); ++i) {
     metric[i] = geometry.energy[i % shape.width] / (geometry.spread * geometry.spread);
-    if (aim.objective && i % shape.width != geometry.intercept) ridge[i] = geometry.l2 / unit_;
+    if (aim.objective) ridge[i] = geometry.l2[i % shape.width] / unit_;
   }
   for (int l = 0; l < shape.auxiliaries; ++l) {
     metric[shape.weights() + l] = 1 / std::pow(plan.auxiliaries[l].unit, 2);

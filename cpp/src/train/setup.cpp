@@ -153,12 +153,13 @@ Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
   const Layout& layout = rows.features()->layout();
   const double spread = planned->targets.spread;
   Geometry geometry{rows.basis() ? rows.basis()->energy() : layout.energy,
+                    std::vector<double>(layout.width, network ? l2() / (spread * spread) : l2()),
                     layout.constant,
-                    network ? l2() / (spread * spread) : l2(),
                     body_penalty,
                     spread,
                     rows.basis() != nullptr};
   geometry.energy[layout.constant] = intercept();
+  geometry.l2[layout.constant] = 0;
   return geometry;
 }
 
