@@ -1,6 +1,6 @@
 #include "bindings.hpp"
-#include "evaluate/grammar.hpp"
 #include "loss/loss.hpp"
+#include "plan/grammar.hpp"
 
 namespace dualfit::bindings {
 namespace {

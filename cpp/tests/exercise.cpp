@@ -3,8 +3,8 @@
 #include <set>
 
 #include "dualfit/dualfit.hpp"
-#include "evaluate/grammar.hpp"
 #include "io/contents.hpp"
+#include "plan/grammar.hpp"
 
 namespace {
 

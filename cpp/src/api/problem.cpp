@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "certify/declared.hpp"
-#include "evaluate/grammar.hpp"
 #include "model/record.hpp"
+#include "plan/grammar.hpp"
 #include "train/certify.hpp"
 #include "train/holdout.hpp"
 #include "train/lagrangian.hpp"

@@ -139,7 +139,7 @@ double kernel_shift(const KernelFeatures& kernel, const Layout& input,
   std::vector<double> weights(kernel.landmarks().count, 0.0);
   for (const auto& [view, sign] : {std::pair(&a, 1), std::pair(&b, -1)}) {
     view->apply(kernel.landmarks().rows(), moved);
-    kernel.compute(moved.inequalities(), values);
+    kernel.compute(moved.rows(), values);
     for (int i = 0; i < moved.count; ++i) weights[i] += sign * head[i] * values.row(i)[i];
   }
   return kernel_norm(KernelFeatures(kernel.settings(), input, std::move(moved)), weights);

@@ -5,9 +5,9 @@
 #include "base/archive.hpp"
 #include "base/text.hpp"
 #include "dualfit/certificate.hpp"
-#include "evaluate/grammar.hpp"
 #include "io/plain.hpp"
 #include "model/record.hpp"
+#include "plan/grammar.hpp"
 
 namespace dualfit::detail {
 namespace {

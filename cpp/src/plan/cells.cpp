@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "data/encoding.hpp"
-#include "evaluate/grammar.hpp"
+#include "plan/grammar.hpp"
 #include "plan/renumber.hpp"
 
 namespace dualfit::detail {

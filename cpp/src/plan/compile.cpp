@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "evaluate/grammar.hpp"
 #include "plan/builder.hpp"
+#include "plan/grammar.hpp"
 
 namespace dualfit::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "evaluate/grammar.hpp"
+#include "plan/grammar.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
-#include "evaluate/grammar.hpp"
+#include "plan/grammar.hpp"
 
 namespace dualfit::detail {
 namespace {

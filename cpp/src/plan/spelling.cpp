@@ -3,8 +3,8 @@
 
 #include "base/text.hpp"
 #include "dualfit/result.hpp"
-#include "evaluate/grammar.hpp"
 #include "loss/loss.hpp"
+#include "plan/grammar.hpp"
 
 namespace dualfit {
 namespace {

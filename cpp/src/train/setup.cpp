@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "evaluate/grammar.hpp"
 #include "model/record.hpp"
 #include "plan/compile.hpp"
+#include "plan/grammar.hpp"
 
 namespace dualfit::detail {
 namespace {
