@@ -14,7 +14,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(EIGEN
 CTEST = ctest --output-on-failure --no-tests=error --parallel 2 --test-dir
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
-.PHONY: demo docs test test-cpp sanitize fuzz fuzz-text sweep test-all build lint format stubs bench
+.PHONY: demo docs test test-cpp sanitize fuzz fuzz-text sweep test-all build lint format stubs surface bench
 
 demo: $(VENV)/.ready
 	pip install --quiet .
@@ -54,7 +54,7 @@ fuzz: $(VENV)/.test
 		-timeout=10 -malloc_limit_mb=64
 
 fuzz-text: build $(VENV)/.fuzz
-	python tests/fuzz_constraints.py build/constraints -max_total_time=$(FUZZ_SECONDS) \
+	PYTHONPATH=tests python -m support.fuzz_constraints build/constraints -max_total_time=$(FUZZ_SECONDS) \
 		-timeout=10 -artifact_prefix=build/
 
 # docs/sweep.md describes it. It needs DUALFIT_DATA.
@@ -89,6 +89,9 @@ format:
 stubs:
 	$(STUBGEN)
 	cp build/stubs/dualfit/_core.pyi python/dualfit/_core.pyi
+
+surface:
+	PYTHONPATH=tests python -m support.surface
 
 # An older OpenBLAS's overrides would slow numpy, and flatter us.
 bench: build $(VENV)/.bench

@@ -1,6 +1,6 @@
 import pytest
 
-import datasets
+from support import datasets
 from timing import Scorecard, cores
 
 

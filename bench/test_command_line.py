@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import datasets
 from dualfit._files import read_training
+from support import datasets
 from timing import race
 
 pytestmark = pytest.mark.usefixtures("one_core")

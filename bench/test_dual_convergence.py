@@ -3,7 +3,7 @@
 ``pytest -s bench/test_dual_convergence.py`` also draws build/bench/dual-convergence.png.
 """
 
-from optima import dual_convergence, slope
+from support.optima import dual_convergence, slope
 from timing import RESULTS
 
 SIZES = [100, 316, 1000, 3162, 10_000, 31_623, 100_000]

@@ -12,8 +12,8 @@ from scipy.stats import binomtest
 
 import dualfit as dl
 from dualfit.bounds import betting_lower, betting_upper
-from optima import Population, theta_of
-from populations import BOX, CASES, Truth, draw_case, fit_case, limited, people
+from support.optima import Population, theta_of
+from support.populations import BOX, CASES, Truth, draw_case, fit_case, limited, people
 from timing import race
 
 RUNS, ROWS, POPULATION = 1000, 1000, 20_000

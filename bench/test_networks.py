@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-import datasets
 import peers
 import workloads
+from support import datasets
 from timing import race, seconds
 
 pytestmark = [

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-import datasets
 import dualfit as dl
-from saved_models import decode, documented_features
+from support import datasets
+from support.saved_models import decode, documented_features
 
 ROOT = Path(__file__).parent.parent
 

@@ -9,8 +9,8 @@ from fairlearn.reductions import DemographicParity, EqualizedOdds, Exponentiated
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
-import datasets
 import dualfit as dl
+from support import datasets
 from timing import race
 
 pytestmark = pytest.mark.usefixtures("one_core")

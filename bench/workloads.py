@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-import datasets
 import dualfit as dl
+from support import datasets
 
 L2 = 1e-4
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-import datasets
+from support import datasets
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test imports onnxruntime
 

@@ -8,7 +8,7 @@ if(DUALFIT_FUZZ)
 endif()
 
 if(DUALFIT_PYTHON)
-  add_executable(dualfit_peer programs/peer.cpp)  # for tests/test_cpp_peer.py
+  add_executable(dualfit_peer programs/peer.cpp)  # for tests/export/test_cpp_peer.py
 endif()
 
 # A weak symbol in a kernel's object could put wide instructions into code that all processors run.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-import datasets
+from support import datasets
 
 PUBLIC = {
     "adult": (lambda: datasets.adult()[:2], "sex", "race"),

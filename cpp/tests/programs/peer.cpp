@@ -1,4 +1,4 @@
-// The C++ side of tests/test_cpp_peer.py, on the Adult table.
+// The C++ side of tests/export/test_cpp_peer.py, on the Adult table.
 //
 //   dualfit_peer train linear|kernel|mlp TRAIN.csv MODEL
 //   dualfit_peer score MODEL TEST.csv    prints each row's label and probability, then allocations

@@ -1,0 +1,162 @@
+"""Fitting with confidence=: the split, the margins and the certificate."""
+
+import warnings
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+import dualfit as dl
+from support.populations import people
+
+LIMITS = [dl.recall() >= 0.8, dl.demographic_parity("group") <= 0.05]
+
+
+def classifier(constraints=LIMITS, **options):
+    return dl.ConstrainedClassifier(
+        constraints=constraints, **{"confidence": 0.95, "random_state": 0} | options
+    )
+
+
+def test_the_returned_model_is_the_certified_one():
+    X, y = people(30_000, 0)
+    model = classifier().fit(X, y)
+    held = model.holdout_rows_
+    assert len(set(held)) == 15_000
+    assert model.certificate_.passed
+    again = model.certify(X.iloc[held], y[held])
+    np.testing.assert_array_equal(again.bounds, model.certificate_.bounds)
+
+    trained = np.setdiff1d(np.arange(len(y)), held)
+    result = model.result_
+    np.testing.assert_allclose(model.evaluate(X.iloc[trained], y[trained]).values, result.values)
+    assert result.status == "feasible"
+    assert result.limits.tolist() == [0.8, 0.05]
+    np.testing.assert_allclose(result.slacks, [result.values[0] - 0.8, 0.05 - result.values[1]])
+    with pytest.raises(ValueError, match="training rows"):
+        model.certify(X, y)
+
+
+@pytest.mark.filterwarnings("ignore::dualfit.NotCertifiedWarning")
+@pytest.mark.parametrize("architecture", [dl.Linear(), dl.Kernel(rank=30), dl.MLP((8,))], ids=repr)
+def test_held_out_rows_play_no_part_in_training(architecture):
+    X, y = people(2000, 0)
+    first = classifier(LIMITS[:1], model=architecture).fit(X, y)
+    changed, labels = X.copy(), y.copy()
+    changed.iloc[first.holdout_rows_, :3] *= 3
+    labels[first.holdout_rows_] ^= 1
+    second = clone(first).fit(changed, labels)
+    np.testing.assert_array_equal(first.decision_function(X), second.decision_function(X))
+    assert second.certificate_.estimates[0] != first.certificate_.estimates[0]
+
+
+def test_margins_are_as_wide_as_the_formula_and_follow_each_groups_size():
+    X, y = people(40_000, 0)
+    X["group"] = np.where(np.arange(len(y)) % 5 == 0, "few", "many")
+    result = classifier([dl.recall(by="group") >= 0.8]).fit(X, y).result_
+    z_bound, z_noise, sigma = 1.96, 1.645, 0.4
+    formula = (z_bound + z_noise * 2**0.5) * sigma / np.sqrt(result.rows)
+    assert np.all(result.slacks > 0.85 * formula)
+    assert np.all(result.slacks < 1.15 * formula)
+
+
+def test_a_limit_with_room_to_spare_costs_nothing():
+    model = classifier([dl.error_rate() <= 0.45]).fit(*people(4000, 0))
+    assert model.certificate_.passed
+    assert not any("training held" in n for n in model.result_.notes)
+
+
+def test_most_fits_are_certified_and_the_certified_ones_are_right():
+    population = people(300_000, 999)
+    passed = wrong = 0
+    for seed in range(20):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", dl.NotCertifiedWarning)
+            model = classifier(random_state=seed).fit(*people(30_000, seed))
+        chosen, labels, first = (
+            model.predict(population[0]),
+            population[1],
+            population[0].group == "a",
+        )
+        holds = (
+            chosen[labels == 1].mean() >= 0.8
+            and abs(chosen[first].mean() - chosen[~first].mean()) <= 0.05
+        )
+        passed += model.certificate_.passed
+        wrong += model.certificate_.passed and not holds
+    assert passed >= 15
+    assert wrong <= 1
+
+
+@pytest.mark.filterwarnings("ignore::dualfit.NotCertifiedWarning")
+def test_margins_allow_for_a_model_that_overfits():
+    def passed(seed):
+        X, y = people(6000, seed)
+        noise = np.random.default_rng(seed).normal(size=(6000, 250))
+        model = classifier(LIMITS[:1], random_state=seed).fit(np.c_[X[["u", "v"]], noise], y)
+        assert model.result_.slacks[0] > 0.085  # without the optimism, 0.055
+        return model.certificate_.passed
+
+    assert sum(map(passed, range(5))) >= 4
+
+
+def test_too_few_rows_warn_and_say_what_would_help():
+    with pytest.warns(dl.NotCertifiedWarning, match=r"About [\d,]+ rows would"):
+        model = classifier().fit(*people(600, 0))
+    assert not model.certificate_.passed
+    assert model.result_.met.all()
+
+
+def test_a_loss_without_a_range_points_to_certify():
+    X, y = people(8000, 0, classes=0)
+    model = dl.ConstrainedRegressor(
+        constraints=[dl.absolute_error() <= 0.8], confidence=0.95, random_state=0
+    )
+    with pytest.warns(dl.NotCertifiedWarning, match="y_range.*holdout_rows_"):
+        held = model.fit(X, y).holdout_rows_
+    assert model.certify(X.iloc[held], y[held], y_range=(-4, 4)).passed
+
+
+def test_unlabelled_and_weightless_rows_are_never_held_out():
+    X, y = people(6000, 0)
+    weights = np.arange(6000) % 3 > 0
+    model = classifier([dl.positive_rate() <= 0.15], holdout=0.25)
+    model.fit(X, y, weights, X_unlabeled=people(5000, 1)[0])
+    assert weights[model.holdout_rows_].all()
+    assert model.certificate_.rows.tolist() == [1000]
+    assert model.result_.rows.tolist() == [8000]
+
+
+def test_a_fit_without_confidence_forgets_the_certificate():
+    X, y = people(3000, 0)
+    model = classifier([dl.recall() >= 0.1]).fit(X, y).set_params(confidence=None).fit(X, y)
+    assert not hasattr(model, "certificate_")
+    assert not hasattr(model, "holdout_rows_")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"confidence": 1.0}, "such as 0.95"),
+        ({"confidence": "high"}, "must be a number"),
+        ({"holdout": 1.5}, "share between 0 and 1"),
+        ({"holdout": "half"}, "share between 0 and 1"),
+        ({"holdout": 0.001}, "none to certify on"),
+        ({"constraints": []}, "there are none"),
+    ],
+)
+def test_bad_settings_are_refused(options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        classifier(**options).fit(*people(200, 0))
+
+
+def test_the_papers_network_is_certified_on_adult(adult):
+    kl = dl.counterfactual_kl("sex", "Male", "Female")
+    model = dl.ConstrainedClassifier(
+        dl.MLP((256,), "sigmoid"), constraints=[kl <= 8e-4], random_state=0
+    )
+    found = model.fit(adult.X, adult.y).certify(
+        adult.X_test, adult.y_test, constraints=[kl <= 1e-3]
+    )
+    assert found.kinds == ["finite-sample"]
+    assert found.passed

@@ -1,0 +1,80 @@
+"""Dependencies point one way, between the layers that docs/architecture.md lists."""
+
+import ast
+import re
+from graphlib import TopologicalSorter
+
+import pytest
+
+from support.paths import ROOT
+
+CORE, PACKAGE = ROOT / "cpp" / "src", ROOT / "python" / "dualfit"
+
+
+def layers(heading):
+    """The row of each name in the first column of the table under this heading."""
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    table = re.search(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", page, re.M)[1]
+    firsts = [row.split("|")[1] for row in table.splitlines()]
+    return {name: row for row, first in enumerate(firsts) for name in re.findall(r"`(.+?)`", first)}
+
+
+def includes(path):
+    return set(re.findall(r'^#include [<"](.+)[>"]', path.read_text("utf-8"), re.M))
+
+
+def imports(path):
+    """The package's files that this one imports, in a function too, but not for typing alone."""
+
+    def visit(node):
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            return
+        if isinstance(node, ast.ImportFrom):
+            start = path.parents[node.level - 1] if node.level else PACKAGE.parent
+            module = start.joinpath(*(node.module or "").split("."))
+            for alias in node.names:
+                yield from [*files(module / alias.name), *files(module)][:1]
+        for child in ast.iter_child_nodes(node):
+            yield from visit(child)
+
+    def files(module):
+        options = [module.with_suffix(".py"), module.with_suffix(".pyi"), module / "__init__.py"]
+        return [option for option in options if option.is_file()]
+
+    return set(visit(ast.parse(path.read_text("utf-8"))))
+
+
+def test_a_folder_of_the_core_uses_only_earlier_rows():
+    row = layers("Folder")
+    assert set(row) == {folder.name for folder in CORE.iterdir()}
+    backward = [
+        (f"{path.parent.name}/{path.name}", name)
+        for path in CORE.glob("*/*")
+        for name in includes(path)
+        if (folder := name.split("/")[0]) != path.parent.name
+        and row.get(folder, -1) >= row[path.parent.name]
+    ]
+    assert not backward
+
+
+def test_no_header_includes_itself_by_way_of_others():
+    headers = [*CORE.glob("*/*.hpp"), *ROOT.glob("cpp/include/*/*")]
+    TopologicalSorter({f"{h.parent.name}/{h.name}": includes(h) for h in headers}).prepare()
+
+
+@pytest.mark.parametrize("header", sorted(ROOT.glob("cpp/include/*/*")), ids=lambda h: h.name)
+def test_a_public_header_needs_only_others_and_the_standard_library(header):
+    assert all(re.fullmatch(r"dualfit/\w+\.hpp|[a-z_]+", name) for name in includes(header))
+
+
+def test_python_modules_form_no_cycle_and_use_no_later_row():
+    graph = {path: imports(path) for path in PACKAGE.rglob("*.py")}
+    TopologicalSorter(graph).prepare()
+
+    def top(path):
+        return path.relative_to(PACKAGE).parts[0].partition(".")[0]
+
+    row = layers("Modules")
+    assert set(row) == {top(path) for path in graph} | {"_core"}
+    backward = [(a, b) for a in graph for b in graph[a] if row[top(b)] > row[top(a)]]
+    assert not backward

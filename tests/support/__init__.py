@@ -1,0 +1,1 @@
+"""What the tests and benchmarks share: data, reference arithmetic and ways to run the product."""
