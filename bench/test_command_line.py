@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dualfit._files import read_training
+from dualfit._data.files import read_training
 from support import datasets
 from timing import race
 

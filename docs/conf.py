@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import dualfit
-from dualfit import _catalogue
+from dualfit._measure import catalogue
 
 project = "dualfit"
 release = dualfit.__version__
@@ -40,8 +40,8 @@ def add_contents(app, name, source):
 
 def add_measures(app, name, source):
     """So that a new measure is in the reference as soon as it is in the catalogue."""
-    functions = [f".. autofunction:: {measure}" for measure in _catalogue.__all__]
-    source[0] = source[0].replace(".. measures", "\n".join([_catalogue.__doc__, *functions]))
+    functions = [f".. autofunction:: {measure}" for measure in catalogue.__all__]
+    source[0] = source[0].replace(".. measures", "\n".join([catalogue.__doc__, *functions]))
 
 
 def skip_scikit_learn(app, what, name, item, skip, options):

@@ -8,7 +8,7 @@ from ._version import __version__ as __version__
 if TYPE_CHECKING:
     from . import bounds as bounds
     from . import erm as erm
-    from ._catalogue import *  # noqa: F403
+    from ._measure.catalogue import *  # noqa: F403
     from ._public import *  # noqa: F403
 
 

@@ -11,18 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
-from . import _plots
-from ._arguments import as_count, as_number, as_seed
-from ._base import ConstrainedEstimator
-from ._capacity import capacity_of
-from ._catalogue import error_rate, squared_error
-from ._layout import Part, Printed
-from ._measure import Measure, as_names
+from ._base import plots
+from ._base.arguments import as_count, as_number, as_seed
+from ._base.printing import Part, Printed
+from ._data.tables import as_table
+from ._estimators.base import ConstrainedEstimator
+from ._measure.catalogue import error_rate, squared_error
+from ._measure.parse import as_objective
+from ._measure.tree import Measure, as_names
 from ._models import MLP, Kernel, as_model
-from ._parse import as_objective
+from ._models.capacity import capacity_of
 from ._requirements import Requirements
 from ._result import Floats, UnmetConstraintsWarning
-from ._tables import as_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +74,7 @@ class CapacityCurve(Printed):
 
     def plot(self) -> Any:
         """A matplotlib figure: along size with the most rows, and along rows at the best size."""
-        made, (by_size, by_rows) = _plots.figure(2)
+        made, (by_size, by_rows) = plots.figure(2)
         best = -1 if self.recommended is None else self.sizes.index(self.recommended)
         curves = {
             "training": (self.training_risks, "o-"),
@@ -88,7 +88,7 @@ class CapacityCurve(Printed):
                 by_rows.plot(self.sample_sizes, table[best], style)
         if self.recommended is not None:
             by_size.axvline(self.recommended, color="0.6", label="recommended")
-        risk, most = _plots.plain(self.risk), self.sample_sizes[-1]
+        risk, most = plots.plain(self.risk), self.sample_sizes[-1]
         by_size.set(xscale="log", xlabel=self.unit, ylabel=risk, title=f"{most:,} rows")
         by_rows.set(xscale="log", xlabel="rows", title=f"{self.unit}: {self.sizes[best]}")
         for panel, ticks in ((by_size, self.sizes), (by_rows, self.sample_sizes)):

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arguments import as_number, as_seed, optional
-from ._layout import Part, Printed
+from ._base.arguments import as_number, as_seed, optional
+from ._base.printing import Part, Printed
 from ._result import SIGNS, Floats
 
 _LISTED = 5

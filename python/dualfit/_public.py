@@ -1,15 +1,15 @@
 """Every public name. The package imports this when the first one is used."""
 
-from . import _catalogue
 from ._capacity_curve import CapacityCurve, capacity_curve
-from ._catalogue import *  # noqa: F403
 from ._certificate import Certificate, NotCertifiedWarning
 from ._duality import DualityGap
 from ._estimators import ConstrainedClassifier, ConstrainedRegressor
-from ._loading import load
-from ._measure import Constraint, Measure
+from ._estimators.loading import load
+from ._estimators.problem import Problem
+from ._measure import catalogue
+from ._measure.catalogue import *  # noqa: F403
+from ._measure.tree import Constraint, Measure
 from ._models import MLP, Kernel, Linear
-from ._problem import Problem
 from ._result import Evaluation, Result, UnmetConstraintsWarning
 from ._solvers import Exact, Progress, Stochastic
 from ._tradeoff import Tradeoff, tradeoff
@@ -38,4 +38,4 @@ __all__ = [
     "load",
     "tradeoff",
 ]
-__all__ += _catalogue.__all__
+__all__ += catalogue.__all__

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from . import _core
-from ._measure import Constraint, Measure
-from ._parse import as_constraints, as_objective
+from ._measure.parse import as_constraints, as_objective
+from ._measure.tree import Constraint, Measure
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._layout import Part, Printed
-from ._measure import RELATIONS
+from ._base.printing import Part, Printed
+from ._measure.tree import RELATIONS
 
 Floats = NDArray[np.float64]
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from . import _core
-from ._arguments import as_count, as_flag, as_number, optional
+from ._base.arguments import as_count, as_flag, as_number, optional
 
 
 @dataclass(frozen=True)

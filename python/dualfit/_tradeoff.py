@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from . import _plots
-from ._base import ConstrainedEstimator
-from ._layout import Part, Printed
-from ._parse import as_constraints
+from ._base import plots
+from ._base.printing import Part, Printed
+from ._estimators.base import ConstrainedEstimator
+from ._measure.parse import as_constraints
 from ._requirements import Requirements
 from ._result import Floats, pass_on, to_result
 
@@ -57,7 +57,7 @@ class Tradeoff(Printed):
 
     def plot(self) -> Any:
         """A matplotlib figure of the objective and the multiplier against the limit."""
-        made, panels = _plots.figure(2)
+        made, panels = plots.figure(2)
         order = np.argsort(self.limits)
         missed = self.limits[np.isnan(self.objectives)]
         for panel, name in zip(panels, ("objective", "multiplier"), strict=True):
@@ -67,7 +67,7 @@ class Tradeoff(Printed):
                 floor = panel.get_xaxis_transform()
                 panel.plot(missed, [0.04] * len(missed), "kx", transform=floor, label="not met")
                 panel.legend(frameon=False)
-        made.suptitle(_plots.plain(textwrap.fill(self.name, 90)))
+        made.suptitle(plots.plain(textwrap.fill(self.name, 90)))
         return made
 
     def _parts(self) -> list[Part]:

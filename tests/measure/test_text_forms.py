@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dualfit as dl
-from dualfit._parse import parse
+from dualfit._measure.parse import parse
 
 SPELLED = [
     "log_loss() <= 0.5",

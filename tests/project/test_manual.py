@@ -8,8 +8,8 @@ import matplotlib
 import pytest
 
 import dualfit as dl
-from dualfit import _catalogue
 from dualfit._cli.parser import parsers
+from dualfit._measure import catalogue
 from support.manual_blocks import ROOT, blocks, patched, run_page
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -67,8 +67,8 @@ def test_the_picture_can_be_drawn_again():
 
 
 def test_every_name_and_option_is_in_the_manual():
-    assert not set(_catalogue.__all__) - words("requirements.md")
-    assert not set(dl.__all__) - set(_catalogue.__all__) - words("reference.md")
+    assert not set(catalogue.__all__) - words("requirements.md")
+    assert not set(dl.__all__) - set(catalogue.__all__) - words("reference.md")
     assert not {*dl.bounds.__all__} - words("formulas.md")
     options = {option for each in parsers()[1].values() for option in each._option_string_actions}
     assert not options - {"-h"} - words("options.md")

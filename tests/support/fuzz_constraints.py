@@ -13,8 +13,8 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(["dualfit._parse", "dualfit._measure", "dualfit._catalogue"]):
-    from dualfit._parse import parse
+with atheris.instrument_imports(["dualfit._measure"]):
+    from dualfit._measure.parse import parse
 
 import dualfit as dl
 from measure.test_text_forms import SPELLED

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dualfit._columns import TextColumn
-from dualfit._files import FileError, Format, read_batches, read_training
+from dualfit._data.columns import TextColumn
+from dualfit._data.files import FileError, Format, read_batches, read_training
 
 CLEAN = {
     "age": [30.0 + i * 7 % 23 for i in range(24)],

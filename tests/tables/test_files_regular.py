@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dualfit._files import FileError, delimited, read_batches, read_training, regular
+from dualfit._data.files import FileError, delimited, read_batches, read_training, regular
 
 CELLS = st.text('ab ,"#é€\x85\u2028\x0b\\\t\r\n', max_size=4) | st.text("x€", max_size=60)
 

@@ -9,9 +9,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from dualfit._atomic import atomic_write
-from dualfit._columns import TextColumn
-from dualfit._files import (
+from dualfit._base.atomic import atomic_write
+from dualfit._data.columns import TextColumn
+from dualfit._data.files import (
     FileError,
     delimited,
     read_batches,
@@ -68,7 +68,7 @@ def test_csv_needs_only_numpy(tmp_path):
     (tmp_path / "a.csv").write_text("x\n1\n")
     heavy = {"pandas", "polars", "pyarrow", "python_calamine", "scipy", "sklearn"}
     code = (
-        "import sys; from dualfit._files import read_training; read_training(sys.argv[1]); "
+        "import sys; from dualfit._data.files import read_training; read_training(sys.argv[1]); "
         f"assert not {heavy} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "a.csv"], check=True)

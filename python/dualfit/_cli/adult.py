@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _plots
-from .._atomic import atomic_write
-from .._catalogue import counterfactual_kl
-from .._columns import Column, TextColumn, as_column
+from .._base import plots
+from .._base.atomic import atomic_write
+from .._base.printing import text_table
+from .._data.columns import Column, TextColumn, as_column
 from .._estimators import ConstrainedClassifier
-from .._layout import text_table
+from .._measure.catalogue import counterfactual_kl
 from .._models import MLP
 from .._result import Result
 from .._solvers import Progress, Stochastic
@@ -131,7 +131,7 @@ def _finding(same: float, same_when_tighter: float) -> str:
 
 
 def _draw(runs: list[_Run], path: Path) -> None:
-    made, (scores, multipliers, slacks) = _plots.figure(3, height=3.8)
+    made, (scores, multipliers, slacks) = plots.figure(3, height=3.8)
     for run, colour in zip(runs, ["#555555", "#0072b2", "#d55e00"], strict=True):
         epochs = np.arange(1, len(run.by_epoch) + 1)
         accuracy, same = 100 * np.array(run.by_epoch).T

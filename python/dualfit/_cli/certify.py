@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from .._atomic import atomic_write
-from .._base import ConstrainedEstimator
-from .._files.shared import count, show
-from .._loading import load
+from .._base.atomic import atomic_write
+from .._data.files.shared import count, show
+from .._estimators.base import ConstrainedEstimator
+from .._estimators.loading import load
 from .._report import gather, render
 from .console import Console
 from .labelled import Shape

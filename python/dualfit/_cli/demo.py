@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._catalogue import equal_opportunity, false_positive_rate
+from .._base.printing import text_table
 from .._certificate import Certificate
-from .._columns import TextColumn
+from .._data.columns import TextColumn
+from .._data.files import write_csv
 from .._estimators import ConstrainedClassifier
-from .._files import write_csv
-from .._layout import text_table
+from .._measure.catalogue import equal_opportunity, false_positive_rate
 from . import adult, population
 from .console import DONE, NOT_MET, Console
 from .facts import of_certificate, of_result

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Any
 
-from .._atomic import atomic_write
-from .._base import ConstrainedEstimator
+from .._base.atomic import atomic_write
 from .._certificate import Certificate, NotCertifiedWarning
+from .._data.files.shared import count, show
 from .._estimators import ConstrainedClassifier, ConstrainedRegressor
-from .._files.shared import count, show
+from .._estimators.base import ConstrainedEstimator
 from .._models import MLP, Kernel, Linear, Model
 from .._report import Rows, fingerprint, gather, render, versions
 from .._requirements import Requirements

@@ -6,9 +6,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._columns import TextColumn
-from .._files import Format, Schema, read_whole
-from .._files.shared import Origin, count, is_missing, show, show_some, take_rows
+from .._data.columns import TextColumn
+from .._data.files import Format, Schema, read_whole
+from .._data.files.shared import Origin, count, is_missing, show, show_some, take_rows
 from .._report import Rows
 
 

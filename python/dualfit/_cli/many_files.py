@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 from dask.delayed import delayed
 
-from .._columns import TextColumn, level_text
-from .._files import Description, FileError, Schema, TrainingData, read_training
-from .._files.shared import MAX_LEVELS, NO_ROWS, count, show
-from .._files.text import fold
-from .._files.training import NO_VALUES, ColumnSummary
+from .._data.columns import TextColumn, level_text
+from .._data.files import Description, FileError, Schema, TrainingData, read_training
+from .._data.files.shared import MAX_LEVELS, NO_ROWS, count, show
+from .._data.files.text import fold
+from .._data.files.training import NO_VALUES, ColumnSummary
 from .._report import Rows
 from .labelled import Shape
 

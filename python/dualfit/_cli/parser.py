@@ -71,7 +71,7 @@ def _measures() -> str:
     from importlib.resources import files
 
     lines = []
-    for node in ast.parse(files("dualfit").joinpath("_catalogue.py").read_bytes()).body:
+    for node in ast.parse(files("dualfit").joinpath("_measure/catalogue.py").read_bytes()).body:
         if not isinstance(node, ast.FunctionDef) or node.name.startswith(("_", "custom_loss")):
             continue
         call = f"  {node.name}({', '.join(argument.arg for argument in node.args.args)})"

@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
-from .._files import Format, refuse_overwrite
+from .._data.files import Format, refuse_overwrite
 
 
 def form_of(options: Namespace) -> Format:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from .._columns import Column, TextColumn
+from .._data.columns import Column, TextColumn
 from .._estimators import ConstrainedClassifier
 from .._result import Floats
 

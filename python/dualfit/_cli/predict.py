@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._columns import TextColumn
-from .._files import Batch, read_batches, write_csv
+from .._data.columns import TextColumn
+from .._data.files import Batch, read_batches, write_csv
 from .console import DONE, Console
 from .paths import check_outputs, form_of
 from .saved import Training, labels_of, must_be_filled, schema_of

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Self
 
 from .. import _core
-from .._columns import level_text
-from .._files import Schema
+from .._data.columns import level_text
+from .._data.files import Schema
 
 _KEY = "dualfit.command_line"
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import TextColumn
-from .._files import TrainingData
-from .._files.levels import KnownLevels
-from .._files.names import nearest
-from .._files.shared import Origin, is_missing, show, show_some
+from .._data.columns import TextColumn
+from .._data.files import TrainingData
+from .._data.files.levels import KnownLevels
+from .._data.files.names import nearest
+from .._data.files.shared import Origin, is_missing, show, show_some
 
 MAX_CLASSES = 1_000
 _FEW = 10  # whole numbers with no more different values than this are classes

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._columns import TextColumn
-from .._files import Description, read_training
-from .._files.shared import count, is_missing, show, show_some, take_rows
+from .._data.columns import TextColumn
+from .._data.files import Description, read_training
+from .._data.files.shared import count, is_missing, show, show_some, take_rows
 from .._report import Rows
 from .._requirements import Requirements
 from .labelled import Shape

@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from .. import _core
-from .._arguments import as_seed
+from .._base.arguments import as_seed
+from .._data.tables import as_table
 from .._models import MLP
 from .._requirements import Requirements
 from .._solvers import Exact, Stochastic
-from .._tables import as_table
 from . import hub
 from .link import Link
 from .placing import whole_rows
 
 if TYPE_CHECKING:
-    from .._base import ConstrainedEstimator
+    from .._estimators.base import ConstrainedEstimator
 
 _PROGRESS = ("iteration", "planned", "objective", "values", "slacks", "multipliers")
 _LEARNT = ("classes_", "n_features_in_", "feature_names_in_", "_schema")

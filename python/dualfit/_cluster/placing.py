@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse
 
-from .._columns import as_array, is_dask, is_from
+from .._data.columns import as_array, is_dask, is_from
 
 # The first row in the whole, and the number of rows.
 Pieces = list[tuple[int, int]]

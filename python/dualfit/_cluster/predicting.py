@@ -13,7 +13,7 @@ from .hub import current_client
 from .placing import partitions
 
 if TYPE_CHECKING:
-    from .._base import ConstrainedEstimator
+    from .._estimators.base import ConstrainedEstimator
 
 
 def _blank(estimator: ConstrainedEstimator, method: str) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._targets import as_weights
+from .._data.targets import as_weights
 from .calls import call
 
 

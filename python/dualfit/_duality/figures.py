@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._layout import Part, Printed
+from .._base.printing import Part, Printed
 from .._result import Floats
 
 LABELS = {

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .. import _core, bounds
-from .._capacity import capacity_of
+from .._models.capacity import capacity_of
 from .figures import Figure, UnavailableError, unavailable
 from .study import Study
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from sklearn import config_context
 
-from .. import _catalogue, _core
-from .._assessed import Assessed
+from .. import _core
 from .._certificate import Certificate
 from .._duality import DualityGap
+from .._estimators.assessed import Assessed
+from .._export.saving import settings_of
+from .._measure import catalogue
 from .._result import Result
-from .._saving import settings_of
 from .provenance import fingerprint, versions
 from .rates import GroupTable, Rows, tabulate
 from .verdict import percent
@@ -42,7 +43,7 @@ def _objective(model: Assessed) -> str:
 
 def _meaning(measure: str) -> str:
     """The first sentence of its documentation. The rest is for programmers."""
-    text = (inspect.getdoc(getattr(_catalogue, measure)) or "").replace("``", "")
+    text = (inspect.getdoc(getattr(catalogue, measure)) or "").replace("``", "")
     return "".join(text.partition(". ")[:2]).strip()
 
 

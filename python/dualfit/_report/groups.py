@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from .._columns import Column, TextColumn, factorize, level_text
+from .._data.columns import Column, TextColumn, factorize, level_text
 from .._result import Floats
 from ..bounds import clopper_pearson_lower, clopper_pearson_upper
 

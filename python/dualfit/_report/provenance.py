@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._columns import Column, TextColumn, as_column
-from .._tables import as_table
+from .._data.columns import Column, TextColumn, as_column
+from .._data.tables import as_table
 from .._version import __version__
 from .groups import ranked
 

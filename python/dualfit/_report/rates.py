@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._assessed import Assessed
-from .._columns import Column, TextColumn, as_column
-from .._measure import Between
+from .._data.columns import Column, TextColumn, as_column
+from .._data.tables import as_table, named_like, sensitive_columns
+from .._data.targets import as_weights
+from .._estimators.assessed import Assessed
+from .._measure.tree import Between
 from .._requirements import Requirements
-from .._tables import as_table, named_like, sensitive_columns
-from .._targets import as_weights
 from .groups import Estimate, Grouping, Quantity, estimate, everyone, intersect
 
 MOST_CLASSES = 20  # that get a table each

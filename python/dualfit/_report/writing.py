@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from .. import _core
-from .._assessed import Assessed
-from .._atomic import atomic_write
+from .._base.atomic import atomic_write
+from .._estimators.assessed import Assessed
 from .evidence import gather
 from .page import render
 from .rates import Rows

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from .._columns import Column
+from ..columns import Column
 from .coded import factorize
 from .grid import load, open_grid, unpack
 from .kinds import numeric_candidate

@@ -5,14 +5,14 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from . import _core
-from ._base import ConstrainedEstimator
-from ._columns import is_dask
-from ._measure import Measure, Names, as_value
-from ._models import Model
-from ._result import Floats
-from ._solvers import Solver
-from ._targets import class_targets, regression_targets, to_labels
+from .. import _core
+from .._data.columns import is_dask
+from .._data.targets import class_targets, regression_targets, to_labels
+from .._measure.tree import Measure, Names, as_value
+from .._models import Model
+from .._result import Floats
+from .._solvers import Solver
+from .base import ConstrainedEstimator
 
 
 class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ignore[misc]

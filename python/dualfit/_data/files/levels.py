@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import TextColumn
+from ..columns import TextColumn
 from .coded import factorize
 from .numbers import as_text, read_candidate
 from .shared import Cells, Lines, Origin, count, show, show_some

@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.utils.validation import check_is_fitted
 
-from . import _core, _saving, _solvers
-from ._arguments import as_flag, as_seed
-from ._assessed import Assessed
-from ._atomic import atomic_write
-from ._certificate import as_holdout, warn_if_not_certified
-from ._columns import is_dask
-from ._fitted import cluster, named_rows
-from ._measure import Measure, Names, as_names
-from ._models import Linear, Model, as_model
-from ._requirements import Requirements
-from ._result import Floats, pass_on, to_result, warn_if_unmet
-from ._tables import as_table, sensitive_columns, to_core
-from ._targets import as_weights
+from .. import _core, _solvers
+from .._base.arguments import as_flag, as_seed
+from .._base.atomic import atomic_write
+from .._certificate import as_holdout, warn_if_not_certified
+from .._data.columns import is_dask
+from .._data.tables import as_table, sensitive_columns, to_core
+from .._data.targets import as_weights
+from .._export import saving
+from .._measure.tree import Measure, Names, as_names
+from .._models import Linear, Model, as_model
+from .._requirements import Requirements
+from .._result import Floats, pass_on, to_result, warn_if_unmet
+from .assessed import Assessed
+from .fitted import cluster, named_rows
 
 
 class ConstrainedEstimator(Assessed):
@@ -172,7 +173,7 @@ class ConstrainedEstimator(Assessed):
         their certificate and their rates by group. Training rows give the rates alone. With no
         rows it shows ``result_`` and, after a fit with ``confidence=``, ``certificate_``.
         """
-        from ._report import Rows, write_report
+        from .._report import Rows, write_report
 
         check_is_fitted(self)
         if (X is None) != (y is None):
@@ -183,7 +184,7 @@ class ConstrainedEstimator(Assessed):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, with no code in it, for ``dl.load``, the command line and C++."""
         check_is_fitted(self)
-        _saving.save(self, path)
+        saving.save(self, path)
 
     def to_onnx(
         self, path: str | os.PathLike[str], *, dtype: DTypeLike = np.float64, missing: str = ""
@@ -200,7 +201,7 @@ class ConstrainedEstimator(Assessed):
         missing
             The text that stands for a missing level, since ONNX has no missing string.
         """
-        from ._onnx import export
+        from .._export.onnx import export
 
         check_is_fitted(self)
         graph = export(self._fitted, self._schema, getattr(self, "classes_", None), dtype, missing)
@@ -208,10 +209,10 @@ class ConstrainedEstimator(Assessed):
             file.write(graph)
 
     def __getstate__(self) -> dict[str, Any]:
-        return _saving.pickled_state(self)
+        return saving.pickled_state(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        _saving.restore_pickled(self, state)
+        saving.restore_pickled(self, state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

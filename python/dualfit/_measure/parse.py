@@ -8,14 +8,14 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from . import _catalogue
-from ._measure import Constraint, Measure
+from . import catalogue
+from .tree import Constraint, Measure
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 200
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    name: getattr(_catalogue, name) for name in _catalogue.__all__
+    name: getattr(catalogue, name) for name in catalogue.__all__
 }
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,

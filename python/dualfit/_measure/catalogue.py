@@ -5,8 +5,8 @@
 columns, and gives one copy of the measure for each group. ``of`` names the class a rate counts.
 """
 
-from ._arguments import as_number
-from ._measure import (
+from .._base.arguments import as_number
+from .tree import (
     BatchFunction,
     Between,
     Custom,

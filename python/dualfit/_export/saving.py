@@ -16,14 +16,14 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._fitted import Fitted
-from ._measure import Between, Constraint, Custom, Measure
-from ._models import MLP, Kernel, Linear
-from ._requirements import Requirements
-from ._result import SIGNS, to_result
-from ._solvers import Exact, Stochastic
-from ._tables import Table
+from .. import _core
+from .._data.tables import Table
+from .._estimators.fitted import Fitted
+from .._measure.tree import Between, Constraint, Custom, Measure
+from .._models import MLP, Kernel, Linear
+from .._requirements import Requirements
+from .._result import SIGNS, to_result
+from .._solvers import Exact, Stochastic
 
 _KEY = "dualfit.python"
 SETTINGS = {kind.__name__: kind for kind in (Linear, Kernel, MLP, Exact, Stochastic)}

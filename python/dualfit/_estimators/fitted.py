@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from . import _core
-from ._arguments import as_threads
-from ._columns import is_dask
-from ._requirements import Requirements
-from ._result import Floats, Result, pass_on
-from ._tables import Table, as_table, named_like, sensitive_columns, to_core
-from ._targets import as_weights
+from .. import _core
+from .._base.arguments import as_threads
+from .._data.columns import is_dask
+from .._data.tables import Table, as_table, named_like, sensitive_columns, to_core
+from .._data.targets import as_weights
+from .._requirements import Requirements
+from .._result import Floats, Result, pass_on
 
 T = TypeVar("T")
 
 
 def cluster() -> Any:
-    return import_module("._cluster", __package__)
+    return import_module(".._cluster", __package__)
 
 
 def named_rows(X: Any, y: Any, sample_weight: Any, sensitive_features: Any) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from typing import IO
 
 import numpy as np
 
-from .._atomic import atomic_write
-from .._columns import TextColumn
+from ..._base.atomic import atomic_write
+from ..columns import TextColumn
 from .shared import Cells, FileError, PathLike
 
 # A spreadsheet runs these as formulas. A signed number or a lone sign is harmless.

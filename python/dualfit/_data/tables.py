@@ -10,8 +10,8 @@ import numpy as np
 import scipy.sparse
 from sklearn.utils import check_array
 
-from . import _core
-from ._columns import (
+from .. import _core
+from .columns import (
     Column,
     TextColumn,
     as_array,

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike, NDArray
 
-from . import _core
-from ._tables import Table
-from ._version import __version__
+from .. import _core
+from .._data.tables import Table
+from .._version import __version__
 
 try:
     from onnx import TensorProto, helper, numpy_helper

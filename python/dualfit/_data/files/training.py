@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._columns import Column, TextColumn
+from ..columns import Column, TextColumn
 from .coded import factorize
 from .grid import Grid, load, open_grid, unpack
 from .kinds import numeric_candidate, why_not_categories, why_not_numbers

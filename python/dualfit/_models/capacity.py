@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from . import _core, bounds
+from .. import _core, bounds
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 from sklearn.base import BaseEstimator
 
-from . import _core
-from ._arguments import as_count, as_flag, as_number, optional
+from .. import _core
+from .._base.arguments import as_count, as_flag, as_number, optional
 
 
 class Linear(BaseEstimator):  # type: ignore[misc]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from ._columns import TextColumn, as_array, as_column, factorize, is_from
-from ._result import Floats
+from .._result import Floats
+from .columns import TextColumn, as_array, as_column, factorize, is_from
 
 
 def _one_column(y: Any) -> Any:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._base import ConstrainedEstimator
-from ._estimators import ConstrainedClassifier, ConstrainedRegressor
-from ._saving import SETTINGS, fitted_items, restore, settings_of
+from .. import _core
+from .._export.saving import SETTINGS, fitted_items, restore, settings_of
+from .base import ConstrainedEstimator
+from .tasks import ConstrainedClassifier, ConstrainedRegressor
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._estimators import ConstrainedClassifier, ConstrainedRegressor
-from ._measure import Measure
-from ._models import Model
-from ._requirements import Requirements
-from ._result import Floats, Result, pass_on, to_result, warn_if_unmet
-from ._solvers import Solver
-from ._targets import looks_continuous
+from .._data.targets import looks_continuous
+from .._measure.tree import Measure
+from .._models import Model
+from .._requirements import Requirements
+from .._result import Floats, Result, pass_on, to_result, warn_if_unmet
+from .._solvers import Solver
+from .tasks import ConstrainedClassifier, ConstrainedRegressor
 
 
 class Problem:

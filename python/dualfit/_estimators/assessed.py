@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from . import _core
-from ._arguments import as_number, as_seed, optional
-from ._certificate import Certificate, certify_options, to_certificate
-from ._duality import DualityGap, duality_gap
-from ._fitted import Fitted, named_rows
-from ._requirements import Requirements
-from ._result import Evaluation, to_evaluation
-from ._targets import as_weights
+from .. import _core
+from .._base.arguments import as_number, as_seed, optional
+from .._certificate import Certificate, certify_options, to_certificate
+from .._data.targets import as_weights
+from .._duality import DualityGap, duality_gap
+from .._requirements import Requirements
+from .._result import Evaluation, to_evaluation
+from .fitted import Fitted, named_rows
 
 
 class Assessed(Fitted):

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._columns import Column, TextColumn
+from ..columns import Column, TextColumn
 
 MAX_COLUMNS = 10_000
 MAX_LEVELS = 10_000

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core
-from ._arguments import as_number
-from ._columns import is_missing
+from .. import _core
+from .._base.arguments import as_number
+from .._data.columns import is_missing
 
 Value: TypeAlias = bool | float | str
 Name: TypeAlias = str | int

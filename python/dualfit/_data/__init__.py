@@ -1,0 +1,1 @@
+"""Users' arrays, frames and files, as the core takes them."""

@@ -1,0 +1,1 @@
+"""A fitted model as a model file, a pickle or an ONNX graph."""
