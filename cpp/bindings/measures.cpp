@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "dualfit/catalogue.hpp"
 #include "loss/loss.hpp"
 #include "plan/grammar.hpp"
 
@@ -96,6 +97,10 @@ void bind_measures(py::module_& module) {
           })
       .def("check", [](const Measure& m) { detail::check(m); })
       .def("needs", &needs)
+      .def_static(
+          "combine",
+          [](double a, const Measure& x, double b, const Measure& y) { return a * x + b * y; },
+          "a"_a, "x"_a, "b"_a, "y"_a)
       .def("text", [](const Measure& m) { return to_string(m); });
 
   py::enum_<Relation>(module, "Relation")

@@ -1,6 +1,7 @@
 #include <system_error>
 
 #include "bindings.hpp"
+#include "io/disk.hpp"
 #include "io/plain.hpp"
 #include "model/record.hpp"
 
@@ -49,6 +50,21 @@ auto on_file(const py::object& path, const Action& action) {
 
 void bind_saving(py::module_& module) {
   using namespace py::literals;
+  using detail::Replacement;
+  py::class_<Replacement>(module, "Replacement")
+      .def(py::init([](const py::object& path) {
+             return on_file(path, [](const std::string& name) { return new Replacement(name); });
+           }),
+           "path"_a)
+      .def_property_readonly("descriptor", &Replacement::descriptor)
+      .def(
+          "commit",
+          [](Replacement& file, const py::object& path) {
+            on_file(path, [&file](const std::string&) { file.commit(); });
+          },
+          "path"_a)
+      .def("discard", &Replacement::discard);
+
   py::reinterpret_borrow<py::class_<Model>>(module.attr("Model"))
       .def_property_readonly("specification", &Model::specification)
       .def_property_readonly("solver", [](const Model& model) { return model.solver(); })

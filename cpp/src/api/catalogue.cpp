@@ -10,7 +10,7 @@ Measure reading(const char* name, std::string column, std::vector<Value> views =
   return measure;
 }
 
-/// One flat sum, term for term as Python builds it, so that both train to the same bits.
+/// One flat sum.
 Measure combine(double a_factor, const Measure& a, double b_factor, const Measure& b) {
   Measure sum;
   for (const auto& [factor, part] : {std::pair(a_factor, &a), std::pair(b_factor, &b)}) {

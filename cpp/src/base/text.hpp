@@ -47,9 +47,36 @@ std::string concat(const Parts&... parts) {
   return text;
 }
 
+/// As a part of `fail`, this reads "row 7", counted from `first`.
+struct RowAt {
+  std::size_t row, first = 0;
+};
+
+/// As a part of `fail`, this reads as the name in quotes.
+struct ColumnAt {
+  std::string_view name;
+};
+
+/// Throws an Error, which also carries any RowAt and ColumnAt as data.
 template <class... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
-  throw Error(concat(parts...));
+  std::string text;
+  Error::Place place;
+  const auto append = [&](const auto& part) {
+    using Part = std::decay_t<decltype(part)>;
+    if constexpr (std::is_same_v<Part, RowAt>) {
+      place.row = part.row, place.row_begin = text.size();
+      text += concat("row ", part.row - part.first);
+      place.row_end = text.size();
+    } else if constexpr (std::is_same_v<Part, ColumnAt>) {
+      place.column = part.name;
+      text += quote(part.name);
+    } else {
+      text += concat(part);
+    }
+  };
+  (append(parts), ...);
+  throw Error(text, std::move(place));
 }
 
 }  // namespace dualfit::detail

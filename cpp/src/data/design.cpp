@@ -207,7 +207,7 @@ class Design::Writer {
     const std::size_t more = sample_.size() - sample_.labeled(),
                       first = sample_.table().rows - more;
     if (sample_.labeled() == 0 || row < first) refuse_number(column, row, raw);
-    fail("X_unlabeled has ", raw, " in row ", row - first, " of column ", quote(column),
+    fail("X_unlabeled has ", raw, " in ", RowAt{row, first}, " of column ", ColumnAt{column},
          ". Replace it, or drop the row.");
   }
 

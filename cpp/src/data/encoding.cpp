@@ -69,8 +69,8 @@ void refuse_stray_word(const Sample& sample, const Column& source,
   for (std::size_t i = 0; words > 0 && i < sample.labeled(); ++i) {
     const std::int32_t code = source.codes[sample.row(i)];
     if (code < 0 || parse_number(source.levels[code])) continue;
-    fail("Column ", quote(source.name), " is nearly all numbers, but has ",
-         quote(source.levels[code]), " in row ", sample.row(i),
+    fail("Column ", ColumnAt{source.name}, " is nearly all numbers, but has ",
+         quote(source.levels[code]), " in ", RowAt{sample.row(i)},
          ". Correct that value or mark it as missing; if the column ",
          "really holds categories, give it a categorical type.");
   }
@@ -200,13 +200,14 @@ void sort_levels(std::vector<std::string>& levels) {
 }
 
 void refuse_number(const std::string& column, std::size_t row, double value) {
-  const std::string place = concat(" in row ", row, " of column ", quote(column), ". ");
+  std::string what = number_text(value);
+  const char* remedy = "That is too large to compute with: rescale or correct it.";
+  if (std::isinf(value)) what = "infinity", remedy = "Replace it, or drop the row.";
   if (std::isnan(value)) {
-    fail("X has a missing value (NaN)", place,
-         "Fill it in, drop the row, or fit with missing='impute'.");
+    what = "a missing value (NaN)";
+    remedy = "Fill it in, drop the row, or fit with missing='impute'.";
   }
-  if (std::isinf(value)) fail("X has infinity", place, "Replace it, or drop the row.");
-  fail("X has ", value, place, "That is too large to compute with: rescale or correct it.");
+  fail("X has ", what, " in ", RowAt{row}, " of column ", ColumnAt{column}, ". ", remedy);
 }
 
 }  // namespace dualfit::detail

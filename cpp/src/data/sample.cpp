@@ -21,12 +21,13 @@ void check_matrix(const SparseRows& matrix, std::size_t first, std::size_t last)
   for (std::size_t r = first; r < last; ++r) {
     const std::int64_t begin = matrix.starts[r], end = matrix.starts[r + 1];
     if (begin < 0 || end < begin || (end > begin && !(matrix.columns.data && matrix.values.data))) {
-      fail("The sparse matrix is broken at row ", r, ": row starts must not decrease.");
+      fail("The sparse matrix is broken at ", RowAt{r}, ": row starts must not decrease.");
     }
     for (std::int64_t e = begin, previous = -1; e < end; previous = matrix.columns[e++]) {
       if (matrix.columns[e] > previous && matrix.columns[e] < width) continue;
-      fail("The sparse matrix is broken at row ", r, ": column indices must increase and be below ",
-           width, ". Sort them and sum duplicates.");
+      fail("The sparse matrix is broken at ", RowAt{r},
+           ": column indices must increase and be below ", width,
+           ". Sort them and sum duplicates.");
     }
   }
 }
@@ -37,12 +38,12 @@ bool usable(double y, double classes) {
 
 [[noreturn]] void refuse_target(double y, std::size_t row, double classes) {
   if (!std::isfinite(y)) {
-    fail("y has ", std::isnan(y) ? "NaN" : "infinity", " in row ", row,
+    fail("y has ", std::isnan(y) ? "NaN" : "infinity", " in ", RowAt{row},
          ". Drop that row, or fill it in.");
   }
   if (std::abs(y) > kLargest)
-    fail("y has ", y, " in row ", row, ", which is too large. Rescale y.");
-  fail("y has ", y, " in row ", row, ", but must index one of the ", classes, " classes.");
+    fail("y has ", y, " in ", RowAt{row}, ", which is too large. Rescale y.");
+  fail("y has ", y, " in ", RowAt{row}, ", but must index one of the ", classes, " classes.");
 }
 
 /// A column with no values here cannot show that it holds text elsewhere.
@@ -50,7 +51,7 @@ void make_text(Table& table, std::size_t j) {
   Column& column = table.columns[j];
   for (std::size_t r = 0; r < table.rows; ++r) {
     if (std::isnan(number_at(table, j, r))) continue;
-    fail("Column ", quote(column.name), " has a number in row ", r,
+    fail("Column ", ColumnAt{column.name}, " has a number in ", RowAt{r},
          ", but holds text in another part of the data. Give it one type throughout.");
   }
   const auto codes = std::make_shared<const std::vector<std::int32_t>>(table.rows, -1);
@@ -154,7 +155,7 @@ void Sample::check_rows(Team& team, const Task& task) {
         for (std::size_t r = first; r < end; ++r) {
           const double w = weights ? weights[r] : 1;
           if (!(w >= 0 && w <= kLargest)) {
-            fail("sample_weight has ", w, " in row ", r,
+            fail("sample_weight has ", w, " in ", RowAt{r},
                  ". Weights must be finite and not negative.");
           }
           if (w > 0 && !usable(targets[r], classes)) refuse_target(targets[r], r, classes);

@@ -60,33 +60,41 @@ void File::read(std::string& out, std::uint64_t size) {
   }
 }
 
-void File::write(std::string_view bytes) {
+Replacement::Replacement(const std::string& path) {
+  struct stat old = {};
+  const bool exists = ::stat(path.c_str(), &old) == 0;
+  // A device or a pipe must be written to, never replaced; a directory fails here.
+  if (exists && !S_ISREG(old.st_mode)) {
+    file_.emplace(path, path, O_WRONLY, 0);
+    return;
+  }
+  const std::filesystem::path target = followed(path);
+  std::random_device random;
+  target_ = target;
+  draft_ = target.parent_path() / concat(".dualfit-", random(), random(), ".tmp");
+  file_.emplace(path, draft_, O_WRONLY | O_CREAT | O_EXCL, exists ? 0600 : 0666);
+  if (exists) ::fchmod(descriptor(), old.st_mode & 0777);  // some file systems have no modes
+}
+
+void Replacement::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-    check(count >= 0 || errno == EINTR);
+    const ssize_t count = ::write(descriptor(), bytes.data(), bytes.size());
+    file_->check(count >= 0 || errno == EINTR);
     bytes.remove_prefix(std::max<ssize_t>(count, 0));
   }
 }
 
-void File::replace(const std::string& path, std::string_view bytes) {
-  struct stat old = {};
-  const bool exists = ::stat(path.c_str(), &old) == 0;
-  // A device or a pipe must be written to, never replaced; a directory fails here.
-  if (exists && !S_ISREG(old.st_mode)) return File(path, path, O_WRONLY, 0).write(bytes);
+void Replacement::commit() {
+  if (draft_.empty()) return;
+  file_->check(::fsync(descriptor()) == 0);
+  file_->check(::rename(draft_.c_str(), target_.c_str()) == 0);
+  draft_.clear();
+}
 
-  const std::filesystem::path target = followed(path);
-  std::random_device random;
-  const std::string draft = target.parent_path() / concat(".dualfit-", random(), random(), ".tmp");
-  File file(path, draft, O_WRONLY | O_CREAT | O_EXCL, exists ? 0600 : 0666);
-  try {
-    if (exists) ::fchmod(file.descriptor_, old.st_mode & 0777);  // some file systems have no modes
-    file.write(bytes);
-    file.check(::fsync(file.descriptor_) == 0);
-    file.check(::rename(draft.c_str(), target.c_str()) == 0);
-  } catch (...) {
-    ::unlink(draft.c_str());
-    throw;
-  }
+void Replacement::discard() {
+  file_.reset();
+  if (!draft_.empty()) ::unlink(draft_.c_str());
+  draft_.clear();
 }
 
 }  // namespace dualfit::detail

@@ -101,7 +101,12 @@ std::string Model::to_bytes() const {
   return bytes;
 }
 
-void Model::save(const std::string& path) const { File::replace(path, to_bytes()); }
+void Model::save(const std::string& path) const {
+  const std::string bytes = to_bytes();
+  detail::Replacement file(path);
+  file.write(bytes);
+  file.commit();
+}
 
 Model Model::from_bytes(std::string_view bytes) { return read_model(bytes, "The saved model"); }
 

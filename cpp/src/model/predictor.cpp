@@ -32,7 +32,7 @@ void write_probabilities(Predictor::Workspace& workspace, int count, int outputs
 }  // namespace
 
 void refuse_overflow(std::size_t row) {
-  fail("The prediction for row ", row, " overflows: its values ",
+  fail("The prediction for ", RowAt{row}, " overflows: its values ",
        "are far larger than any in training. Correct or rescale them.");
 }
 

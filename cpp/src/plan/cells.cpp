@@ -261,7 +261,7 @@ class Partitioner {
     each_range(team_, sample_.size(), [&](std::size_t first, std::size_t end) {
       for (std::size_t i = first; i < end; ++i) {
         if (coded.codes[i] < 0) {
-          fail("Column ", quote(name), " has no earlier decision in row ", sample_.row(i),
+          fail("Column ", ColumnAt{name}, " has no earlier decision in ", RowAt{sample_.row(i)},
                ". Fill it in, or drop the row.");
         }
         reference[i] = classes[coded.codes[i]];
