@@ -10,9 +10,9 @@
 #include "stats/binomial.hpp"
 #include "stats/cvar.hpp"
 #include "stats/groups.hpp"
+#include "stats/loss_ranges.hpp"
 #include "stats/normal.hpp"
 #include "stats/planning.hpp"
-#include "stats/ranges.hpp"
 
 namespace dualfit::bindings {
 namespace {

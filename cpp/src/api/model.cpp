@@ -3,9 +3,8 @@
 #include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "dualfit/catalogue.hpp"
-#include "evaluate/pooled_evaluator.hpp"
+#include "model/predictor.hpp"
 #include "model/record.hpp"
-#include "train/verdict.hpp"
 
 namespace dualfit {
 
@@ -119,31 +118,6 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
     });
   });
   return design.unseen_levels();
-}
-
-Evaluation Model::evaluate(const Dataset& data, const Resources& resources) const {
-  return evaluate(data, specification().objective, specification().constraints, resources);
-}
-
-Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& objective,
-                           const std::vector<Constraint>& constraints,
-                           const Resources& resources) const {
-  const Sample sample(data, task(), resources.threads);
-  const Design design(*predictor_->encoding, sample);
-  const Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
-                        Purpose::evaluation);
-  const FeatureRows features(design, planned.views, predictor_->features);
-  Evaluation out;
-  Team::open(resources, predictor_->work(design), [&](Team& team) {
-    PooledEvaluator rows(team, planned.plan, planned.partition, features, predictor_->outputs());
-    const Context context{team, rows, planned.plan, {}, 0, nullptr};
-    std::vector<double> point = predictor_->heads;
-    point.resize(rows.shape().size(), 0.0);
-    const std::vector<double> sums = context.exact_sums(point);
-    out = evaluation(planned.plan, context.values(sums, point.data()));
-  });
-  for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
-  return out;
 }
 
 }  // namespace dualfit

@@ -5,8 +5,7 @@
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
-#include "certify/reach.hpp"
-#include "stats/ranges.hpp"
+#include "stats/loss_ranges.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -20,22 +19,6 @@ void check_range(const Range& range, const std::string& argument) {
   if (range.first <= range.second && std::isfinite(range.second - range.first)) return;
   fail(argument, " must be two finite numbers, the least first, got (", range.first, ", ",
        range.second, ").");
-}
-
-/// The largest of size(head) over a classifier's logit, or over the differences of its scores.
-template <class Size>
-double largest_logit(const Predictor& model, const Size& size) {
-  if (model.outputs() == 1) return size(model.heads);
-  const std::size_t width = model.features->layout().width;
-  std::vector<double> head(width);
-  double largest = 0;
-  for (std::size_t a = 0; a < model.heads.size(); a += width) {
-    for (std::size_t b = 0; b < a; b += width) {
-      for (std::size_t i = 0; i < width; ++i) head[i] = model.heads[a + i] - model.heads[b + i];
-      largest = std::max(largest, size(head));
-    }
-  }
-  return largest;
 }
 
 /// The loss when one output's score and target are as given.
@@ -53,10 +36,11 @@ bool has_range(const Loss& loss) {
   return loss.is(T::grows | T::bounded | T::affine | T::rate | T::of_class | T::two_views);
 }
 
-Interval regressor_range(const Predictor& model, const Loss& loss, const CertifyOptions& options) {
+Interval regressor_range(const ScoreSource& source, const Loss& loss,
+                         const CertifyOptions& options) {
   if (!options.y_range) {
     if (loss.is(LossType::labeled)) return {0, kInfinity};
-    const Interval scores = score_range(model, model.heads, options);
+    const Interval scores = source.range();
     const double rounding = kRounding * (scores.upper - scores.lower);
     return {scores.lower - rounding, scores.upper + rounding};
   }
@@ -65,21 +49,16 @@ Interval regressor_range(const Predictor& model, const Loss& loss, const Certify
   return {0, std::max(loss_at(loss, low, high), loss_at(loss, high, low))};
 }
 
-double largest_loss(const Predictor& model, const Loss& loss, const std::vector<View>& views,
-                    const CertifyOptions& options) {
+double largest_loss(const ScoreSource& source, const Loss& loss) {
   if (loss.is(LossType::two_views)) {
-    const double shift = largest_logit(model, [&](const std::vector<double>& head) {
-      return largest_shift(model, head, views[loss.view - 1], views[loss.other_view - 1], options);
-    });
+    const double shift = source.largest_shift(loss.view, loss.other_view);
     return std::isfinite(shift) ? kl_range(shift) : kInfinity;
   }
-  const double logit = largest_logit(model, [&](const std::vector<double>& head) {
-    const Interval range = score_range(model, head, options);
-    return std::max(-range.lower, range.upper);
-  });
+  const Interval range = source.range();
+  const double logit = std::max(-range.lower, range.upper);
   // Log-loss and hinge are worst where every wrong class is that far ahead.
   if (!std::isfinite(logit)) return kInfinity;
-  return loss_at(loss, logit + std::log(std::max(model.outputs() - 1, 1)), 0);
+  return loss_at(loss, logit + std::log(std::max(source.outputs - 1, 1)), 0);
 }
 
 }  // namespace
@@ -118,7 +97,7 @@ void check_declared(const CertifyOptions& options, const Sample& sample) {
       for (std::size_t i = first; i < end; ++i) {
         const double value = value_at(i);
         if (std::isnan(value) || (value >= range.first && value <= range.second)) continue;
-        fail(what, " has ", value, " in row ", sample.row(i), ", outside ", argument, " (",
+        fail(what, " has ", value, " in ", RowAt{sample.row(i)}, ", outside ", argument, " (",
              range.first, ", ", range.second,
              "). Declare a range that holds for every possible row.");
       }
@@ -143,24 +122,22 @@ void check_declared(const CertifyOptions& options, const Sample& sample) {
   }
 }
 
-Interval loss_range(const Predictor& model, const Loss& loss, const std::vector<View>& views,
-                    const CertifyOptions& options) {
+Interval loss_range(const ScoreSource& source, const Loss& loss, const CertifyOptions& options) {
   if (loss.custom) {
     const Range range = loss.custom->range.value_or(Range(-kInfinity, kInfinity));
     return {range.first, range.second};
   }
   if (!has_range(loss)) return {-kInfinity, kInfinity};
-  if (model.task.classes.empty()) return regressor_range(model, loss, options);
+  if (source.task.classes.empty()) return regressor_range(source, loss, options);
   if (loss.is(LossType::rate | LossType::of_class)) return {0, 1};
-  if (loss.is(LossType::bounded)) return {0, model.outputs() == 1 ? 1.0 : 2.0};
-  return {0, largest_loss(model, loss, views, options) * (1 + kRounding) + 1e-12};
+  if (loss.is(LossType::bounded)) return {0, source.outputs == 1 ? 1.0 : 2.0};
+  return {0, largest_loss(source, loss) * (1 + kRounding) + 1e-12};
 }
 
-std::string range_advice(const Predictor& model, const Loss& loss) {
+std::string range_advice(const Task& task, const Loss& loss) {
   if (loss.custom) return "give custom_loss its range";
   if (!has_range(loss)) return "limit a loss whose range is known";
-  return model.task.classes.empty() ? "declare y_range"
-                                    : "declare x_bounds for every numeric column";
+  return task.classes.empty() ? "declare y_range" : "declare x_bounds for every numeric column";
 }
 
 }  // namespace dualfit::detail

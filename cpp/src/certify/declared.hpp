@@ -1,10 +1,10 @@
 // What a loss can be on any row: from the frozen weights, and from what the user declares.
 #pragma once
 
+#include "certify/score_source.hpp"
+#include "data/encoding.hpp"
 #include "dualfit/certificate.hpp"
 #include "loss/loss.hpp"
-#include "model/predictor.hpp"
-#include "stats/groups.hpp"
 
 namespace dualfit::detail {
 
@@ -15,10 +15,9 @@ void check(const CertifyOptions& options, const Task& task, const Encoding& enco
 void check_declared(const CertifyOptions& options, const Sample& sample);
 
 /// The range of the loss before any tail is taken. Either end may be infinite.
-Interval loss_range(const Predictor& model, const Loss& loss, const std::vector<View>& views,
-                    const CertifyOptions& options);
+Interval loss_range(const ScoreSource& source, const Loss& loss, const CertifyOptions& options);
 
 /// What to declare so that the loss has a range.
-std::string range_advice(const Predictor& model, const Loss& loss);
+std::string range_advice(const Task& task, const Loss& loss);
 
 }  // namespace dualfit::detail

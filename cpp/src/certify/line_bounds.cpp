@@ -202,13 +202,13 @@ Bound LineBounds::of_precision(const Entry& entry, int side, double delta) const
   const Part &hits = entry.parts[0].means, &chosen = entry.parts[1].means;
   if (plain_counts()) {
     const Mean& mean = plan_.means[chosen[0].index];
-    const double* sums = observed_.values().sums;
+    const double* sums = losses_.values().sums;
     const double per_weight = static_cast<double>(mean.rows) / mean.weight;
     return of_counts(sums[hits[0].index] * per_weight, sums[chosen[0].index] * per_weight, side,
                      delta);
   }
-  RowValues rows = observed_.rows(hits);
-  rows.chosen = observed_.rows(chosen).terms[0].second;
+  RowValues rows = losses_.rows(hits);
+  rows.chosen = losses_.rows(chosen).terms[0].second;
   return of_rows(rows, {0, 1}, side, delta);
 }
 
@@ -230,9 +230,9 @@ Bound LineBounds::of_part(const Part& part, int side, double delta) const {
   }
   if (delta == 0) return {end_of(range, side)};
   if (part.size() > 1 || !loss.is(LossType::rate) || !plain_counts())
-    return of_rows(observed_.rows(part), range, side, delta);
+    return of_rows(losses_.rows(part), range, side, delta);
   const auto rows = static_cast<double>(mean.rows);
-  return of_counts(observed_.values().sums[part[0].index] / mean.weight * rows, rows, side, delta);
+  return of_counts(losses_.values().sums[part[0].index] / mean.weight * rows, rows, side, delta);
 }
 
 /// Cutting values off on the far side moves their mean the safe way, so one end is enough.
@@ -258,7 +258,7 @@ Bound LineBounds::of_tail(const Term& tail, int side, double delta) const {
   if (delta == 0) return {end_of(range, side)};
   const double share = plan_.auxiliaries[auxiliary].share;
   const double threshold = std::clamp(thresholds_.at(auxiliary), range.lower, range.upper);
-  const RowValues rows = observed_.rows({tail});
+  const RowValues rows = losses_.rows({tail});
   const auto stretched = [&](double value) {
     return threshold + std::max(value - threshold, 0.0) / share;
   };

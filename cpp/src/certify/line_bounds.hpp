@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "certify/observed.hpp"
+#include "certify/row_losses.hpp"
 #include "dualfit/certificate.hpp"
 #include "stats/groups.hpp"
 
@@ -21,9 +21,9 @@ struct Bound {
 class LineBounds {
  public:
   /// `ranges` has one for each loss of the plan.
-  LineBounds(const Plan& plan, const Observed& observed, const std::vector<Interval>& ranges,
+  LineBounds(const Plan& plan, const RowLosses& losses, const std::vector<Interval>& ranges,
              const CertifyOptions& options)
-      : plan_(plan), observed_(observed), ranges_(ranges), options_(options) {}
+      : plan_(plan), losses_(losses), ranges_(ranges), options_(options) {}
 
   /// A bound from above (`side` 1) or below (-1) that is wrong with probability at most `delta`.
   /// A delta of 0 gives the end of the line's range. `thresholds`, one for each CVaR, must not
@@ -47,12 +47,12 @@ class LineBounds {
   Bound of_tail(const Term& tail, int side, double delta) const;
   Bound of_rows(const RowValues& rows, Interval range, int side, double delta) const;
 
-  bool unbounded_weights() const { return observed_.weighted() && !options_.max_weight; }
-  bool plain_counts() const { return !observed_.weighted() && !options_.max_weight; }
+  bool unbounded_weights() const { return losses_.weighted() && !options_.max_weight; }
+  bool plain_counts() const { return !losses_.weighted() && !options_.max_weight; }
   Interval usable(Interval range, int side) const;
 
   const Plan& plan_;
-  const Observed& observed_;
+  const RowLosses& losses_;
   const std::vector<Interval>& ranges_;
   const CertifyOptions& options_;
   // Of the line in hand:

@@ -18,18 +18,6 @@ constexpr std::size_t kBlocksPerTask = 16;
 /// The chance, on each of two sides, that fresh rows look like training rows.
 constexpr double kFalseAlarm = 1e-4;
 
-/// hash_at(position) for a few rows, each from the process that holds it.
-template <class Hash>
-std::vector<std::uint32_t> pool_probes(const Sample& sample, const Hash& hash_at) {
-  const Shuffle shuffle(sample.all().labeled(), kKey);
-  std::vector<double> hashes(std::min(sample.all().labeled(), kProbes), 0.0);
-  for (std::size_t i = 0; i < hashes.size(); ++i) {
-    if (const auto position = sample.all().position_of(shuffle(i))) hashes[i] = hash_at(*position);
-  }
-  sample.peers().sum(hashes);
-  return {hashes.begin(), hashes.end()};
-}
-
 /// Rounding to float hides the last bits, in which processors may differ. Zero hashes to zero.
 std::uint32_t scramble(double number, std::uint32_t key) {
   const float rounded = static_cast<float>(number) + 0.0F;
@@ -38,56 +26,55 @@ std::uint32_t scramble(double number, std::uint32_t key) {
   return (bits ^ (bits >> 16)) * key;
 }
 
+/// Hashes rows' encoded features and targets, so the order and types of columns play no part.
+auto hasher_of(const Design& design) {
+  const Layout& layout = design.encoding().layout;
+  std::vector<std::uint32_t> keys(layout.width);
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    keys[i] = static_cast<std::uint32_t>(mix(kKey, i)) | 1;
+  return [&, keys](RowList rows, Reader<double>& reader, std::uint32_t* out) {
+    const simd::Rows<double> x = design.read(rows, nullptr, reader);
+    for (int r = 0; r < x.count; ++r) {
+      const double* dense = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
+      std::uint32_t sum = scramble(design.sample().target(rows[r]), 0x9e3779b1);
+      for (int f = 0; f <= layout.constant; ++f) sum += scramble(dense[f], keys[f]);
+      for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e)
+        sum += scramble(x.sparse.value[e], keys[x.sparse.index[e]]);
+      out[r] = sum;
+    }
+  };
+}
+
 }  // namespace
 
-RowHasher::RowHasher(const Layout& layout) : keys_(layout.width), dense_(layout.constant + 1) {
-  for (std::size_t i = 0; i < keys_.size(); ++i)
-    keys_[i] = static_cast<std::uint32_t>(mix(kKey, i)) | 1;
-}
-
-void RowHasher::hash(const simd::Rows<double>& x, const Sample& sample, RowList rows,
-                     std::uint32_t* out) const {
-  for (int r = 0; r < x.count; ++r) {
-    const double* dense = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
-    std::uint32_t sum = scramble(sample.target(rows[r]), 0x9e3779b1);
-    for (int f = 0; f < dense_; ++f) sum += scramble(dense[f], keys_[f]);
-    for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e)
-      sum += scramble(x.sparse.value[e], keys_[x.sparse.index[e]]);
-    out[r] = sum;
-  }
-}
-
 std::vector<std::uint32_t> take_probes(const Design& design) {
-  const RowHasher hasher(design.encoding().layout);
+  const auto hasher = hasher_of(design);
   Reader<double> reader;
-  return pool_probes(design.sample(), [&](std::size_t position) {
-    const RowList row{0, 1, &position};
+  const Places& all = design.sample().all();
+  const Shuffle shuffle(all.labeled(), kKey);
+  std::vector<double> hashes(std::min(all.labeled(), kProbes), 0.0);
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
     std::uint32_t hash = 0;
-    hasher.hash(design.read(row, nullptr, reader), design.sample(), row, &hash);
-    return hash;
-  });
-}
-
-Buffer<std::uint32_t> hash_rows(Team& team, const Design& design) {
-  const RowHasher hasher(design.encoding().layout);
-  Buffer<std::uint32_t> hashes(design.sample().labeled());
-  PerWorker<Reader<double>> readers(team);
-  each_block(team, divide_up(hashes.size(), kBlockRows), kBlocksPerTask,
-             [&](std::size_t b, int worker) {
-               const RowList rows = block_of(b, hashes.size());
-               hasher.hash(design.read(rows, nullptr, readers[worker]), design.sample(), rows,
-                           &hashes[rows.first]);
-             });
-  return hashes;
+    if (const auto position = all.position_of(shuffle(i)))
+      hasher({0, 1, &*position}, reader, &hash);
+    hashes[i] = hash;
+  }
+  design.sample().peers().sum(hashes);
+  return {hashes.begin(), hashes.end()};
 }
 
 // Discrete rows repeat by chance. If the new rows are fresh, a training row is found among them
 // about as often as one of their own is found a second time, so a few of their own are the control.
-void refuse_training_rows(Team& team, const TrainingFacts& training, const Sample& sample,
-                          const Buffer<std::uint32_t>& hashes) {
+void refuse_training_rows(Team& team, const TrainingFacts& training, const Design& design) {
   if (training.probes.empty()) return;
-  const std::vector<std::uint32_t> controls =
-      pool_probes(sample, [&hashes](std::size_t position) { return hashes[position]; });
+  const Sample& sample = design.sample();
+  const auto hasher = hasher_of(design);
+  Buffer<std::uint32_t> hashes(sample.labeled());
+  PerWorker<Reader<double>> readers(team);
+  each_block(team, divide_up(hashes.size(), kBlockRows), kBlocksPerTask, [&](auto b, int worker) {
+    hasher(block_of(b, hashes.size()), readers[worker], &hashes[b * kBlockRows]);
+  });
+  const std::vector<std::uint32_t> controls = take_probes(design);
   const char* remedy =
       " A model fits its own rows too well for them to certify it. Use rows that it never saw, or "
       "fit with confidence=, which holds some out.";

@@ -5,7 +5,7 @@
 
 #include "model/kernel.hpp"
 #include "model/network.hpp"
-#include "stats/ranges.hpp"
+#include "stats/loss_ranges.hpp"
 
 namespace dualfit::detail {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "data/training_facts.hpp"
 #include "dualfit/model.hpp"
 #include "model/features.hpp"
-#include "model/training.hpp"
 
 namespace dualfit::detail {
 

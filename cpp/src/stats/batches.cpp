@@ -22,14 +22,14 @@ double PowerSums::squares_about(double centre) const {
   return std::max(second - centre * (2 * first - centre * total), 0.0);
 }
 
-void Heap::add(const Heap& other) {
+void Bin::add(const Bin& other) {
   rows += other.rows;
   by_weight = by_weight + other.by_weight, by_square = by_square + other.by_square;
   by_cube = by_cube + other.by_cube;
   span = {std::min(span.lower, other.span.lower), std::max(span.upper, other.span.upper)};
 }
 
-Heap Heap::mapped(double offset, double factor) const {
+Bin Bin::mapped(double offset, double factor) const {
   const auto map = [&](const PowerSums& sums) {
     const double first = offset * sums.total + factor * sums.first;
     return PowerSums{sums.total, first,
@@ -41,16 +41,16 @@ Heap Heap::mapped(double offset, double factor) const {
 
 Batches Batches::excess_over(double share) const {
   Batches excess{{0, (1 - share) * (range.upper - range.lower)}, {}};
-  for (const std::vector<Heap>& batch : heaps) {
-    std::vector<Heap> bins(kBins);
-    for (const Heap& heap : batch) {
-      const bool above = (heap.span.lower + heap.span.upper) / 2 > share;
-      const Heap moved =
-          above ? heap.mapped(-share / (1 - share), 1 / (1 - share)) : heap.mapped(0, 0);
+  for (const std::vector<Bin>& batch : histograms) {
+    std::vector<Bin> bins(kBins);
+    for (const Bin& bin : batch) {
+      const bool above = (bin.span.lower + bin.span.upper) / 2 > share;
+      const Bin moved =
+          above ? bin.mapped(-share / (1 - share), 1 / (1 - share)) : bin.mapped(0, 0);
       bins[bin_of(moved.span.lower, kBins)].add(moved);
     }
-    std::copy_if(bins.begin(), bins.end(), std::back_inserter(excess.heaps.emplace_back()),
-                 [](const Heap& heap) { return heap.rows > 0; });
+    std::copy_if(bins.begin(), bins.end(), std::back_inserter(excess.histograms.emplace_back()),
+                 [](const Bin& bin) { return bin.rows > 0; });
   }
   return excess;
 }
@@ -59,29 +59,29 @@ Batches deal(const RowValues& rows, Interval range, std::optional<double> max_we
              std::uint64_t seed, int bins) {
   const double length = range.upper - range.lower;
   const std::uint64_t key = mix(seed, 0);
-  // A heap is its count and then its power sums. Without weights those are one, and hold the count.
+  // A bin is its count and then its power sums. Without weights those are one, and hold the count.
   const int stride = max_weight ? 10 : 3;
   const auto add_row = [&](double value, double weight, std::size_t position, double* sums) {
     const double x = length > 0 ? std::clamp((value - range.lower) / length, 0.0, 1.0) : 0;
     const std::size_t batch = mix(key, rows.sample.all().place_of(position)) % kBatches;
-    double* heap = sums + stride * (batch * bins + bin_of(x, bins));
-    const auto add = [&](double c) { *heap++ += c, *heap++ += c * x, *heap++ += c * x * x; };
+    double* next = sums + stride * (batch * bins + bin_of(x, bins));
+    const auto add = [&](double c) { *next++ += c, *next++ += c * x, *next++ += c * x * x; };
     if (!max_weight) return add(1);
     const double v = weight / *max_weight;
-    *heap++ += 1, add(v), add(v * v), add(v * v * v);
+    *next++ += 1, add(v), add(v * v), add(v * v * v);
   };
   const std::vector<double> sums = rows.sum(stride * kBatches * bins, add_row);
 
-  Batches batches{range, std::vector<std::vector<Heap>>(kBatches)};
-  const double* heap = sums.data();
+  Batches batches{range, std::vector<std::vector<Bin>>(kBatches)};
+  const double* next = sums.data();
   const auto by_power = [&](int power) {
-    const double* own = max_weight ? heap + 3 * power - 2 : heap;
+    const double* own = max_weight ? next + 3 * power - 2 : next;
     return PowerSums{own[0], own[1], own[2]};
   };
-  for (std::vector<Heap>& batch : batches.heaps) {
-    for (int bin = 0; bin < bins; ++bin, heap += stride) {
+  for (std::vector<Bin>& batch : batches.histograms) {
+    for (int bin = 0; bin < bins; ++bin, next += stride) {
       const Interval span{static_cast<double>(bin) / bins, (bin + 1.0) / bins};
-      if (heap[0] > 0) batch.push_back({heap[0], by_power(1), by_power(2), by_power(3), span});
+      if (next[0] > 0) batch.push_back({next[0], by_power(1), by_power(2), by_power(3), span});
     }
   }
   return batches;

@@ -20,27 +20,27 @@ struct PowerSums {
 };
 
 /// Some rows, with values x and weights v in [0, 1].
-struct Heap {
+struct Bin {
   double rows = 0;
   PowerSums by_weight, by_square, by_cube;  ///< with c = v, v^2 and v^3
   Interval span{kInfinity, -kInfinity};     ///< that holds every x
 
-  static Heap of_row(double x, double v) {
+  static Bin of_row(double x, double v) {
     const auto with = [x](double c) { return PowerSums{c, c * x, c * x * x}; };
     return {1, with(v), with(v * v), with(v * v * v), {x, x}};
   }
-  void add(const Heap& other);
+  void add(const Bin& other);
   /// With offset + factor * x in place of x.
-  Heap mapped(double offset, double factor) const;
+  Bin mapped(double offset, double factor) const;
 };
 
-/// Each batch is a histogram of heaps, with 0 and 1 standing for the ends of `range`.
+/// Each batch is a histogram, with 0 and 1 standing for the ends of `range`.
 struct Batches {
   /// More bins than this hardly tighten a bound.
   static constexpr int kBins = 16;
 
   Interval range;
-  std::vector<std::vector<Heap>> heaps;
+  std::vector<std::vector<Bin>> histograms;
 
   /// Those of (value - threshold)+, in kBins bins. The threshold is `share` of the way along the
   /// range, and must be an edge between bins.

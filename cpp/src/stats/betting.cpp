@@ -10,21 +10,21 @@
 namespace dualfit::detail {
 namespace {
 
-/// The share of its wealth that the gambler may lose on one row.
+/// The share of its wealth that the bettor may lose on one row.
 constexpr double kMaxStake = 0.75;
 
-/// A gambler bets, turn by turn, that the mean of values in [0, 1] is below u: each row multiplies
+/// A bettor bets, turn by turn, that the mean of values in [0, 1] is below u: each row multiplies
 /// its wealth by 1 + bet * v * (u - x). At the true mean the wealth is a martingale, so by Ville's
 /// inequality it ever reaches 1 / delta with probability at most delta.
-class Gambler {
+class Bettor {
  public:
-  Gambler(double rows, double delta) : target_(-std::log(delta)), budget_(2 * target_ / rows) {}
+  Bettor(double rows, double delta) : target_(-std::log(delta)), budget_(2 * target_ / rows) {}
 
   /// The variance is that of earlier turns only: a bet must not see its own outcome.
-  void take_turn(const Heap& heap) {
+  void take_turn(const Bin& bin) {
     bets_.push_back(std::sqrt(budget_ * (rows_ + 1) / squares_));
-    rows_ += heap.rows, weight_ += heap.by_weight.total, total_ += heap.by_weight.first;
-    squares_ += heap.by_square.squares_about((0.5 + total_) / (1 + weight_));
+    rows_ += bin.rows, weight_ += bin.by_weight.total, total_ += bin.by_weight.first;
+    squares_ += bin.by_square.squares_about((0.5 + total_) / (1 + weight_));
   }
 
   double bet(std::size_t turn, double u) const {
@@ -64,9 +64,9 @@ double bet_by_row(const BoundedSample& sample, int side, double delta) {
   const auto weight = [&](std::size_t row) {
     return sample.weights ? sample.weights[row] / sample.max_weight : 1;
   };
-  Gambler gambler(static_cast<double>(sample.size), delta);
+  Bettor bettor(static_cast<double>(sample.size), delta);
   for (std::size_t row = 0; row < sample.size; ++row)
-    gambler.take_turn(Heap::of_row(value(row), weight(row)));
+    bettor.take_turn(Bin::of_row(value(row), weight(row)));
 
   // Wealth is a running product, moved into a logarithm only before it could overflow or underflow:
   // a logarithm for every row would cost several times the rest of the pass.
@@ -75,7 +75,7 @@ double bet_by_row(const BoundedSample& sample, int side, double delta) {
     for (std::size_t row = 0; row < sample.size;) {
       double wealth = 1, peak = 0;
       for (; row < sample.size && wealth > 1e-200 && wealth < 1e200; ++row) {
-        wealth *= 1 + gambler.bet(row, u) * weight(row) * (u - value(row));
+        wealth *= 1 + bettor.bet(row, u) * weight(row) * (u - value(row));
         peak = std::max(peak, wealth);
       }
       log_peak = std::max(log_peak, log_banked + std::log(peak));
@@ -83,7 +83,7 @@ double bet_by_row(const BoundedSample& sample, int side, double delta) {
     }
     return log_peak;
   };
-  return in_range(gambler.first_refuted(log_peak_wealth), {sample.low, sample.high}, side);
+  return in_range(bettor.first_refuted(log_peak_wealth), {sample.low, sample.high}, side);
 }
 
 /// c(z) = (z - ln(1 + z)) / z^2, which is convex, and falls as z rises.
@@ -91,12 +91,12 @@ double bend(double z) {
   return std::abs(z) < 1e-4 ? 0.5 - z / 3 + z * z / 4 : (z - std::log1p(z)) / (z * z);
 }
 
-/// A floor under the sum of ln(1 + v z) over a heap, for z = bet * (u - x), which is at least z0.
+/// A floor under the sum of ln(1 + v z) over a bin, for z = bet * (u - x), which is at least z0.
 /// Each term is v z - c(v z) v^2 z^2, and c(v z) <= c(v z0) <= (1 - v) c(0) + v c(z0).
-double least_log_gain(const Heap& heap, double bet, double u) {
-  const double loss = heap.by_square.squares_about(u) / 2 +
-                      (bend(bet * (u - heap.span.upper)) - 0.5) * heap.by_cube.squares_about(u);
-  return bet * (u * heap.by_weight.total - heap.by_weight.first) - bet * bet * loss;
+double least_log_gain(const Bin& bin, double bet, double u) {
+  const double loss = bin.by_square.squares_about(u) / 2 +
+                      (bend(bet * (u - bin.span.upper)) - 0.5) * bin.by_cube.squares_about(u);
+  return bet * (u * bin.by_weight.total - bin.by_weight.first) - bet * bet * loss;
 }
 
 }  // namespace
@@ -110,28 +110,28 @@ double betting_lower(const BoundedSample& sample, double delta) {
 }
 
 double betting_bound(const Batches& batches, int side, double delta) {
-  std::vector<std::vector<Heap>> turns = batches.heaps;
-  std::vector<Heap> wholes(turns.size());
+  std::vector<std::vector<Bin>> turns = batches.histograms;
+  std::vector<Bin> wholes(turns.size());
   double rows = 0;
   for (std::size_t turn = 0; turn < turns.size(); ++turn) {
-    for (Heap& heap : turns[turn]) {
-      if (side < 0) heap = heap.mapped(1, -1);
-      wholes[turn].add(heap), rows += heap.rows;
+    for (Bin& bin : turns[turn]) {
+      if (side < 0) bin = bin.mapped(1, -1);
+      wholes[turn].add(bin), rows += bin.rows;
     }
   }
-  Gambler gambler(rows, delta);
-  for (const Heap& whole : wholes) gambler.take_turn(whole);
+  Bettor bettor(rows, delta);
+  for (const Bin& whole : wholes) bettor.take_turn(whole);
 
   const auto log_peak_wealth = [&](double u) {
     double log_peak = -HUGE_VAL, log_wealth = 0;
     for (std::size_t turn = 0; turn < turns.size(); ++turn) {
-      const double bet = gambler.bet(turn, u);
-      for (const Heap& heap : turns[turn]) log_wealth += least_log_gain(heap, bet, u);
+      const double bet = bettor.bet(turn, u);
+      for (const Bin& bin : turns[turn]) log_wealth += least_log_gain(bin, bet, u);
       log_peak = std::max(log_peak, log_wealth);
     }
     return log_peak;
   };
-  return in_range(gambler.first_refuted(log_peak_wealth), batches.range, side);
+  return in_range(bettor.first_refuted(log_peak_wealth), batches.range, side);
 }
 
 }  // namespace dualfit::detail

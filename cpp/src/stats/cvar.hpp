@@ -3,7 +3,7 @@
 #pragma once
 
 #include "stats/batches.hpp"
-#include "stats/sample.hpp"
+#include "stats/bounded_sample.hpp"
 
 namespace dualfit::detail {
 

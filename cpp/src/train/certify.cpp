@@ -1,10 +1,14 @@
 #include "train/certify.hpp"
 
+#include <cmath>
+
 #include "base/text.hpp"
+#include "certify/certifier.hpp"
 #include "certify/declared.hpp"
-#include "certify/evidence.hpp"
 #include "certify/overlap.hpp"
+#include "certify/reach.hpp"
 #include "model/record.hpp"
+#include "train/verdict.hpp"
 
 namespace dualfit {
 
@@ -29,13 +33,60 @@ std::vector<TrainingLine> trained_lines(const Model& model,
   return lines;
 }
 
+/// The largest of size(head) over the differences between a classifier's scores.
+template <class Size>
+double largest_logit(const Predictor& model, const Size& size) {
+  if (model.outputs() == 1) return size(model.heads);
+  const std::size_t width = model.features->layout().width;
+  std::vector<double> head(width);
+  double largest = 0;
+  for (std::size_t a = 0; a < model.heads.size(); a += width) {
+    for (std::size_t b = 0; b < a; b += width) {
+      for (std::size_t i = 0; i < width; ++i) head[i] = model.heads[a + i] - model.heads[b + i];
+      largest = std::max(largest, size(head));
+    }
+  }
+  return largest;
+}
+
 }  // namespace
+
+ScoreSource detail::scores_of(const Predictor& model, const Design& design,
+                              const std::vector<View>& views, const CertifyOptions& options) {
+  const auto read = [&, workspace = FeatureWorkspace()](RowList rows, double* scores) mutable {
+    const int width = model.features->layout().width, run = rows.count * model.outputs();
+    for (int v = 0; v <= count_of(views); ++v, scores += run) {
+      model.features->score(design, rows, v > 0 ? &views[v - 1] : nullptr, workspace,
+                            {model.heads.data(), width, model.outputs(), scores});
+      for (int i = 0; i < run; ++i) {
+        if (!std::isfinite(scores[i])) refuse_overflow(design.sample().row(rows[i % rows.count]));
+        if (const auto& to = options.y_range)
+          scores[i] = std::clamp(scores[i], to->first, to->second);
+      }
+    }
+  };
+  const auto range = [&]() -> Interval {
+    if (model.outputs() == 1) return score_range(model, model.heads, options);
+    const double size = largest_logit(model, [&](const std::vector<double>& head) {
+      const Interval own = score_range(model, head, options);
+      return std::max(-own.lower, own.upper);
+    });
+    return {-size, size};
+  };
+  const auto shift = [&](int view, int other_view) {
+    return largest_logit(model, [&](const std::vector<double>& head) {
+      return largest_shift(model, head, views[view - 1], views[other_view - 1], options);
+    });
+  };
+  return {design.sample(), model.task, model.outputs(), read, range, shift};
+}
 
 Model detail::model_of(const Setup& setup, const Outcome& outcome) {
   const Model bare = setup.model(outcome.model);
   auto predictor = std::make_shared<Predictor>(ModelAccess::predictor(bare));
-  predictor->training = training_facts(*setup.design, setup.planned->plan,
-                                       outcome.iterate.point.data() + outcome.model.theta.size());
+  predictor->training = {setup.sample.all().labeled(), take_probes(*setup.design),
+                         training_lines(setup.planned->plan,
+                                        outcome.iterate.point.data() + outcome.model.theta.size())};
   return ModelAccess::make(std::move(predictor), ModelAccess::record(bare));
 }
 
@@ -43,8 +94,8 @@ Certificate detail::certify(const Model& model, const Dataset& data,
                             const std::vector<Constraint>& constraints,
                             const CertifyOptions& options, const Resources& resources,
                             Origin origin) {
-  Predictor predictor = ModelAccess::predictor(model);
-  predictor.training.lines = trained_lines(model, constraints);
+  const Predictor& predictor = ModelAccess::predictor(model);
+  const std::vector<TrainingLine> trained = trained_lines(model, constraints);
   if (constraints.empty()) fail("There are no constraints, so there is nothing to certify.");
   if (!model.has_result())
     fail("This model was taken in the middle of a solve. Certify the one that the solve returns.");
@@ -57,11 +108,32 @@ Certificate detail::certify(const Model& model, const Dataset& data,
                         Purpose::evaluation);
   Certificate out;
   Team::open(resources, predictor.work(design), [&](Team& team) {
-    Evidence evidence(team, predictor, design, planned.plan, planned.partition, planned.views,
-                      options);
-    if (origin == Origin::unknown)
-      refuse_training_rows(team, predictor.training, sample, evidence.observed().hashes());
-    out = evidence.certificate();
+    const ScoreSource scores = scores_of(predictor, design, planned.views, options);
+    Certifier certifier(team, scores, planned.plan, planned.partition, trained, options);
+    if (origin == Origin::unknown) refuse_training_rows(team, predictor.training, design);
+    out = certifier.certificate();
+  });
+  for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
+  return out;
+}
+
+Evaluation Model::evaluate(const Dataset& data, const Resources& resources) const {
+  return evaluate(data, specification().objective, specification().constraints, resources);
+}
+
+Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& objective,
+                           const std::vector<Constraint>& constraints,
+                           const Resources& resources) const {
+  const Sample sample(data, task(), resources.threads);
+  const Design design(*predictor_->encoding, sample);
+  const Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
+                        Purpose::evaluation);
+  const CertifyOptions undeclared;
+  const ScoreSource scores = scores_of(*predictor_, design, planned.views, undeclared);
+  Evaluation out;
+  Team::open(resources, predictor_->work(design), [&](Team& team) {
+    const RowLosses losses(team, scores, planned.plan, planned.partition, RowLosses::Keep::tails);
+    out = evaluation(planned.plan, losses.values());
   });
   for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
   return out;

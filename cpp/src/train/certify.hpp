@@ -1,9 +1,14 @@
 // Certificates for a whole model, on a user's rows.
 #pragma once
 
+#include "certify/score_source.hpp"
 #include "train/fit.hpp"
 
 namespace dualfit::detail {
+
+/// A model's scores for a design's rows. Every argument must outlive it.
+ScoreSource scores_of(const Predictor& model, const Design& design, const std::vector<View>& views,
+                      const CertifyOptions& options);
 
 /// The outcome's model, with what later certificates need to know of its training.
 Model model_of(const Setup& setup, const Outcome& outcome);

@@ -6,8 +6,8 @@
 #include "base/random.hpp"
 #include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "certify/certifier.hpp"
 #include "certify/declared.hpp"
-#include "certify/evidence.hpp"
 #include "model/record.hpp"
 #include "stats/normal.hpp"
 #include "train/certify.hpp"
@@ -89,21 +89,23 @@ std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outc
   const auto labeled = static_cast<double>(setup.sample.all().labeled());
   const auto held = static_cast<double>(split.count());
   Team::open(resources, setup.work(), [&](Team& team) {
-    Evidence evidence(team, ModelAccess::predictor(model), *setup.design, planned.plan,
-                      planned.partition, planned.views, split.options());
+    const Predictor& predictor = ModelAccess::predictor(model);
+    const ScoreSource scores = scores_of(predictor, *setup.design, planned.views, split.options());
+    Certifier certifier(team, scores, planned.plan, planned.partition, predictor.training.lines,
+                        split.options());
     for (std::size_t e = 0; e < entries.size(); ++e) {
       const Entry& entry = entries[e];
       if (entry.line.relation == Relation::equal) continue;
       const int side = facing_side(entry);
-      const Line line = evidence.estimate(entry);
-      const Bound bound = evidence.bound(entry, side, delta);
+      const Line line = certifier.estimate(entry);
+      const Bound bound = certifier.bound(entry, side, delta);
       const double factor = held / (needs_labels(planned.plan, entry)
                                         ? labeled
                                         : static_cast<double>(setup.sample.all().size()));
       if (!std::isfinite(bound.value - line.value)) continue;
       needs[e] = {scaled_width(bound, line.value, factor) + optimism[e], line.slack};
       noise[e] = std::sqrt(bound.variance * (1 + 1 / factor));
-      room[e] = std::max(side * (line.limit - evidence.bound(entry, -side, 0).value), 0.0);
+      room[e] = std::max(side * (line.limit - certifier.bound(entry, -side, 0).value), 0.0);
     }
   });
   const auto quantile = [](std::size_t lines) {

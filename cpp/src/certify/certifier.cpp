@@ -1,11 +1,10 @@
-#include "certify/evidence.hpp"
+#include "certify/certifier.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
 #include "certify/declared.hpp"
-#include "certify/overlap.hpp"
 #include "stats/normal.hpp"
 
 namespace dualfit::detail {
@@ -68,23 +67,23 @@ double scaled_width(const Bound& bound, double estimate, double factor) {
   return (std::abs(bound.value - estimate) - fast) / std::sqrt(factor) + fast / factor;
 }
 
-Evidence::Evidence(Team& team, const Predictor& model, const Design& design, const Plan& plan,
-                   const Partition& partition, const std::vector<View>& views,
-                   const CertifyOptions& options)
-    : model_(model),
+Certifier::Certifier(Team& team, const ScoreSource& source, const Plan& plan,
+                     const Partition& partition, const std::vector<TrainingLine>& trained,
+                     const CertifyOptions& options)
+    : task_(source.task),
+      trained_lines_(trained),
       plan_(plan),
       options_(options),
-      rows_(design.sample().all().labeled()),
-      observed_(team, model, design, plan, partition, views, options.y_range),
-      bounds_(plan, observed_, ranges_, options) {
-  for (const TrainingLine& line : model.training.lines)
-    trained_[{line.constraint, line.name}] = &line;
-  for (const Loss& loss : plan.losses) ranges_.push_back(loss_range(model, loss, views, options));
+      rows_(source.sample.all().labeled()),
+      losses_(team, source, plan, partition, RowLosses::Keep::all),
+      bounds_(plan, losses_, ranges_, options) {
+  for (const TrainingLine& line : trained) trained_[{line.constraint, line.name}] = &line;
+  for (const Loss& loss : plan.losses) ranges_.push_back(loss_range(source, loss, options));
   check_ranges();
 }
 
 /// Bounds clip to the range, to absorb rounding. That must not hide a range that is wrong.
-void Evidence::check_ranges() const {
+void Certifier::check_ranges() const {
   for (int m = 0; m < count_of(plan_.means); ++m) {
     const Loss& loss = plan_.losses[plan_.means[m].loss];
     if (loss.is(LossType::rate)) continue;
@@ -99,30 +98,30 @@ void Evidence::check_ranges() const {
            loss.custom ? "Correct the loss or its range."
                        : "Look for values far larger than any in training.");
     };
-    const RowValues rows = observed_.rows({{m, 1}});
+    const RowValues rows = losses_.rows({{m, 1}});
     each_range(rows.team, rows.sample.size(),
                [&](std::size_t first, std::size_t end) { rows.each(first, end, check); });
   }
 }
 
-const TrainingLine* Evidence::trained(const Entry& entry) const {
+const TrainingLine* Certifier::trained(const Entry& entry) const {
   const auto place = trained_.find({entry.line.constraint, entry.line.name});
   return place == trained_.end() ? nullptr : place->second;
 }
 
-const TrainingLine* Evidence::any_trained(const Entry& entry) const {
+const TrainingLine* Certifier::any_trained(const Entry& entry) const {
   const auto place = trained_.lower_bound({entry.line.constraint, ""});
   return place == trained_.end() || place->first.first != entry.line.constraint ? nullptr
                                                                                 : place->second;
 }
 
-Bound Evidence::bound(const Entry& entry, int side, double delta) {
+Bound Certifier::bound(const Entry& entry, int side, double delta) {
   // Any threshold that was fixed beforehand is valid, so a new group borrows another's.
   const TrainingLine* line = trained(entry) ? trained(entry) : any_trained(entry);
   return bounds_.bound(entry, line ? line->thresholds : std::vector<double>{}, side, delta);
 }
 
-std::vector<std::string> Evidence::missing_groups(const Entry& entry) const {
+std::vector<std::string> Certifier::missing_groups(const Entry& entry) const {
   std::set<std::string> missing;
   if (const TrainingLine* line = trained(entry))
     missing.insert(line->groups.begin(), line->groups.end());
@@ -131,20 +130,20 @@ std::vector<std::string> Evidence::missing_groups(const Entry& entry) const {
   return {missing.begin(), missing.end()};
 }
 
-std::string Evidence::range_remedy(const Entry& entry) const {
+std::string Certifier::range_remedy(const Entry& entry) const {
   std::set<std::string> steps;
   for (int loss : losses_of(plan_, entry)) {
     if (!std::isfinite(ranges_[loss].upper - ranges_[loss].lower))
-      steps.insert(range_advice(model_, plan_.losses[loss]));
+      steps.insert(range_advice(task_, plan_.losses[loss]));
   }
-  if (observed_.weighted() && !options_.max_weight) steps.insert("declare max_weight");
+  if (losses_.weighted() && !options_.max_weight) steps.insert("declare max_weight");
   return join({steps.begin(), steps.end()}, ", and ");
 }
 
 /// Explains a line that is neither certified nor violated. `nearer` is the bound that would decide
 /// it first, and `distance` how far from the estimate it may lie to do so.
-void Evidence::settle(const Entry& entry, const Bound& facing, const Bound& nearer, double distance,
-                      CertificateLine& line) const {
+void Certifier::advise(const Entry& entry, const Bound& facing, const Bound& nearer,
+                       double distance, CertificateLine& line) const {
   if (!facing.exact) {
     line.advice = concat("The bound is only approximate, since one rare row could outweigh all of ",
                          "these. To certify it, ", range_remedy(entry), ".");
@@ -166,7 +165,7 @@ void Evidence::settle(const Entry& entry, const Bound& facing, const Bound& near
   }
 }
 
-void Evidence::judge_limit(const Entry& entry, double delta, CertificateLine& line) {
+void Certifier::judge_limit(const Entry& entry, double delta, CertificateLine& line) {
   const int side = facing_side(entry);
   const std::vector<std::string> missing = missing_groups(entry);
   const Bound facing = missing.empty() ? bound(entry, side, delta) : Bound{kNaN};
@@ -181,7 +180,7 @@ void Evidence::judge_limit(const Entry& entry, double delta, CertificateLine& li
   if (behind.exact && side * (behind.value - line.limit) > 0) {
     line.verdict = Verdict::violated;
   } else if (missing.empty()) {
-    settle(entry, facing, slack > 0 ? facing : behind, std::abs(slack), line);
+    advise(entry, facing, slack > 0 ? facing : behind, std::abs(slack), line);
   } else {
     line.advice =
         concat("No rows here count for ", missing[0],
@@ -191,7 +190,7 @@ void Evidence::judge_limit(const Entry& entry, double delta, CertificateLine& li
 }
 
 /// No sample can show that a mean is exactly its limit, so a tolerance takes the limit's place.
-void Evidence::judge_equality(const Entry& entry, double delta, CertificateLine& line) {
+void Certifier::judge_equality(const Entry& entry, double delta, CertificateLine& line) {
   const Bound above = bound(entry, 1, delta), below = bound(entry, -1, delta);
   Bound farther = above.value - line.limit > line.limit - below.value ? above : below;
   farther.exact = above.exact && below.exact;
@@ -208,13 +207,13 @@ void Evidence::judge_equality(const Entry& entry, double delta, CertificateLine&
   if (behind.exact && side * (behind.value - line.limit) > tol) {
     line.verdict = Verdict::violated;
   } else if (options_.equality_tol) {
-    settle(entry, farther, slack > 0 ? farther : behind, std::abs(slack), line);
+    advise(entry, farther, slack > 0 ? farther : behind, std::abs(slack), line);
   } else {
     line.advice = "No number of rows can certify an exact equality. Declare equality_tol.";
   }
 }
 
-CertificateLine Evidence::judge(const Entry& entry, double delta) {
+CertificateLine Certifier::judge(const Entry& entry, double delta) {
   CertificateLine line = blank_line(estimate(entry));
   if (entry.kind == Entry::Kind::empty) {
     line.advice = "No rows here count for it. Add some.";
@@ -226,7 +225,7 @@ CertificateLine Evidence::judge(const Entry& entry, double delta) {
   return line;
 }
 
-Certificate Evidence::certificate() {
+Certificate Certifier::certificate() {
   // An absent group keeps its line and its share of the risk, so that neither depends on luck.
   std::vector<Entry> entries;
   std::map<std::pair<std::size_t, std::string>, const Entry*> unplaced;
@@ -236,7 +235,7 @@ Certificate Evidence::certificate() {
     if (entry.kind != Entry::Kind::empty || !any_trained(entry))
       unplaced[{entry.line.constraint, entry.line.name}] = &entry;
   }
-  for (const TrainingLine& line : model_.training.lines) {
+  for (const TrainingLine& line : trained_lines_) {
     if (const auto node = unplaced.extract({line.constraint, line.name})) {
       entries.push_back(*node.mapped());
     } else if (const auto like = of_constraint.find(line.constraint); like != of_constraint.end()) {
@@ -270,16 +269,15 @@ Certificate Evidence::certificate() {
   return out;
 }
 
-TrainingFacts training_facts(const Design& design, const Plan& plan, const double* auxiliaries) {
-  TrainingFacts facts{design.sample().all().labeled(), take_probes(design), {}};
+std::vector<TrainingLine> training_lines(const Plan& plan, const double* auxiliaries) {
+  std::vector<TrainingLine> lines;
   for (const Entry& entry : plan.entries) {
     const std::set<std::string> groups(entry.compared.begin(), entry.compared.end());
-    facts.lines.push_back(
-        {entry.line.name, entry.line.constraint, {groups.begin(), groups.end()}, {}});
+    lines.push_back({entry.line.name, entry.line.constraint, {groups.begin(), groups.end()}, {}});
     for (int auxiliary : tail_auxiliaries(entry))
-      facts.lines.back().thresholds.push_back(auxiliaries[auxiliary]);
+      lines.back().thresholds.push_back(auxiliaries[auxiliary]);
   }
-  return facts;
+  return lines;
 }
 
 }  // namespace dualfit::detail

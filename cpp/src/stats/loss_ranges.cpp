@@ -1,4 +1,4 @@
-#include "stats/ranges.hpp"
+#include "stats/loss_ranges.hpp"
 
 #include <algorithm>
 #include <cmath>

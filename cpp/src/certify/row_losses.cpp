@@ -1,13 +1,11 @@
-#include "certify/observed.hpp"
+#include "certify/row_losses.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/ranges.hpp"
-#include "certify/overlap.hpp"
 #include "data/selection.hpp"
 #include "evaluate/block_losses.hpp"
-#include "model/feature_rows.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -15,7 +13,7 @@ namespace {
 constexpr std::size_t kBlocksPerTask = 16;
 
 struct Workspace {
-  FeatureWorkspace features;
+  decltype(ScoreSource::read) read;
   Buffer<double> scores;
   std::optional<BlockLosses> block;
 };
@@ -36,55 +34,33 @@ bool weights_differ(Team& team, const Sample& sample) {
 
 }  // namespace
 
-Observed::Observed(Team& team, const Predictor& model, const Design& design, const Plan& plan,
-                   const Partition& partition, const std::vector<View>& views,
-                   const std::optional<std::pair<double, double>>& clip)
+RowLosses::RowLosses(Team& team, const ScoreSource& source, const Plan& plan,
+                     const Partition& partition, Keep keep)
     : team_(team),
-      sample_(design.sample()),
+      sample_(source.sample),
       plan_(plan),
       partition_(partition),
       losses_(plan.losses.size()),
       sums_(plan.means.size(), 0.0),
       auxiliaries_(plan.auxiliaries.size(), 0.0),
-      hashes_(sample_.size()),
-      weighted_(weights_differ(team, sample_)) {
+      weighted_(keep == Keep::all && weights_differ(team, sample_)) {
   std::vector<Loss> whole = plan.losses;
   for (std::size_t l = 0; l < whole.size(); ++l) {
+    if (keep == Keep::all || whole[l].auxiliary >= 0) losses_[l].resize(sample_.size());
     whole[l].auxiliary = -1;
-    losses_[l].resize(sample_.size());
   }
   const Membership membership(plan, partition.cells.rows.size());
-  const RowHasher hasher(design.encoding().layout);
-  const bool linear = std::holds_alternative<Linear>(model.architecture);
-
-  const auto score = [&](RowList rows, Workspace& workspace) {
-    const std::size_t run = static_cast<std::size_t>(rows.count) * model.outputs();
-    workspace.scores.resize((views.size() + 1) * run);
-    const simd::Rows<double> encoded = design.read(rows, nullptr, workspace.features.reader);
-    hasher.hash(encoded, sample_, rows, &hashes_[rows.first]);
-    for (std::size_t v = 0; v <= views.size(); ++v) {
-      const View* view = v > 0 ? &views[v - 1] : nullptr;
-      const Scoring scoring{model.heads.data(), model.features->layout().width, model.outputs(),
-                            &workspace.scores[v * run]};
-      scoring.apply(linear && !view
-                        ? encoded
-                        : model.features->compute(design, rows, view, workspace.features));
-    }
-    for (std::size_t i = 0; i < workspace.scores.size(); ++i) {
-      double& value = workspace.scores[i];
-      if (!std::isfinite(value)) refuse_overflow(sample_.row(rows.first + i % rows.count));
-      if (clip) value = std::clamp(value, clip->first, clip->second);
-    }
-  };
   const auto add_block = [&](RowList rows, Workspace& workspace, double* sums) {
-    score(rows, workspace);
+    if (!workspace.read) workspace.read = source.read;
+    workspace.scores.resize((plan.views.size() + 1) * rows.count * source.outputs);
+    workspace.read(rows, workspace.scores.data());
     BlockLosses& block = workspace.block ? *workspace.block
                                          : workspace.block.emplace(sample_, partition, membership);
-    block.start(rows, model.outputs(), {}, Order::value);
+    block.start(rows, source.outputs, {}, Order::value);
     for (int l = 0; l < count_of(whole); ++l) {
       if (!block.evaluate(l, whole[l], {workspace.scores.data()})) continue;
       const double* truth = block.loss.true_values();
-      std::copy_n(truth, rows.count, &losses_[l][rows.first]);
+      if (!losses_[l].empty()) std::copy_n(truth, rows.count, &losses_[l][rows.first]);
       block.add_up([&](int r) { return block.weight[r] * truth[r]; },
                    [sums](int mean, double sum) { sums[mean] += sum; });
     }
@@ -97,11 +73,10 @@ Observed::Observed(Team& team, const Predictor& model, const Design& design, con
                add_block(block_of(b, sample_.size()), workspaces[worker], sums);
              });
   sample_.peers().sum(sums_);
-  hashes_.resize(sample_.labeled());
   settle_tails();
 }
 
-void Observed::settle_tails() {
+void RowLosses::settle_tails() {
   for (std::size_t l = 0; l < auxiliaries_.size(); ++l) {
     const Auxiliary& auxiliary = plan_.auxiliaries[l];
     if (auxiliary.tail < 0 || std::isnan(sums_[auxiliary.tail])) continue;
@@ -121,7 +96,7 @@ void Observed::settle_tails() {
   }
 }
 
-RowValues Observed::rows(const std::vector<Term>& means) const {
+RowValues RowLosses::rows(const std::vector<Term>& means) const {
   RowValues found{team_, sample_, partition_.cell_of.data(), {}, {}};
   found.counts.resize(partition_.cells.rows.size());
   for (int cell : plan_.means[means[0].index].cells) found.counts[cell] = 1;

@@ -1,23 +1,22 @@
-// Each row's true losses under a frozen model, from one pass.
+// Each row's true losses under fixed scores, from one pass.
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "model/predictor.hpp"
+#include "certify/score_source.hpp"
 #include "plan/cells.hpp"
 #include "plan/plan.hpp"
 #include "stats/row_values.hpp"
 
 namespace dualfit::detail {
 
-/// The team, the plan, the partition and the design must outlive it.
-class Observed {
+/// Every argument must outlive it.
+class RowLosses {
  public:
-  /// With `clip`, scores are clipped to that range.
-  Observed(Team& team, const Predictor& model, const Design& design, const Plan& plan,
-           const Partition& partition, const std::vector<View>& views,
-           const std::optional<std::pair<double, double>>& clip);
+  /// Sums need no row's loss but those in a CVaR's tail. Bounds need them all.
+  enum class Keep { tails, all };
+  RowLosses(Team& team, const ScoreSource& source, const Plan& plan, const Partition& partition,
+            Keep keep);
 
   /// For Plan::line, with each CVaR's auxiliary at its quantile on these rows.
   Values values() const { return {sums_.data(), auxiliaries_.data()}; }
@@ -25,7 +24,6 @@ class Observed {
   RowValues rows(const std::vector<Term>& means) const;
   /// Whether the weights differ.
   bool weighted() const { return weighted_; }
-  const Buffer<std::uint32_t>& hashes() const { return hashes_; }
 
  private:
   void settle_tails();
@@ -36,7 +34,6 @@ class Observed {
   const Partition& partition_;
   std::vector<Buffer<double>> losses_;  // by loss and position; set only where a mean counts it
   std::vector<double> sums_, auxiliaries_;
-  Buffer<std::uint32_t> hashes_;
   bool weighted_;
 };
 

@@ -1,9 +1,10 @@
-// What a set of rows shows about each line of a frozen model.
+// What a set of rows shows about each line of a plan, whatever gave the scores.
 #pragma once
 
 #include <set>
 
 #include "certify/line_bounds.hpp"
+#include "data/training_facts.hpp"
 
 namespace dualfit::detail {
 
@@ -16,15 +17,14 @@ std::set<int> losses_of(const Plan& plan, const Entry& entry);
 double scaled_width(const Bound& bound, double estimate, double factor);
 
 /// Every argument must outlive it.
-class Evidence {
+class Certifier {
  public:
-  Evidence(Team& team, const Predictor& model, const Design& design, const Plan& plan,
-           const Partition& partition, const std::vector<View>& views,
-           const CertifyOptions& options);
-  Evidence(const Evidence&) = delete;
+  /// `trained` is what training knew of the lines, and may be empty.
+  Certifier(Team& team, const ScoreSource& source, const Plan& plan, const Partition& partition,
+            const std::vector<TrainingLine>& trained, const CertifyOptions& options);
+  Certifier(const Certifier&) = delete;
 
-  const Observed& observed() const { return observed_; }
-  Line estimate(const Entry& entry) const { return plan_.line(entry, observed_.values()); }
+  Line estimate(const Entry& entry) const { return plan_.line(entry, losses_.values()); }
   /// As LineBounds::bound, with the thresholds of training.
   Bound bound(const Entry& entry, int side, double delta);
 
@@ -39,22 +39,23 @@ class Evidence {
   CertificateLine judge(const Entry& entry, double delta);
   void judge_limit(const Entry& entry, double delta, CertificateLine& line);
   void judge_equality(const Entry& entry, double delta, CertificateLine& line);
-  void settle(const Entry& entry, const Bound& facing, const Bound& nearer, double distance,
+  void advise(const Entry& entry, const Bound& facing, const Bound& nearer, double distance,
               CertificateLine& line) const;
   std::string range_remedy(const Entry& entry) const;
   void check_ranges() const;
 
-  const Predictor& model_;
+  const Task& task_;
+  const std::vector<TrainingLine>& trained_lines_;
   const Plan& plan_;
   const CertifyOptions& options_;
   std::size_t rows_;
   std::map<std::pair<std::size_t, std::string>, const TrainingLine*> trained_;
   std::vector<Interval> ranges_;
-  Observed observed_;
+  RowLosses losses_;
   LineBounds bounds_;
 };
 
-/// What later certificates need of the rows and the `auxiliaries` that a model was trained to.
-TrainingFacts training_facts(const Design& design, const Plan& plan, const double* auxiliaries);
+/// What later certificates need of the lines, and of the `auxiliaries` that a model was trained to.
+std::vector<TrainingLine> training_lines(const Plan& plan, const double* auxiliaries);
 
 }  // namespace dualfit::detail

@@ -1,4 +1,4 @@
-#include "stats/sample.hpp"
+#include "stats/bounded_sample.hpp"
 
 #include "stats/arguments.hpp"
 
