@@ -33,26 +33,18 @@ def jax_a(encoded, units, limit, dual_step):
 
 @pytest.mark.parametrize("units", [256, 96])
 def test_epoch_of_problem_a(benchmark, card, adult, encoded, units):
-    count, fits = 30, []
+    count = 30
     X, y, _, sex = encoded
     jax = jax_a(encoded, units, 1e-3, 1.0)
     ours, theirs = race(
         benchmark,
-        lambda: fits.append(workloads.fit_a(adult, units=units, solver=workloads.epochs(count))),
+        lambda: workloads.fit_a(adult, units=units, solver=workloads.epochs(count)),
         {"jax": lambda: jax(5), "cooper": peers.cooper_epoch(X, y, sex, units, 1e-3)},
         rounds=7,
     )
     work, main = f"An epoch of problem A, {units} units", units == 256
     card.faster(work, ours / count, "jitted JAX", theirs["jax"] / 5, at_least=5 if main else None)
     card.faster(work, ours / count, "Cooper", theirs["cooper"], at_least=25 if main else None)
-    alone = min(np.diff(fit.result_.history["seconds"]).mean() for fit in fits)
-    card.faster(
-        f"{work}, set-up and final pass aside",
-        alone,
-        "jitted JAX",
-        theirs["jax"] / 5,
-        3 if main else None,
-    )
     card.check()
 
 

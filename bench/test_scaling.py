@@ -4,6 +4,7 @@ import ctypes
 import json
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -43,16 +44,16 @@ def test_two_threads(benchmark, card, adult, name):
         with cores(threads):
             return min(seconds(lambda: square @ square) for _ in range(3))
 
-    gain = product(1) / product(2)
+    gain = product(1) / product(2)  # shown, to tell a busy machine from a slow fit
     with cores(2):
         two, theirs = race(benchmark, partial(fit, n_jobs=2), {"one": partial(fit, n_jobs=1)}, 3)
     beside = f"one thread (numpy's product gains {gain:.2f})"
-    card.faster(f"Two threads on {name}", two, beside, theirs["one"], min(1.7, 0.9 * gain))
+    card.faster(f"Two threads on {name}", two, beside, theirs["one"], at_least=1.7)
     card.check()
 
 
 def measure_fit(kind, rows):
-    """In a fresh process: the seconds a pass takes, and the bytes that the fit adds at its peak."""
+    """In a fresh process: the whole fit's seconds over its steps, and the most bytes it adds."""
     problem = workloads.dense(rows, 50, dtype=np.float32)
     codes = problem.group.astype(np.float32)
 
@@ -75,8 +76,9 @@ def measure_fit(kind, rows):
     ctypes.CDLL(None).malloc_trim(0)  # or the fit reuses freed pages unseen
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of making the data
     before = memory("VmRSS")
-    ends = fit(rows).result_.history["seconds"]
-    return float(np.diff(ends).min() if len(ends) > 1 else ends[0]), memory("VmHWM") - before
+    start = time.perf_counter()
+    steps = len(fit(rows).result_.history["seconds"])
+    return (time.perf_counter() - start) / steps, memory("VmHWM") - before
 
 
 @pytest.mark.parametrize("kind", ["linear model", "rate limit", "network"])
@@ -88,7 +90,7 @@ def test_ten_times_the_rows(card, kind):
 
     (short, small), (long, large) = measured(1_000_000), measured(10_000_000)
     sizes = [f"{size / 1e6:.0f} MB" for size in (large, small, 4 * 50 * 10_000_000)]
-    card.no_slower(f"A pass over 10,000,000 × 50, {kind}", long, "1,000,000 rows", short, 12)
+    card.no_slower(f"A step on 10,000,000 × 50, {kind}", long, "1,000,000 rows", short, 12)
     work = f"Memory that its fit adds, {kind}"
     card.add(work, sizes[0], "1,000,000 rows", sizes[1], large / small, at_most=10)
     card.add(work, sizes[0], "the float32 input", sizes[2], large / 2e9, at_most=0.5)

@@ -67,8 +67,11 @@ class Scorecard:
         self.rows = []
 
     def add(self, work, ours, beside, theirs, ratio, at_least=None, at_most=None, speedup=False):
-        met = ratio >= (at_least or 0) and ratio <= (at_most or float("inf"))
-        target = f"≥ {at_least:.3g}" if at_least else f"≤ {at_most:.3g}" if at_most else ""
+        met, target = True, ""
+        if at_least is not None:
+            met, target = ratio >= at_least, f"≥ {at_least:.3g}"
+        elif at_most is not None:
+            met, target = ratio <= at_most, f"≤ {at_most:.3g}"
         self.rows.append(
             {"work": work, "ours": ours, "beside": beside, "theirs": theirs}
             | {"ratio": ratio, "target": target, "met": bool(met), "speedup": speedup}

@@ -72,7 +72,7 @@ def test_a_loss_with_a_kink():
     own = fit(dl.custom_loss(lambda s, y: np.abs(s - y), lambda s, y: np.sign(s - y), convex=True))
     best = fit(dl.absolute_error()).result_.objective
     assert own.result_.objective == pytest.approx(best, rel=1e-3)
-    assert (own.result_.dual_bound or 0) <= best + 1e-12
+    assert 0.999 * best <= own.result_.dual_bound <= best + 1e-12
 
 
 def test_it_is_called_on_batches():
