@@ -4,18 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tarfile
 import zipfile
-from pathlib import Path
 
 import pytest
 
-from support.paths import ROOT
+from support.paths import EIGEN, ROOT
 
 pytestmark = pytest.mark.slow
-
-EIGEN = Path(sysconfig.get_path("purelib")) / "cmeel.prefix"
 
 
 def need(*programs):

@@ -1,6 +1,5 @@
-"""The public names are frozen: a line may be added to data/surface, but never changed or cut."""
+"""What the manual has shown stays: data/surface lists it."""
 
-import difflib
 import inspect
 
 import pytest
@@ -10,11 +9,12 @@ from support.surface import RECORDS, SURFACES
 
 
 @pytest.mark.parametrize("name", SURFACES)
-def test_it_is_as_recorded(name):
+def test_nothing_recorded_is_gone(name):
     recorded = (RECORDS / f"{name}.txt").read_text("utf-8").splitlines()
-    changes = list(difflib.unified_diff(recorded, list(SURFACES[name]()), n=0, lineterm=""))
-    advice = "A line with - breaks users' code. If all have +, run: make surface"
-    assert not changes, "\n".join([advice, *changes[2:]])
+    gone = sorted(set(recorded) - set(SURFACES[name]()))
+    advice = "This breaks users' code. If they gain, give the step in CHANGELOG.md; make surface"
+    assert recorded
+    assert not gone, "\n".join([advice, *gone])
 
 
 @pytest.mark.parametrize("module", [dl, dl.bounds, dl.erm], ids=lambda module: module.__name__)

@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import dualfit as dl
-from support.paths import ROOT
+from support.paths import EIGEN, ROOT
 
 # Installing and testing are what `make test` is in the middle of, so here they are only checked.
 SHELL = f"""set -e -o pipefail
@@ -69,14 +68,15 @@ def shell(script):
     return run("bash", "-c", SHELL + script, HOME=os.getcwd())
 
 
-def console(text):
+def console(text, as_shown):
     """Commands after `$`, each with its output. Only `echo $?` can excuse one that fails."""
     steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.M)
     assert steps
     for (command, shown), (following, status) in zip(steps, [*steps[1:], ("", "")], strict=True):
         if command != "echo $?":
             expected = int(status) if following == "echo $?" else 0
-            assert_shown(shown, shell(f"set +e; {command}\n[ $? = {expected} ]"))
+            printed = shell(f"set +e; {command}\n[ $? = {expected} ]")
+            assert_shown(shown if as_shown else "", printed)
 
 
 def program(cmake, cpp):
@@ -85,7 +85,7 @@ def program(cmake, cpp):
     body = re.sub(r"^#include .*\n", "", cpp, flags=re.M)
     Path("main.cpp").write_text(f"{includes}\nint main() {{\n{body}}}\n")
     Path("CMakeLists.txt").write_text(PROJECT + cmake)
-    prefixes = f"{Path.cwd() / '.local'};{sysconfig.get_path('purelib')}/cmeel.prefix"
+    prefixes = f"{Path.cwd() / '.local'};{EIGEN}"
     run("cmake", "-S", ".", "-B", "made", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefixes}")
     run("cmake", "--build", "made")
     assert run("made/my_program")
@@ -121,7 +121,8 @@ def extended(diff, python):
     run(sys.executable, "-W", "error", "-c", python)
 
 
-def run_page(page):
+def run_page(page, as_shown=True):
+    """`as_shown` also compares what is printed with what the page shows."""
     found = blocks(page)
 
     def joined(wanted):
@@ -138,11 +139,11 @@ def run_page(page):
                 with redirect_stdout(output):
                     exec(compile(text, page.name, "exec"), names)
             case "text":  # the output of the Python before it, if that had any; or else a formula
-                assert_shown(text if printed else "", printed)
+                assert_shown(text if printed and as_shown else "", printed)
             case "sh":
                 shell(text)
             case "console":
-                console(text)
+                console(text, as_shown)
             case "cpp" | "cmake" | "{eval-rst}":  # compiled below, or run as the site is built
                 pass
             case _:
