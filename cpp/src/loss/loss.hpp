@@ -83,8 +83,9 @@ struct LossType {
     /// Never negative, and it rises as a prediction moves from the target, or a wrong class gains.
     /// Certificates take its range from this; without it, or `bounded`, it is never certified.
     grows = 1 << 14,
-    bounded = 1 << 15,   ///< from 0 to 1, or to 2 with several outputs
-    residual = 1 << 16,  ///< it depends only on the target less the score
+    bounded = 1 << 15,     ///< from 0 to 1, or to 2 with several outputs
+    residual = 1 << 16,    ///< it depends only on the target less the score
+    never_zero = 1 << 17,  ///< it nears 0 only as scores grow without end
   };
 
   const char* name;

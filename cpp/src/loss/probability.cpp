@@ -169,7 +169,7 @@ void mean_probability(const Loss& loss, const LossInput& in, LossOutput& out) {
 
 std::vector<LossType> of_probabilities() {
   return {
-      {"log_loss", T::classifier | T::convex | T::labeled | T::grows, log_loss},
+      {"log_loss", T::classifier | T::convex | T::labeled | T::grows | T::never_zero, log_loss},
       {"brier", T::classifier | T::labeled | T::grows | T::bounded, brier},
       {"mean_prediction", T::classifier | T::of_class, mean_probability},
       {"counterfactual_kl", T::classifier | T::two_views, counterfactual_kl},

@@ -13,10 +13,10 @@ inline void settle_caps(const Plan& plan, const double* sums, double* auxiliarie
   for (int l = count_of(plan.auxiliaries) - 1; l >= 0; --l) {
     if (plan.auxiliaries[l].tail >= 0) continue;
     double shortfall = -kInfinity;
-    for (const Inequality& row : plan.inequalities) {
-      for (const Term& term : row.form.auxiliaries) {
+    for (const Inequality& one : plan.inequalities) {
+      for (const Term& term : one.form.auxiliaries) {
         if (term.index != l || term.weight >= 0) continue;
-        shortfall = std::max(shortfall, plan.value(row.form, {sums, auxiliaries}) / -term.weight);
+        shortfall = std::max(shortfall, plan.value(one.form, {sums, auxiliaries}) / -term.weight);
       }
     }
     auxiliaries[l] += shortfall;

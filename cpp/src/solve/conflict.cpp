@@ -1,77 +1,58 @@
 #include "solve/conflict.hpp"
 
-#include <algorithm>
+#include "solve/newton.hpp"
 
 namespace dualfit::detail {
 namespace {
 
-constexpr int kMostSteps = 300;
-/// How near the least violation its proved bound must come, in natural units.
-constexpr double kNearEnough = 1e-8;
+using namespace tuning::conflict;
 
 /// The conflict that a bound on the weighted violation proves, if it exceeds what counts as met.
-std::optional<Conflict> as_conflict(const Plan& plan, double bound, const Vector& multipliers) {
-  Conflict conflict{{}, to_list(multipliers), bound};
+std::optional<Conflict> as_conflict(const Plan& plan, const Proof& proof) {
+  Conflict conflict{{}, to_list(proof.multipliers), proof.bound};
   double allowed = 0;
   for (std::size_t i = 0; i < plan.inequalities.size(); ++i) {
-    const Inequality& row = plan.inequalities[i];
+    const Inequality& one = plan.inequalities[i];
     if (conflict.multipliers[i] == 0) continue;
-    allowed += std::abs(conflict.multipliers[i]) * row.relaxation.constant *
-               plan.entries[row.entry].tolerance() / row.unit;
-    const auto entry = static_cast<std::size_t>(row.entry);
+    allowed += std::abs(conflict.multipliers[i]) * one.relaxation.constant *
+               plan.entries[one.entry].tolerance() / one.unit;
+    const auto entry = static_cast<std::size_t>(one.entry);
     if (conflict.entries.empty() || conflict.entries.back() != entry)
       conflict.entries.push_back(entry);
   }
-  return bound > allowed ? std::optional(conflict) : std::nullopt;
+  return proof.bound > allowed ? std::optional(conflict) : std::nullopt;
 }
 
 /// Minimises the total violation of some entries. Unless `thorough`, the first proof ends it.
 Feasibility test(const Context& context, Iterate start, std::vector<bool> entries, bool thorough) {
   for (double& multiplier : start.multipliers) multiplier = std::clamp(multiplier, -1.0, 1.0);
-  Newton newton(context, {nullptr, std::move(entries)}, start, {kFirstKink, kFirstKink});
-  newton.ceiling = 1;
+  NewtonOptions options;
+  options.ceiling = 1;  // the price of each violation
+  Newton newton(context, {nullptr, std::move(entries)}, start, options);
+  const Direction& direction = newton.direction();
+  const bool kinked = context.plan.kinked();
   Feasibility found{start, {}, {}};
-  for (int step = 0, stalls = 0; step < kMostSteps && stalls < 3; ++step) {
-    const Direction& direction = newton.look();
-    if (const Merit now = newton.merit(); now.better_than(found.merit)) {
+  for (int step = 0, stalls = 0; step < kMostSteps && stalls < kMostStalls; ++step) {
+    newton.aim();
+    if (const Merit now = newton.merit(); now.better_than(found.merit))
       found.nearest = newton.iterate(), found.merit = now;
-    }
     if (found.merit.met) return {found.nearest, found.merit, {}};
-    const bool kinked = context.plan.kinked(), ready = !kinked || settled(newton, direction);
+    const bool ready = !kinked || newton.settled();
     if (const auto proof = ready ? newton.prove() : std::nullopt) {
-      if (auto conflict = as_conflict(context.plan, proof->first, proof->second))
-        found.conflict = std::move(conflict);
+      if (auto proved = as_conflict(context.plan, *proof)) found.conflict = std::move(proved);
       const bool tight =
-          found.merit.violation - proof->first <= kNearEnough || direction.gain < 1e-14;
+          found.merit.violation - proof->bound <= kNearEnough || direction.gain < kNoGain;
       if (found.conflict && (!thorough || tight)) break;
     }
     // A proof needs a gradient that vanishes everywhere, which can take longer than settling.
-    if (kinked && ready &&
-        (found.conflict || direction.gain < 1e-14 || direction.blur >= 0.1 * direction.broken)) {
-      if (!sharpen(newton)) ++stalls;
-      newton.look();
-    }
-    stalls += !newton.advance();
+    const bool spent = found.conflict || direction.gain < kNoGain || direction.blurred();
+    if (kinked && ready && spent && !newton.sharpen()) ++stalls, newton.aim();
+    if (!newton.step()) ++stalls;
   }
   return found;
 }
 
 }  // namespace
-
-bool settled(const Newton& newton, const Direction& direction) {
-  // A feature that one row alone has must be near its place too, or a sharper kink traps it.
-  const auto rows = static_cast<double>(newton.problem().context.rows.count());
-  const double near = newton.smoothing().kink * std::min(1e-2, 3 / rows);
-  return direction.gain <= std::max(near, 1e-16) * std::max(1.0, direction.multipliers.lpNorm<1>());
-}
-
-bool sharpen(Newton& newton) {
-  Smoothing smoothing = newton.smoothing();
-  if (smoothing.kink <= kLastKink * 1.01) return false;
-  smoothing.kink /= 10;
-  newton.smooth(smoothing);
-  return true;
-}
 
 Feasibility find_conflict(const Context& context, const Iterate& start) {
   const std::size_t count = context.plan.entries.size();

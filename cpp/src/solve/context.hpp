@@ -27,7 +27,8 @@ struct Geometry {
   double l2_term(const Shape& shape, const double* point) const;
 };
 
-/// Solvers measure the objective and each row in its natural scale, and so do these multipliers.
+/// Solvers measure the objective and each inequality in its natural scale, and so do these
+/// multipliers.
 struct Iterate {
   std::vector<double> point;
   std::vector<double> multipliers;
@@ -75,7 +76,7 @@ struct Context {
 /// A proof that some entries cannot be met together.
 struct Conflict {
   std::vector<std::size_t> entries;
-  std::vector<double> multipliers;  ///< of the rows
+  std::vector<double> multipliers;  ///< of the inequalities
   double least_violation = 0;
   bool irreducible = true;
 };

@@ -17,8 +17,7 @@ void Curvature::reset(const Buffer<double>& sums, const Vector& added) {
     return;
   }
   factor_.resize(n * n);
-  // Rounding can leave a singular Hessian slightly indefinite, and a custom loss can make it truly
-  // so.
+  // Rounding can leave a singular Hessian slightly indefinite, and a custom loss truly so.
   for (double swell = 2e-15; swell < 1e12; swell *= 30) {
     for (std::size_t first = 0; first < n; first += simd::kPad) {
       for (std::size_t j = first; j < n; ++j) {
@@ -30,9 +29,8 @@ void Curvature::reset(const Buffer<double>& sums, const Vector& added) {
       factor_[i * n + i] = (std::abs(sums[i * n + i]) + added[i]) * (1 + swell);
     if (cholesky(team_, static_cast<int>(n), factor_.data())) return;
   }
-  fail(
-      "The loss's curvature is not finite. Scale the columns and the target, and check any custom "
-      "loss.");
+  fail("The loss's curvature is not finite. Scale the columns and the target, ",
+       "and check any custom loss.");
 }
 
 // In white coordinates the BFGS update is H = WW', with W = I + (y - as)s' / (a s.s) and

@@ -16,7 +16,6 @@ class Curvature {
   /// Learns that a step, given in white coordinates, changed the gradient by `change`. The
   /// curvature along it is kept at `least` times what it was, or more.
   void update(const Vector& white_step, const Vector& change, double least);
-  int updates() const { return count_of(updates_); }
 
   /// Gradients, one a row, in white coordinates.
   Matrix whiten(const Matrix& gradients) const;

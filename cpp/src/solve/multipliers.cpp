@@ -6,16 +6,8 @@
 #include "solve/caps.hpp"
 
 namespace dualfit::detail {
-namespace {
 
-/// Adam's steps do not grow with the gradient, so past this a multiplier only winds up.
-constexpr double kCeiling = 50;
-constexpr double kProportional = 1.3, kIntegral = 0.6;
-/// Rows aim this far inside their limits, as a cost to the objective and as a share of the limit,
-/// so that the noise of the last steps seldom leaves them outside.
-constexpr double kMarginCost = 1e-4, kMarginShare = 0.1;
-
-}  // namespace
+using namespace tuning::dual;
 
 Multipliers::Multipliers(const Plan& plan, std::vector<double> sums,
                          std::vector<double> auxiliaries, double spread)
@@ -54,16 +46,17 @@ double Multipliers::squared_slope(const Form& form, double unit) const {
 }
 
 double Multipliers::error(std::size_t i) const {
-  const Inequality& row = plan_.inequalities[i];
-  const double most = row.equality ? 0 : kMarginShare * std::abs(row.form.constant) / row.unit;
-  return plan_.value(row.form, estimates()) / row.unit +
+  const Inequality& one = plan_.inequalities[i];
+  const double most = one.equality ? 0 : kMarginShare * std::abs(one.form.constant) / one.unit;
+  return plan_.value(one.form, estimates()) / one.unit +
          std::min(most, kMarginCost / (std::abs(integral_[i]) + 1e-9));
 }
 
 /// The multipliers after `factor` steps, with each cap where their pulls on it cancel.
 std::vector<double> Multipliers::stepped(double factor) {
   const auto after = [&](std::size_t i) {
-    const double now = integral_[i], stride = factor * (0.5 * std::abs(now) + 0.3);
+    const double now = integral_[i],
+                 stride = factor * (kStrideShare * std::abs(now) + kLeastStride);
     const double change = std::clamp(factor * controls_[i].gain * error(i), -stride, stride);
     return std::clamp(now + change, plan_.inequalities[i].equality ? -kCeiling : 0, kCeiling);
   };
@@ -79,8 +72,8 @@ std::vector<double> Multipliers::stepped(double factor) {
         if (term.index == l) pulls.push_back({i, term.weight / plan_.inequalities[i].unit});
       }
     }
-    for (double width = 2 * plan_.auxiliaries[l].unit; width > 1e-7 * plan_.auxiliaries[l].unit;
-         width /= 2) {
+    for (double width = 2 * plan_.auxiliaries[l].unit;
+         width > kCapPrecision * plan_.auxiliaries[l].unit; width /= 2) {
       double slope = own;
       for (const Term& pull : pulls) slope += pull.weight * after(pull.index);
       if (slope == 0) break;
@@ -100,41 +93,42 @@ void Multipliers::move_tails(const std::vector<BatchSums>& seen) {
     const double above = -seen[auxiliary.tail].auxiliary_slope / seen[auxiliary.tail].weight;
     const double error = std::clamp(std::log((above + 1e-9) / auxiliary.share), -1.0, 1.0);
     Control& control = tails_[l];
-    control.boost = std::clamp(control.boost * (error * control.error < 0 ? 0.5 : 1.3), 0.01, 30.0);
+    control.boost = std::clamp(control.boost * (error * control.error < 0 ? 0.5 : kTailGrowth),
+                               kLeastTailBoost, kMostTailBoost);
     control.error = error;
-    auxiliaries_[l] += 0.3 * control.boost * error * auxiliary.unit;
+    auxiliaries_[l] += kTailStep * control.boost * error * auxiliary.unit;
   }
+}
+
+void Multipliers::adapt_boost(std::size_t i, bool idle) {
+  Control& control = controls_[i];
+  const Inequality& one = plan_.inequalities[i];
+  const double now = error(i), limit = -one.form.constant;
+  // While the model is still learning, a violation falls of its own accord. One as large as the
+  // limit itself seldom falls far enough.
+  const bool gross = one.grain == 0 && limit > 0 && now * one.unit > limit;
+  const bool mending = !gross && std::abs(now) < kMending * std::abs(control.error);
+  const bool reversed = now * control.error < 0;
+  control.streak = idle || reversed || mending ? 0 : control.streak + 1;
+  const double factor = reversed ? 0.5 : control.streak > 1 ? kBoostGrowth : 1;
+  control.boost = std::clamp(control.boost * factor, kLeastBoost, kMostBoost);
+  control.error = now;
 }
 
 void Multipliers::update(const std::vector<BatchSums>& seen) {
   observe(seen);
   // The objective's mean squared slope stands in for its curvature, as Fisher's information does.
-  const double curvature = std::clamp(squared_slope(plan_.goal, plan_.unit), 0.02, 2.0);
+  const double curvature =
+      std::clamp(squared_slope(plan_.goal, plan_.unit), kLeastCurvature, kMostCurvature);
   for (std::size_t i = 0; i < controls_.size(); ++i) {
-    const Inequality& row = plan_.inequalities[i];
+    const Inequality& one = plan_.inequalities[i];
     controls_[i].gain =
-        controls_[i].boost * curvature / (squared_slope(row.form, row.unit) + 1e-12);
+        controls_[i].boost * curvature / (squared_slope(one.form, one.unit) + 1e-12);
   }
   std::vector<double> next = stepped(kIntegral);
-  for (std::size_t i = 0; i < controls_.size(); ++i) {
-    Control& control = controls_[i];
-    const double now = error(i);
-    const bool idle = next[i] == 0, reversed = now * control.error < 0;
-    // While the model is still learning, a violation falls of its own accord. One as large as the
-    // limit itself seldom falls far enough.
-    const Inequality& row = plan_.inequalities[i];
-    const bool gross =
-        row.grain == 0 && row.form.constant < 0 && now * row.unit > -row.form.constant;
-    const bool mending = !gross && std::abs(now) < 0.7 * std::abs(control.error);
-    control.streak = idle || reversed || mending ? 0 : control.streak + 1;
-    control.boost = std::clamp(control.boost * (reversed             ? 0.5
-                                                : control.streak > 1 ? 1.5
-                                                                     : 1),
-                               0.1, 1e3);
-    control.error = now;
-  }
+  for (std::size_t i = 0; i < controls_.size(); ++i) adapt_boost(i, next[i] == 0);
   integral_ = std::move(next);
-  guidance_ *= 0.7;
+  guidance_ *= kGuidanceDecay;
   applied_ = stepped(kProportional);
   move_tails(seen);
 }
@@ -150,21 +144,21 @@ std::vector<double> Multipliers::weights() const {
   return weights;
 }
 
-bool Multipliers::pressed() const {
+bool Multipliers::overruled() const {
   for (std::size_t i = 0; i < controls_.size(); ++i) {
-    if (std::abs(integral_[i]) > kCeiling / 10 && integral_[i] * controls_[i].error > 0.01)
+    if (std::abs(integral_[i]) > kCeiling / 10 && integral_[i] * controls_[i].error > kOverruled)
       return true;
   }
   return false;
 }
 
 bool Multipliers::climbing() const {
-  if (plan_.guide && guidance_ > 0.05) return true;
+  if (plan_.guide && guidance_ > kGuidanceGone) return true;
   for (std::size_t i = 0; i < controls_.size(); ++i) {
     const Control& control = controls_[i];
     const double size = std::abs(integral_[i]),
                  change = control.gain * control.error * (integral_[i] < 0 ? -1 : 1);
-    if (size > 0 && size < kCeiling && change > 0.15 * size) return true;
+    if (size > 0 && size < kCeiling && change > kClimbing * size) return true;
   }
   return false;
 }

@@ -1,13 +1,14 @@
 // The dual side of the stochastic loop: multipliers and auxiliaries, updated once a round.
 //
-// Plain ascent circles, and needs a step size for each problem. Here a row's step is its violation
-// over its sensitivity, which is estimated from the slopes that the round saw, times a boost that
-// grows while the violation keeps its sign and halves when it flips. The model is trained against
-// that integral plus a proportional term, which damps it.
+// Plain ascent circles, and needs a step size for each problem. Here a multiplier's step is the
+// violation over its sensitivity, which is estimated from the slopes that the round saw, times a
+// boost that grows while the violation keeps its sign and halves when it flips. The model is
+// trained against that integral plus a proportional term, which damps it.
 #pragma once
 
 #include "evaluate/evaluator.hpp"
 #include "plan/plan.hpp"
+#include "solve/tuning.hpp"
 
 namespace dualfit::detail {
 
@@ -31,8 +32,8 @@ class Multipliers {
   std::vector<double> weights() const;
   /// Whether a multiplier is rising faster than the model could follow at a falling rate.
   bool climbing() const;
-  /// Whether a row is still broken though it far outweighs the objective: only more steps can help.
-  bool pressed() const;
+  /// Whether a limit is still broken though it far outweighs the objective, so needs more steps.
+  bool overruled() const;
 
  private:
   struct Control {
@@ -41,13 +42,14 @@ class Multipliers {
   };
 
   double squared_slope(const Form& form, double unit) const;
-  double error(std::size_t row) const;
+  double error(std::size_t inequality) const;
+  void adapt_boost(std::size_t inequality, bool idle);
   std::vector<double> stepped(double factor);
   void move_tails(const std::vector<BatchSums>& seen);
 
   const Plan& plan_;
   double spread_, total_weight_ = 0;
-  double guidance_ = 3;  // a rate alone teaches a fresh model little, so the plan's guide fades out
+  double guidance_ = tuning::dual::kFirstGuidance;  // the weight of the plan's guide
   std::vector<double> sums_, smooth_, slopes_, auxiliaries_, integral_, applied_;
   std::vector<Control> controls_, tails_;
 };

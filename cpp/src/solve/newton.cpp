@@ -7,74 +7,150 @@
 #include "solve/qp.hpp"
 
 namespace dualfit::detail {
-namespace {
 
-/// Past this many variables the Hessian is not formed. Kinks need it more, so they get it longer.
-constexpr int kMostFactored = 2500, kMostFactoredWithKinks = 5000;
-constexpr double kUpdateBytes = 200e6;
-constexpr double kLeastDamping = 1e-13;
-constexpr double kSufficient = 1e-4;  // Armijo's share of the foreseen gain
-constexpr int kMostTrials = 25;
-constexpr std::size_t kMostRemembered = 16, kMostRefinements = 12;
+using namespace tuning::newton;
 
-std::optional<double> best_bound(const SmoothProblem& problem, const Linearization& latest,
-                                 const std::deque<Linearization>& earlier,
-                                 const Vector& multipliers) {
-  return std::max(problem.lower_bound(latest, multipliers),
-                  problem.lower_bound(problem.balance(latest, earlier, multipliers), multipliers));
-}
-
-}  // namespace
-
-Newton::Newton(const Context& context, Aim aim, const Iterate& start, Smoothing smoothing)
+Newton::Newton(const Context& context, Scope scope, const Iterate& start, NewtonOptions options)
     : context_(context),
-      problem_(context, std::move(aim)),
+      problem_(context, std::move(scope)),
       curvature_(context.team),
-      damping_(1e-7),
+      ceiling_(options.ceiling),
+      reach_(options.reach),
       convex_(context.plan.convex()),
       kinked_(context.plan.kinked()) {
-  const auto size = static_cast<double>(start.point.size()),
-             rows = static_cast<double>(context.rows.count() / problem_.aim.every);
-  const Costs costs = context.rows.costs();
-  request_.smoothing = smoothing;
-  request_.diagonal = size > (kinked_ ? kMostFactoredWithKinks : kMostFactored);
-  if (costs.dense && !kinked_) {
-    // As many rows as cost about a pass, but enough to see each direction and no more than needed.
-    const double wanted = std::clamp(rows * costs.gradient / costs.curvature, 3 * size, 600 * size);
-    if (wanted < rows / 2 && rows * costs.curvature > 1e7) request_.share = wanted / rows;
-  }
-  expense_ = (request_.share * costs.curvature + std::pow(size, 3) / 30 / rows) / costs.gradient;
-
-  shift = prices_ = floors_ = free_sign_ = Vector::Zero(problem_.counts.size());
-  for (int i = 0; i < shift.size(); ++i) free_sign_[i] = context.plan.inequalities[i].equality;
-  direction_.multipliers = to_vector(start.multipliers).cwiseProduct(problem_.counts);
+  request_.smoothing = options.smoothing;
+  shifts_ = prices_ = floors_ = equalities_ = Vector::Zero(problem_.in_scope.size());
+  for (int i = 0; i < shifts_.size(); ++i) equalities_[i] = context.plan.inequalities[i].equality;
+  direction_.multipliers = to_vector(start.multipliers).cwiseProduct(problem_.in_scope);
   here_.x = to_vector(start.point);
-  measure_curvature(nullptr);
+  choose_curvature();
+  measure_curvature();
   if (!here_.finite())
-    fail(
-        "The objective or a constraint is not finite at the starting point. Check any custom "
-        "loss.");
+    fail("The objective or a constraint is not finite at the starting point. ",
+         "Check any custom loss.");
   // Everything is linear in the caps, so moving them takes no pass.
   const Vector given = here_.x;
-  settle_caps(context.plan, here_.sums.exact.data(),
-              here_.x.data() + context.rows.shape().weights());
+  settle_caps(context.plan, here_.sums.exact.data(), &here_.x[0] + context.rows.shape().weights());
   here_.f += here_.gradient.dot(here_.x - given);
-  here_.c = problem_.rows(here_.sums.smooth, here_.x);
+  here_.c = problem_.inequalities(here_.sums.smooth, here_.x);
 }
 
-bool Newton::nimble() const { return !request_.diagonal && request_.share == 1; }
-
-/// With a multiplier near 0 a row's curvature is unseen, so it seems free to mend, and its
-/// multiplier stays near 0. A row that is broken therefore counts for at least a little.
-Vector Newton::credited() const {
-  return (direction_.multipliers.array().abs() < floors_.array())
-      .select(floors_, direction_.multipliers);
+void Newton::aim() {
+  const Vector c = here_.c + shifts_.cwiseProduct(problem_.in_scope);
+  direction_ = solve_model(here_, c);
+  update_prices(c);
+  const Vector at_ceiling = (direction_.multipliers.array().abs() >= ceiling_).cast<double>();
+  const Vector left = violations(c + here_.jacobian * direction_.step).cwiseProduct(at_ceiling);
+  direction_.unmended = left.sum();
+  if (kinked_) {
+    const Vector excess = here_.c - true_inequalities();
+    direction_.blur = direction_.multipliers.cwiseAbs().dot(excess.cwiseAbs()) / ceiling_;
+  }
+  direction_.gain =
+      std::max(prices_.dot(violations(c) - left) - here_.gradient.dot(direction_.step),
+               direction_.decrement);
 }
 
-Linearization Newton::trial(const Vector& step, Order order) {
-  request_.order = order;
-  request_.seed = mix(0, steps_);  // the answer does not depend on it, so neither need it on a seed
-  return problem_.at(here_.x, &step, request_, credited());
+bool Newton::step() {
+  const Vector& full = direction_.step;
+  const double farthest = std::min(reach_, kGrowth * (1 + problem_.length(here_.x)));
+  const double start = here_.f + priced_violation(here_);
+  const double rounding =
+      (!kinked_ && direction_.gain < kKernelRounding ? kKernelRounding : kRounding) *
+      (std::abs(here_.f) + (1 + prices_.sum()) * (1 + farthest / 100));
+  const auto helps = [&](const Linearization& t, double length) {
+    return t.finite() &&
+           t.f + priced_violation(t) <= start - kSufficient * length * direction_.gain + rounding;
+  };
+  const bool refresh = wants_curvature();
+  double length = std::min(1.0, farthest / problem_.length(full));
+  for (int attempt = 0; attempt < kMostTrials; ++attempt) {
+    // Curvature rides along with a trial that is likely to be taken. Kinks need it to see the step.
+    const bool likely = (attempt == 0 && last_length_ == 1) || expense_ < 2;
+    const Order order = refresh && likely ? Order::curvature : Order::slope;
+    Linearization next = trial(length * full, order);
+    if (helps(next, length))
+      return accept(std::move(next), length * direction_.white_step, length, refresh), true;
+    const double rise = next.f + priced_violation(next) - start;
+    if (length == 1 && next.finite() && priced_violation(next) > rise) {
+      // It failed only because the inequalities curve: try the second-order correction.
+      const Direction bent = solve_model(here_, next.c + shifts_ - here_.jacobian * full);
+      next = trial(bent.step, order);
+      if (helps(next, 1)) return accept(std::move(next), bent.white_step, 1, refresh), true;
+    }
+    const double foreseen = length * direction_.gain, vertex = foreseen / (2 * (rise + foreseen));
+    length *= std::isfinite(rise) ? std::clamp(vertex, kLeastCut, kMostCut) : kLeastCut;
+  }
+  ++steps_;
+  damping_ = std::max(damping_ * kDampingLeap, kDampingIfFailed);
+  measure_curvature();
+  return false;
+}
+
+bool Newton::held_by_ceiling(double least) const {
+  return direction_.unmended > least && direction_.gain < kHeld * ceiling_ * direction_.unmended;
+}
+
+bool Newton::raise_ceiling(double last) {
+  if (ceiling_ >= last) return false;
+  ceiling_ *= kCeilingGrowth;
+  return aim(), true;
+}
+
+bool Newton::settled() const {
+  // A feature that one row alone has must be near its place too, or a sharper kink traps it.
+  const auto rows = static_cast<double>(context_.rows.count());
+  const double near = std::max(kink() * std::min(kSettled, kSettledRows / rows), 1e-16);
+  return direction_.gain <= near * std::max(1.0, direction_.multipliers.lpNorm<1>());
+}
+
+bool Newton::sharpen() {
+  if (kink() < 2 * tuning::kLastKink) return false;
+  request_.smoothing.kink /= kSharpening;
+  measure_curvature();
+  request_.smoothing.previous_kink = kink();
+  return aim(), true;
+}
+
+// A smoothed kink lies above the true one, so its tangent proves nothing. Each kink is replaced by
+// a line below it, whose slope follows the step linearly, and the step is refined until the slopes
+// balance to rounding. A sharp kink magnifies that rounding, but a mixture of the tries cancels it.
+std::optional<Proof> Newton::prove() {
+  if (!kinked_) return problem_.prove(here_, earlier_, direction_.multipliers);
+  measure_curvature();
+  Direction total = solve_model(here_, here_.c);
+  Request request = request_;
+  request.order = Order::slope;
+  request.smoothing.minorant = true;
+  std::optional<Proof> best;
+  std::deque<Linearization> tried;
+  while (tried.size() < kMostRefinements) {
+    const Linearization& below =
+        tried.emplace_back(problem_.at(here_.x, &total.step, request, total.multipliers));
+    if (!below.finite()) break;
+    const std::optional<Proof> proof = problem_.prove(below, tried, total.multipliers);
+    if (proof && best && proof->bound <= best->bound + 1e-12) break;
+    if (proof) best = proof;
+    const Direction more = solve_model(below, here_.c + here_.jacobian * total.step);
+    total.step += more.step;
+    total.multipliers = more.multipliers;
+  }
+  aim();
+  return best;
+}
+
+/// The whole Hessian, its diagonal, or that of as many rows as cost about a pass.
+void Newton::choose_curvature() {
+  const auto size = static_cast<double>(here_.x.size()),
+             rows = static_cast<double>(context_.rows.count() / problem_.scope.every);
+  const Costs costs = context_.rows.costs();
+  request_.diagonal = size > (kinked_ ? kMostFactoredWithKinks : kMostFactored);
+  const double drawn =
+      std::clamp(rows * costs.gradient / costs.curvature, kFewestDraws * size, kMostDraws * size);
+  if (costs.dense && !kinked_ && drawn < rows / 2 && rows * costs.curvature > kCheapCycles)
+    request_.share = drawn / rows;
+  expense_ =
+      (request_.share * costs.curvature + std::pow(size, 3) / kFactorSpeed / rows) / costs.gradient;
 }
 
 void Newton::measure_curvature(const Vector* step) {
@@ -94,183 +170,92 @@ void Newton::factor() {
   age_ = 0;
 }
 
-void Newton::smooth(const Smoothing& smoothing) {
-  const double before = request_.smoothing.kink;
-  request_.smoothing = smoothing;
-  request_.smoothing.previous_kink = before;
-  measure_curvature(nullptr);
-  request_.smoothing.previous_kink = smoothing.kink;
-}
-
-Vector Newton::violations(const Vector& c) const { return c.cwiseMax(-free_sign_.cwiseProduct(c)); }
-
-Direction Newton::solve_model(const Linearization& at, const Vector& c) {
-  const Eigen::Index rows = c.size();
-  Matrix stacked(rows + 1, at.x.size());
-  stacked << at.jacobian, at.gradient.transpose();
-  Matrix white = curvature_.whiten(stacked);
-  // Caps move far more freely than anything else, yet not so freely that the rest is rounded away.
-  Vector scale = Vector::Ones(at.x.size()) - problem_.caps;
-  const Vector lengths = (white.topRows(rows) * scale.asDiagonal()).rowwise().norm();
-  for (Eigen::Index j = 0; j < scale.size(); ++j) {
-    if (!problem_.caps[j]) continue;
-    scale[j] =
-        1e3 * std::max(lengths.cwiseProduct(white.col(j).head(rows).cwiseAbs()).maxCoeff(), 1e-5);
-  }
-  white *= scale.asDiagonal();
-
-  const Matrix b = white.topRows(rows);
-  const Vector g = white.row(rows), upper = ceiling * problem_.counts,
-               lower = -upper.cwiseProduct(free_sign_);
-  QuadraticSolution solution = solve(context_.team, {b, g, c, lower, upper});
-  Direction direction;
-  direction.step = curvature_.unwhiten(solution.step.cwiseProduct(scale));
-  direction.white_step = solution.step.cwiseProduct(Vector::Ones(scale.size()) - problem_.caps);
-  direction.multipliers = std::move(solution.multipliers);
-  direction.decrement = solution.step.squaredNorm();
-  return direction;
-}
-
-const Direction& Newton::look() {
-  const Vector c = here_.c + shift.cwiseProduct(problem_.counts);
-  direction_ = solve_model(here_, c);
-  floors_ = (0.2 * floors_).cwiseMax(0.05 * violations(c).cwiseMin(1));
-  // Prices must exceed the multipliers. They fall ever more slowly, which rules out cycles.
-  const Vector needed = 1.5 * credited().cwiseAbs();
-  const double memory = 1 - 0.5 / (1 + steps_ / 30.0);
-  prices_ = needed.cwiseMax(memory * prices_ + (1 - memory) * needed).cwiseMin(ceiling);
-  const Vector at_ceiling = (direction_.multipliers.array().abs() >= ceiling).cast<double>();
-  const Vector left = violations(c + here_.jacobian * direction_.step).cwiseProduct(at_ceiling);
-  direction_.broken = left.sum();
-  if (kinked_) {
-    const Vector excess = here_.c - problem_.rows(here_.sums.exact, here_.x);
-    direction_.blur = direction_.multipliers.cwiseAbs().dot(excess.cwiseAbs()) / ceiling;
-  }
-  direction_.gain =
-      std::max(prices_.dot(violations(c) - left) - here_.gradient.dot(direction_.step),
-               direction_.decrement);
-  return direction_;
-}
-
 /// Far from the answer the Hessian changes quickly; near it, updates do as well for less.
 bool Newton::wants_curvature() const {
   if (request_.diagonal) {
-    const double most = std::min(400.0, kUpdateBytes / 16 / static_cast<double>(here_.x.size()));
-    return steps_ < 2 || age_ >= std::min<double>(most, 4 + 2 * (steps_ - age_));
+    const double fitting = kUpdateBytes / 16 / static_cast<double>(here_.x.size());
+    return steps_ < 2 || age_ >= std::min({kMostUpdates, fitting, 4.0 + 2 * (steps_ - age_)});
   }
-  if (kinked_ || expense_ * static_cast<double>(context_.rows.count()) < 3000) return true;
-  const bool far = direction_.decrement > (expense_ < 3 ? 1e-4 : 3e-3);
-  const bool slow = direction_.decrement > 0.1 * last_decrement_;
+  if (kinked_ || expense_ * static_cast<double>(context_.rows.count()) < kCheapRows) return true;
+  const bool far = direction_.decrement > (expense_ < 3 ? kFarIfCheap : kFarIfDear);
+  const bool slow = direction_.decrement > kSlowWithUpdates * last_decrement_;
   return (far && age_ + 1 >= expense_ / 4) || (slow && age_ >= 1 + 2 * expense_);
 }
 
-bool Newton::advance() {
-  const Vector& step = direction_.step;
-  const Vector moving = problem_.metric - problem_.caps.cwiseProduct(problem_.metric);
-  const double distance = std::sqrt(moving.dot(step.cwiseAbs2()));
-  const double farthest = std::min(reach, 10 * (1 + std::sqrt(moving.dot(here_.x.cwiseAbs2()))));
-  const double start = penalised_value(here_);
-  // A gain this slight can be lost in a kernel's rounding, so the model is trusted instead.
-  const bool slight = !kinked_ && direction_.gain < 1e-11;
-  const double rounding =
-      (slight ? 1e-11 : 1e-14) * (std::abs(here_.f) + (1 + prices_.sum()) * (1 + farthest / 100));
-  const bool refresh = wants_curvature();
-  // Curvature rides along with a trial that is likely to be taken. Kinks need it to see the step.
-  const auto order = [&](int attempt) {
-    const bool likely = (attempt == 0 && last_length_ == 1) || expense_ < 2;
-    return refresh && likely ? Order::curvature : Order::slope;
-  };
-  const auto helps = [&](const Linearization& t, double length) {
-    return t.finite() &&
-           penalised_value(t) <= start - kSufficient * length * direction_.gain + rounding;
-  };
-  double length = std::min(1.0, farthest / distance);
-  for (int attempt = 0; attempt < kMostTrials; ++attempt) {
-    Linearization next = trial(length * step, order(attempt));
-    if (helps(next, length))
-      return accept(std::move(next), length * direction_.white_step, length, refresh), true;
-    const double rise = penalised_value(next) - start;
-    if (length == 1 && next.finite() && prices_.dot(violations(next.c + shift)) > rise) {
-      // The step failed only because the rows curve. Aim again, allowing for that.
-      const Direction bent = solve_model(here_, next.c + shift - here_.jacobian * step);
-      next = trial(bent.step, order(attempt));
-      if (helps(next, 1)) return accept(std::move(next), bent.white_step, 1, refresh), true;
-    }
-    const double foreseen = length * direction_.gain;
-    length *= std::isfinite(rise) ? std::clamp(foreseen / (2 * (rise + foreseen)), 0.1, 0.5) : 0.1;
+// Bounds on weights belong here, as further inequalities of the program.
+Direction Newton::solve_model(const Linearization& at, const Vector& c) {
+  const Eigen::Index count = c.size();
+  Matrix stacked(count + 1, at.x.size());
+  stacked << at.jacobian, at.gradient.transpose();
+  Matrix white = curvature_.whiten(stacked);
+  const Vector curved = Vector::Ones(at.x.size()) - problem_.caps;
+  const Vector lengths = (white.topRows(count) * curved.asDiagonal()).rowwise().norm();
+  Vector scale = curved;
+  for (Eigen::Index j = 0; j < scale.size(); ++j) {
+    if (!problem_.caps[j]) continue;
+    const double longest = lengths.cwiseProduct(white.col(j).head(count).cwiseAbs()).maxCoeff();
+    scale[j] = kCapFreedom * std::max(longest, kLeastCapLength);
   }
-  ++steps_;
-  damping_ = std::max(damping_ * 1e3, 1e-6);
-  measure_curvature(nullptr);
-  return false;
+  white *= scale.asDiagonal();
+
+  const Matrix b = white.topRows(count);
+  const Vector g = white.row(count), upper = ceiling_ * problem_.in_scope,
+               lower = -upper.cwiseProduct(equalities_);
+  const QuadraticSolution solution = solve(context_.team, {b, g, c, lower, upper});
+  return {curvature_.unwhiten(solution.step.cwiseProduct(scale)),
+          solution.step.cwiseProduct(curved), solution.multipliers, solution.step.squaredNorm()};
+}
+
+void Newton::update_prices(const Vector& c) {
+  floors_ = (kFloorDecay * floors_).cwiseMax(kFloorShare * violations(c).cwiseMin(1));
+  const Vector needed = kPriceMargin * credited().cwiseAbs();
+  const double memory = 1 - 0.5 / (1 + steps_ / kPriceMemory);
+  prices_ = needed.cwiseMax(memory * prices_ + (1 - memory) * needed).cwiseMin(ceiling_);
+}
+
+/// With a multiplier near 0 an inequality's curvature is unseen, so it seems free to mend, and its
+/// multiplier stays near 0. One that is broken is therefore credited with at least a floor.
+Vector Newton::credited() const {
+  return (direction_.multipliers.array().abs() < floors_.array())
+      .select(floors_, direction_.multipliers);
+}
+
+Linearization Newton::trial(const Vector& step, Order order) {
+  request_.order = order;
+  request_.seed = mix(0, steps_);  // the answer does not depend on it, so neither need it on a seed
+  return problem_.at(here_.x, &step, request_, credited());
 }
 
 void Newton::accept(Linearization next, const Vector& white_step, double length, bool refresh) {
   ++steps_, ++age_;
-  if (convex_ && !kinked_) {
-    earlier_.push_back({here_.x, {}, here_.f, here_.c, here_.gradient, here_.jacobian});
-    const double bytes =
-        8.0 * static_cast<double>(earlier_.size() * (here_.jacobian.size() + 2 * here_.x.size()));
-    if (earlier_.size() > kMostRemembered || bytes > kUpdateBytes / 4) earlier_.pop_front();
-  }
-  if (length < 0.01 && request_.share < 1) {
-    // The sample has missed rows with extreme features, which no damping makes up for.
+  if (convex_ && !kinked_) remember_tangent();
+  if (length < kShortWithSample && request_.share < 1) {
     const Costs costs = context_.rows.costs();
     expense_ += (1 - request_.share) * costs.curvature / costs.gradient;
     request_.share = 1, refresh = true, next.sums.curvature = {};
-  } else if (length < (kinked_ ? 1e-4 : 0.1)) {
-    damping_ = std::min(std::max(damping_ * 30, 1e-10), 1e3);
+  } else if (length < (kinked_ ? kShortWithKinks : kShort)) {
+    damping_ = std::clamp(damping_ * kDampingStep, kDampingIfShort, kMostDamping);
   }
-  if (length == 1) damping_ = std::max(damping_ / 30, kLeastDamping);
-  const bool slow = direction_.decrement > 0.3 * last_decrement_ && direction_.decrement < 1e-4;
-  if (refresh && slow && convex_) request_.share = std::min(1.0, 3 * request_.share);
-  last_decrement_ = direction_.decrement;
-  last_length_ = length;
-  if (!refresh) {
-    const Vector& multipliers = direction_.multipliers;
-    curvature_.update(
-        white_step, next.lagrangian_gradient(multipliers) - here_.lagrangian_gradient(multipliers),
-        convex_ ? 1e-3 : 0.2);
-    here_ = std::move(next);
-  } else if (next.sums.curvature.empty()) {
+  if (length == 1) damping_ = std::max(damping_ / kDampingStep, kLeastDamping);
+  const double decrement = direction_.decrement;
+  const bool slow = decrement > kSlowWithSample * last_decrement_ && decrement < kFarIfCheap;
+  if (refresh && slow && convex_) request_.share = std::min(1.0, kDrawGrowth * request_.share);
+  last_decrement_ = decrement, last_length_ = length;
+  if (refresh && next.sums.curvature.empty()) {
     const Vector step = next.x - here_.x;
-    measure_curvature(&step);
-  } else {
-    here_ = std::move(next);
-    factor();
+    return measure_curvature(&step);
   }
+  const Vector change = next.lagrangian_gradient(direction_.multipliers) -
+                        here_.lagrangian_gradient(direction_.multipliers);
+  here_ = std::move(next);
+  refresh ? factor() : curvature_.update(white_step, change, convex_ ? kKeptIfConvex : kKept);
 }
 
-// A smoothed kink lies above the true one, so its tangent proves nothing. Each kink is replaced by
-// a line below it, whose slope follows the step linearly, and the step is refined until the slopes
-// balance to rounding. A sharp kink magnifies that rounding, but a mixture of the tries cancels it.
-std::optional<std::pair<double, Vector>> Newton::prove() {
-  if (!kinked_) {
-    const Vector& multipliers = direction_.multipliers;
-    const std::optional<double> bound = best_bound(problem_, here_, earlier_, multipliers);
-    return bound ? std::optional(std::pair(*bound, direction_.multipliers)) : std::nullopt;
-  }
-  measure_curvature(nullptr);
-  Direction total = solve_model(here_, here_.c);
-  Request request = request_;
-  request.order = Order::slope;
-  request.smoothing.minorant = true;
-  std::optional<std::pair<double, Vector>> best;
-  std::deque<Linearization> tried;
-  while (tried.size() < kMostRefinements) {
-    const Linearization& below =
-        tried.emplace_back(problem_.at(here_.x, &total.step, request, total.multipliers));
-    if (!below.finite()) break;
-    const std::optional<double> bound = best_bound(problem_, below, tried, total.multipliers);
-    const bool gained = bound && (!best || *bound > best->first + 1e-12);
-    if (gained) best = {*bound, total.multipliers};
-    if (bound && !gained) break;
-    const Direction more = solve_model(below, here_.c + here_.jacobian * total.step);
-    total.step += more.step;
-    total.multipliers = more.multipliers;
-  }
-  look();
-  return best;
+void Newton::remember_tangent() {
+  earlier_.push_back({here_.x, {}, here_.f, here_.c, here_.gradient, here_.jacobian});
+  const double bytes =
+      8.0 * static_cast<double>(earlier_.size() * (here_.jacobian.size() + 2 * here_.x.size()));
+  if (earlier_.size() > kMostTangents || bytes > kUpdateBytes / 4) earlier_.pop_front();
 }
 
 }  // namespace dualfit::detail

@@ -1,11 +1,12 @@
-// Sequential quadratic programming on a landscape: the step that every second-order solver takes.
+// Sequential quadratic programming: the step that every second-order solver takes.
 //
-// A step solves the problem's quadratic model, in which a row may be broken at a price, and is then
-// shortened until f + the sum of price * violation falls.
+// `aim` solves the problem's quadratic model, in which an inequality may be broken at a price.
+// `step` shortens that answer until f + the sum of price * violation falls.
 #pragma once
 
 #include "solve/curvature.hpp"
 #include "solve/smooth_problem.hpp"
+#include "solve/tuning.hpp"
 
 namespace dualfit::detail {
 
@@ -14,49 +15,68 @@ struct Direction {
   Vector step, white_step, multipliers;
   double decrement = 0;  ///< step' H step
   double gain = 0;       ///< the fall in f + priced violation that the model foresees
-  double broken = 0;     ///< the violation that the model leaves, because it costs too much to mend
+  double unmended = 0;   ///< the violation that the model leaves, because it costs too much to mend
   double blur = 0;       ///< how much of that may be owed to the smoothing of kinks
+
+  bool blurred() const { return blur >= tuning::kBlurred * unmended; }
+};
+
+struct NewtonOptions {
+  Smoothing smoothing{tuning::kFirstKink, tuning::kFirstKink};
+  double ceiling = tuning::newton::kFirstCeiling;  ///< the most that a multiplier can be, at first
+  double reach = kInfinity;                        ///< the most that a step can move the scores
 };
 
 class Newton {
  public:
-  Newton(const Context& context, Aim aim, const Iterate& start, Smoothing smoothing);
+  Newton(const Context& context, Scope scope, const Iterate& start, NewtonOptions options = {});
 
-  const SmoothProblem& problem() const { return problem_; }
+  void aim();
+  /// Aims at c + shifts <= 0, now and from now on.
+  void aim(const Vector& shifts) { shifts_ = shifts, aim(); }
+  /// Follows the last aim. False if no step along it helps.
+  bool step();
+  /// Each aims again, unless it returns false: the ceiling is at `last`, or no kink gets sharper.
+  bool raise_ceiling(double last);
+  bool sharpen();
+  /// Near the last aim's multipliers. With kinks it costs a few passes.
+  std::optional<Proof> prove();
+
   const Linearization& here() const { return here_; }
-  const Smoothing& smoothing() const { return request_.smoothing; }
+  const Direction& direction() const { return direction_; }
+  double kink() const { return request_.smoothing.kink; }
+  double ceiling() const { return ceiling_; }
   Iterate iterate() const { return {to_list(here_.x), to_list(direction_.multipliers)}; }
+  Vector true_inequalities() const { return problem_.inequalities(here_.sums.exact, here_.x); }
   Merit merit() const {
-    return context_.merit(here_.sums.exact, here_.x.data(), &problem_.aim.entries);
+    return context_.merit(here_.sums.exact, here_.x.data(), &problem_.scope.entries);
   }
-  /// Whether curvature is cheap enough to polish with.
-  bool nimble() const;
-
-  const Direction& look();
-  /// Follows the last `look`. False if no step along it helps.
-  bool advance();
-  void smooth(const Smoothing& smoothing);
-
-  /// For a convex problem: a proved lower bound on the Lagrangian's minimum, near the last `look`'s
-  /// multipliers, and the multipliers that it holds for. With kinks it costs a few passes.
-  std::optional<std::pair<double, Vector>> prove();
-
-  double ceiling = 100;      ///< the most that a multiplier can be
-  double reach = kInfinity;  ///< the most that a step can move the scores, in natural units
-  Vector shift;              ///< added to each row
+  /// Tells the observer. False if the user wants to stop.
+  bool report() const {
+    return context_.report(here_.sums.exact, here_.x.data(), to_list(direction_.multipliers));
+  }
+  /// Whether the Hessian is whole, and from every row.
+  bool exact_curvature() const { return !request_.diagonal && request_.share == 1; }
+  /// Whether a violation above `least` remains only because multipliers are at the ceiling.
+  bool held_by_ceiling(double least) const;
+  /// Whether the smoothed problem is solved well enough for its kinks to be sharpened.
+  bool settled() const;
 
  private:
-  Direction solve_model(const Linearization& at, const Vector& c);
-  void measure_curvature(const Vector* step);
+  void choose_curvature();
+  void measure_curvature(const Vector* step = nullptr);
   void factor();
   bool wants_curvature() const;
-  Vector violations(const Vector& c) const;
-  double penalised_value(const Linearization& at) const {
-    return at.f + prices_.dot(violations(at.c + shift));
-  }
+  Direction solve_model(const Linearization& at, const Vector& c);
+  void update_prices(const Vector& c);
   Vector credited() const;
+  Vector violations(const Vector& c) const { return c.cwiseMax(-equalities_.cwiseProduct(c)); }
+  double priced_violation(const Linearization& at) const {
+    return prices_.dot(violations(at.c + shifts_));
+  }
   Linearization trial(const Vector& step, Order order);
   void accept(Linearization next, const Vector& white_step, double length, bool refresh);
+  void remember_tangent();
 
   const Context& context_;
   SmoothProblem problem_;
@@ -65,11 +85,11 @@ class Newton {
   Linearization here_;
   std::deque<Linearization> earlier_;  // for proofs
   Direction direction_;
-  Vector prices_, free_sign_;
-  Vector floors_;  // the least multiplier that each row is credited with
-  double damping_, expense_ = 0;
+  Vector shifts_, prices_, floors_, equalities_;  // for each inequality
+  double ceiling_, reach_, damping_ = tuning::newton::kFirstDamping;
+  double expense_ = 0;  // of a fresh factor, in gradient passes
   double last_decrement_ = kInfinity, last_length_ = 1;
-  int steps_ = 0, age_ = 0;
+  int steps_ = 0, age_ = 0;  // in all, and since the last factor
   bool convex_, kinked_;
 };
 

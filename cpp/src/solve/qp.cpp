@@ -5,10 +5,10 @@
 namespace dualfit::detail {
 namespace {
 
-/// A row this near the span of the active ones, relative to its length, lies in it.
+/// A normal this near the span of the active ones, relative to its length, lies in it.
 constexpr double kDependent = 1e-11;
 
-/// The QR factors of the active rows, which stay linearly independent.
+/// The QR factors of the active inequalities, which stay linearly independent.
 class ActiveSet {
  public:
   ActiveSet(Eigen::Index most, Eigen::Index size) : q_(most, size), r_(Matrix::Zero(most, most)) {}
@@ -17,16 +17,16 @@ class ActiveSet {
   Eigen::Index count() const { return static_cast<Eigen::Index>(members.size()); }
   bool full() const { return count() == q_.rows(); }
 
-  /// row = Q' along + rest. Once leaves too much of Q in a small rest, so it is done twice.
-  void split(const Vector& row, Vector& along, Vector& rest) const {
-    along = q_.topRows(count()) * row;
-    rest = row - q_.topRows(count()).transpose() * along;
+  /// normal = Q' along + rest. Once leaves too much of Q in a small rest, so it is done twice.
+  void split(const Vector& normal, Vector& along, Vector& rest) const {
+    along = q_.topRows(count()) * normal;
+    rest = normal - q_.topRows(count()).transpose() * along;
     const Vector again = q_.topRows(count()) * rest;
     rest -= q_.topRows(count()).transpose() * again;
     along += again;
   }
 
-  /// The combination of the active rows that makes Q' along.
+  /// The combination of the active inequalities that makes Q' along.
   Vector combination(Vector along) const {
     for (Eigen::Index i = count() - 1; i >= 0; --i) {
       const Eigen::Index right = count() - i - 1;
@@ -35,7 +35,8 @@ class ActiveSet {
     return along;
   }
 
-  /// The change in the step and the active multipliers that takes `residuals` off the active rows.
+  /// The change in the step and the active multipliers that takes `residuals` off the active
+  /// inequalities.
   void cancel(Vector residuals, Vector& step, Vector& multipliers) const {
     for (Eigen::Index i = 0; i < count(); ++i) {
       residuals[i] = (residuals[i] - r_.col(i).head(i).dot(residuals.head(i))) / r_(i, i);
@@ -45,12 +46,12 @@ class ActiveSet {
     for (Eigen::Index i = 0; i < count(); ++i) multipliers[members[i]] += change[i];
   }
 
-  void add(Eigen::Index row, const Vector& along, const Vector& rest) {
+  void add(Eigen::Index which, const Vector& along, const Vector& rest) {
     const Eigen::Index k = count();
     r_.col(k).head(k) = along;
     r_(k, k) = rest.norm();
     q_.row(k) = rest / r_(k, k);
-    members.push_back(row);
+    members.push_back(which);
   }
 
   void remove(Eigen::Index place) {
@@ -90,9 +91,9 @@ class Solver {
     for (Eigen::Index turn = 0; turn < 100 + 20 * qp_.b.rows(); ++turn) {
       team.poll();
       const Vector residuals = qp_.c + qp_.b * step_;
-      const Eigen::Index row = worst(residuals);
-      if (row < 0) break;
-      enforce(row, residuals[row]);
+      const Eigen::Index which = worst(residuals);
+      if (which < 0) break;
+      enforce(which, residuals[which]);
       // Where curvature is slight the step is a small difference of large vectors, and drifts.
       Vector drift(active_.count());
       for (Eigen::Index i = 0; i < drift.size(); ++i) drift[i] = residual(active_.members[i]);
@@ -103,11 +104,11 @@ class Solver {
   }
 
  private:
-  double residual(Eigen::Index row) const { return qp_.c[row] + qp_.b.row(row).dot(step_); }
+  double residual(Eigen::Index which) const { return qp_.c[which] + qp_.b.row(which).dot(step_); }
 
-  /// The row that is farthest from holding, among those whose multiplier can move; or -1.
+  /// The inequality that is farthest from holding, among those whose multiplier can move; or -1.
   Eigen::Index worst(Vector residuals) const {
-    for (Eigen::Index row : active_.members) residuals[row] = 0;
+    for (Eigen::Index which : active_.members) residuals[which] = 0;
     const double reach = step_.norm();
     Eigen::Index found = -1;
     double farthest = 0;
@@ -122,22 +123,22 @@ class Solver {
   }
 
   /// How far a multiplier can go at this speed before it meets a bound.
-  double room(Eigen::Index row, double speed) const {
+  double room(Eigen::Index which, double speed) const {
     return speed == 0 ? kInfinity
-                      : ((speed > 0 ? qp_.upper : qp_.lower)[row] - multipliers_[row]) / speed;
+                      : ((speed > 0 ? qp_.upper : qp_.lower)[which] - multipliers_[which]) / speed;
   }
 
-  /// Moves a row's multiplier, with the active rows held, until the row holds or it meets its
-  /// bound.
-  void enforce(Eigen::Index row, double violation) {
+  /// Moves an inequality's multiplier, with the active inequalities held, until the inequality
+  /// holds or it meets its bound.
+  void enforce(Eigen::Index which, double violation) {
     const double sign = violation > 0 ? 1 : -1;
     for (Vector along, rest;;) {
-      active_.split(qp_.b.row(row), along, rest);
-      if (active_.full() || rest.norm() <= kDependent * lengths_[row]) rest.setZero();
+      active_.split(qp_.b.row(which), along, rest);
+      if (active_.full() || rest.norm() <= kDependent * lengths_[which]) rest.setZero();
       const Vector speeds = -sign * active_.combination(along);
       const double gain = rest.squaredNorm();
       const double to_hold = gain > 0 ? std::max(sign * violation, 0.0) / gain : kInfinity;
-      double length = std::min(to_hold, room(row, sign));
+      double length = std::min(to_hold, room(which, sign));
       Eigen::Index blocking = -1;
       for (Eigen::Index i = 0; i < speeds.size(); ++i) {
         if (const double free = room(active_.members[i], speeds[i]); free < length)
@@ -145,18 +146,18 @@ class Solver {
       }
       step_ -= sign * length * rest;
       violation -= sign * length * gain;
-      multipliers_[row] += sign * length;
+      multipliers_[which] += sign * length;
       for (Eigen::Index i = 0; i < speeds.size(); ++i)
         multipliers_[active_.members[i]] += length * speeds[i];
       if (blocking < 0)
-        return length == to_hold ? active_.add(row, along, rest) : put_at_bound(row, sign);
+        return length == to_hold ? active_.add(which, along, rest) : put_at_bound(which, sign);
       put_at_bound(active_.members[blocking], speeds[blocking]);
       active_.remove(blocking);
     }
   }
 
-  void put_at_bound(Eigen::Index row, double speed) {
-    multipliers_[row] = (speed > 0 ? qp_.upper : qp_.lower)[row];
+  void put_at_bound(Eigen::Index which, double speed) {
+    multipliers_[which] = (speed > 0 ? qp_.upper : qp_.lower)[which];
   }
 
   const QuadraticProgram& qp_;

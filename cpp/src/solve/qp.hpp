@@ -8,7 +8,7 @@ namespace dualfit::detail {
 
 /// Minimise |p|^2 / 2 + g.p + the sum over i of the largest m (c_i + B_i p) with m in
 /// [lower_i, upper_i]. That is c + Bp <= 0 (or = 0) while it costs less than the bounds to obey, so
-/// there is always a solution, whether the rows conflict, repeat or depend on each other.
+/// there is always a solution, whether the inequalities conflict, repeat or depend on each other.
 struct QuadraticProgram {
   const Matrix& b;
   const Vector &g, &c, &lower, &upper;
@@ -16,7 +16,7 @@ struct QuadraticProgram {
 
 struct QuadraticSolution {
   Vector step;
-  Vector multipliers;  ///< exactly 0 for a slack row
+  Vector multipliers;  ///< exactly 0 for a slack inequality
 };
 
 /// A dual active-set method, after Goldfarb and Idnani, with bounds on the multipliers.

@@ -15,36 +15,36 @@ constexpr double kCharged = 4;
 
 }  // namespace
 
-SmoothProblem::SmoothProblem(const Context& given, Aim wanted)
+SmoothProblem::SmoothProblem(const Context& given, Scope wanted)
     : context(given),
-      aim(std::move(wanted)),
-      unit_(aim.objective == &given.plan.goal ? given.plan.unit : 1) {
+      scope(std::move(wanted)),
+      unit_(scope.objective == &given.plan.goal ? given.plan.unit : 1) {
   const Plan& plan = context.plan;
   const Geometry& geometry = context.geometry;
   const Shape shape = context.rows.shape();
   ridge = metric = caps = Vector::Zero(shape.size());
   for (int i = 0; i < shape.weights(); ++i) {
     metric[i] = geometry.energy[i % shape.width] / (geometry.spread * geometry.spread);
-    if (aim.objective) ridge[i] = geometry.l2[i % shape.width] / unit_;
+    if (scope.objective) ridge[i] = geometry.l2[i % shape.width] / unit_;
   }
   for (int l = 0; l < shape.auxiliaries; ++l) {
     metric[shape.weights() + l] = 1 / std::pow(plan.auxiliaries[l].unit, 2);
     caps[shape.weights() + l] = plan.auxiliaries[l].tail < 0;
   }
-  counts.resize(count_of(plan.inequalities));
-  for (int i = 0; i < counts.size(); ++i) {
+  in_scope.resize(count_of(plan.inequalities));
+  for (int i = 0; i < in_scope.size(); ++i) {
     const int entry = plan.inequalities[i].entry;
-    counts[i] = entry < 0 ? aim.objective == &plan.goal : aim.entries[entry];
+    in_scope[i] = entry < 0 ? scope.objective == &plan.goal : scope.entries[entry];
   }
 }
 
-Vector SmoothProblem::rows(const std::vector<double>& sums, const Vector& x) const {
+Vector SmoothProblem::inequalities(const std::vector<double>& sums, const Vector& x) const {
   const Plan& plan = context.plan;
-  Vector c(counts.size());
+  Vector c(in_scope.size());
   for (int i = 0; i < c.size(); ++i) {
-    c[i] = counts[i] ? plan.value(plan.inequalities[i].form, context.values(sums, x.data())) /
-                           plan.inequalities[i].unit
-                     : 0;
+    c[i] = in_scope[i] ? plan.value(plan.inequalities[i].form, context.values(sums, x.data())) /
+                             plan.inequalities[i].unit
+                       : 0;
   }
   return c;
 }
@@ -65,10 +65,10 @@ Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request req
                                 const Vector& multipliers) const {
   const Plan& plan = context.plan;
   std::vector<double> weights(plan.means.size(), 0.0);
-  if (aim.objective) plan.add_weights(*aim.objective, 1 / unit_, weights.data());
-  for (int i = 0; i < counts.size(); ++i) {
+  if (scope.objective) plan.add_weights(*scope.objective, 1 / unit_, weights.data());
+  for (int i = 0; i < in_scope.size(); ++i) {
     plan.add_weights(plan.inequalities[i].form,
-                     counts[i] * multipliers[i] / plan.inequalities[i].unit, weights.data());
+                     in_scope[i] * multipliers[i] / plan.inequalities[i].unit, weights.data());
   }
   Linearization t;
   t.x = step ? x + *step : x;
@@ -76,25 +76,35 @@ Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request req
   request.point = sees_step ? x.data() : t.x.data();
   request.step = sees_step ? step->data() : nullptr;
   request.weights = weights.data();
-  request.every = aim.every;
+  request.every = scope.every;
   t.sums = context.rows.sums(request);
 
   t.gradient = ridge.cwiseProduct(t.x);
-  if (aim.objective) {
-    t.f = plan.value(*aim.objective, context.values(t.sums.smooth, t.x.data())) / unit_ +
+  if (scope.objective) {
+    t.f = plan.value(*scope.objective, context.values(t.sums.smooth, t.x.data())) / unit_ +
           t.gradient.dot(t.x) / 2;
-    add_gradient(*aim.objective, 1 / unit_, t.sums, t.gradient.data());
+    add_gradient(*scope.objective, 1 / unit_, t.sums, t.gradient.data());
   }
-  t.c = rows(t.sums.smooth, t.x);
-  t.jacobian = Matrix::Zero(counts.size(), x.size());
-  for (int i = 0; i < counts.size(); ++i) {
-    if (counts[i])
+  t.c = inequalities(t.sums.smooth, t.x);
+  t.jacobian = Matrix::Zero(in_scope.size(), x.size());
+  for (int i = 0; i < in_scope.size(); ++i) {
+    if (in_scope[i])
       add_gradient(plan.inequalities[i].form, 1 / plan.inequalities[i].unit, t.sums,
                    &t.jacobian(i, 0));
   }
   return t;
 }
 
+std::optional<Proof> SmoothProblem::prove(const Linearization& latest,
+                                          const std::deque<Linearization>& earlier,
+                                          const Vector& multipliers) const {
+  const auto bound = std::max(lower_bound(latest, multipliers),
+                              lower_bound(balance(latest, earlier, multipliers), multipliers));
+  return bound ? std::optional(Proof{*bound, multipliers}) : std::nullopt;
+}
+
+// A mixture of tangents lies below a convex problem too. This is `latest` with a little of the
+// `earlier` ones, so that its gradient comes nearest to vanishing where it must.
 Linearization SmoothProblem::balance(const Linearization& latest,
                                      const std::deque<Linearization>& earlier,
                                      const Vector& multipliers) const {
@@ -134,7 +144,7 @@ Linearization SmoothProblem::balance(const Linearization& latest,
 std::optional<double> SmoothProblem::lower_bound(const Linearization& t,
                                                  const Vector& multipliers) const {
   const Vector residual = t.lagrangian_gradient(multipliers);
-  const double weight = (aim.objective ? 1 : 0) + multipliers.lpNorm<1>();
+  const double weight = (scope.objective ? 1 : 0) + multipliers.lpNorm<1>();
   // Scores far from zero round more coarsely, and so does all that is made from them.
   const double size = metric.cwiseSqrt().dot(t.x.cwiseAbs());
   const bool cancelled = context.geometry.cancelled;

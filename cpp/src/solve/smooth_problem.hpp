@@ -9,10 +9,14 @@
 namespace dualfit::detail {
 
 /// Which part of the plan to solve.
-struct Aim {
+struct Scope {
   const Form* objective = nullptr;  ///< null: only meet the constraints, and drop the l2 term too
   std::vector<bool> entries;        ///< those that count
   std::size_t every = 1;  ///< above 1: a rough copy of the problem, on one in this many rows
+
+  static Scope whole(const Plan& plan, std::size_t every = 1) {
+    return {&plan.goal, std::vector<bool>(plan.entries.size(), true), every};
+  }
 };
 
 /// The problem to first order at a point.
@@ -32,35 +36,42 @@ struct Linearization {
   }
 };
 
+/// A lower bound on the minimum of a convex problem's Lagrangian at these multipliers.
+struct Proof {
+  double bound;
+  Vector multipliers;
+};
+
 class SmoothProblem {
  public:
-  SmoothProblem(const Context& context, Aim aim);
+  SmoothProblem(const Context& context, Scope scope);
 
   /// `request` supplies the smoothing, the order and how to draw the curvature, which is that of
   /// the Lagrangian at `multipliers`. With a `step`, the tangent is at x + step.
   Linearization at(const Vector& x, const Vector* step, Request request,
                    const Vector& multipliers) const;
-  /// The rows' values from any sums.
-  Vector rows(const std::vector<double>& sums, const Vector& x) const;
-
-  /// A lower bound on the Lagrangian's minimum, from a tangent that lies below a convex problem.
-  /// There is none unless the gradient vanishes, to rounding, in each direction that l2 spares.
-  std::optional<double> lower_bound(const Linearization& tangent, const Vector& multipliers) const;
-
-  /// Any mixture of a convex problem's tangents lies below it too. This is the mixture of `latest`
-  /// with a little of `earlier` ones whose gradient comes nearest to vanishing where it must, which
-  /// spares the steps that would bring it down to rounding.
-  Linearization balance(const Linearization& latest, const std::deque<Linearization>& earlier,
-                        const Vector& multipliers) const;
+  /// c, from any sums.
+  Vector inequalities(const std::vector<double>& sums, const Vector& x) const;
+  /// About how far a step moves the scores.
+  double length(const Vector& step) const {
+    return std::sqrt(Vector(metric - caps.cwiseProduct(metric)).dot(step.cwiseAbs2()));
+  }
+  /// From tangents that lie below a convex problem. There is none unless their gradient vanishes,
+  /// to rounding, in each direction that l2 spares.
+  std::optional<Proof> prove(const Linearization& latest, const std::deque<Linearization>& earlier,
+                             const Vector& multipliers) const;
 
   const Context& context;
-  const Aim aim;
-  Vector ridge;   ///< the l2 term's curvature
-  Vector metric;  ///< x' diag(metric) x is about the mean square of a score, in natural units
-  Vector counts;  ///< 1 for each row that counts, else 0
-  Vector caps;    ///< 1 at each auxiliary that no loss involves, else 0
+  const Scope scope;
+  Vector ridge;     ///< the l2 term's curvature
+  Vector metric;    ///< x' diag(metric) x is about the mean square of a score, in natural units
+  Vector in_scope;  ///< 1 for each inequality that counts, else 0
+  Vector caps;      ///< 1 at each auxiliary that no loss involves, else 0
 
  private:
+  std::optional<double> lower_bound(const Linearization& tangent, const Vector& multipliers) const;
+  Linearization balance(const Linearization& latest, const std::deque<Linearization>& earlier,
+                        const Vector& multipliers) const;
   void add_gradient(const Form& form, double factor, const Sums& sums, double* gradient) const;
 
   double unit_;

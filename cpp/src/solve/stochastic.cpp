@@ -9,15 +9,7 @@
 namespace dualfit::detail {
 namespace {
 
-constexpr double kRate = 0.01;
-/// Multipliers wait for this many steps, so that the model can answer their last change.
-constexpr std::size_t kLeastRound = 24;
-/// A longer epoch is cut into rounds, up to kMostRounds.
-constexpr std::size_t kLongestRound = 192, kMostRounds = 16;
-constexpr std::size_t kFewestUpdates = 6, kMostUpdates = 200;
-/// Updates for which the rate is held only because a multiplier is still climbing.
-constexpr int kMostWaits = 20;
-constexpr Smoothing kSmoothing{0.005, 0.005};
+using namespace tuning::stochastic;
 
 std::size_t batch_size(std::size_t rows) {
   if (rows > 500'000) return rows > 4'000'000 ? 1024 : 512;
@@ -47,11 +39,12 @@ class Schedule {
     if (end_ > 0 || falls_.size() < kFewestUpdates || epoch < 1) return;
     const double recent =
         std::accumulate(falls_.end() - std::max(count_of(falls_) / 3, 3), falls_.end(), 0.0);
-    const bool waiting = dual.pressed() || (dual.climbing() && ++waits_ <= kMostWaits);
-    if ((recent > 0.02 * size + 1e-4 || waiting) && falls_.size() < kMostUpdates) return;
+    const bool waiting = dual.overruled() || (dual.climbing() && ++waits_ <= kMostWaits);
+    if ((recent > kFallShare * size + kLeastFall || waiting) && falls_.size() < kMostUpdates)
+      return;
     hold_ = epoch;
-    // A short run gets a few more updates, or a few hundred more steps if that is less.
-    const double extra = std::min(4 * epoch / static_cast<double>(falls_.size()), 256 / batches_);
+    const double extra = std::min(kExtraUpdates * epoch / static_cast<double>(falls_.size()),
+                                  kExtraSteps / batches_);
     end_ = static_cast<int>(std::ceil(2 * epoch + extra));
   }
 
@@ -110,7 +103,7 @@ class Loop {
     std::vector<double> weights = dual_.weights();
     const Round steps{weights.data(),
                       dual_.auxiliaries().data(),
-                      kSmoothing,
+                      {kKink, kKink},
                       mix(stream(context_.seed, Stream::batches), epoch),
                       batches_,
                       round * batches_ / rounds_,
@@ -120,10 +113,8 @@ class Loop {
     const std::vector<BatchSums> seen = context_.rows.train(learner_, steps);
     for (const BatchSums& mean : seen) {
       if (std::isfinite(mean.smooth + mean.squared_slope)) continue;
-      fail(
-          "Training reached a loss that is not finite. Scale the columns (standardize=True), lower "
-          "any ",
-          "learning_rate that you set, and check any custom loss.");
+      fail("Training reached a loss that is not finite. Scale the columns (standardize=True), ",
+           "lower any learning_rate that you set, and check any custom loss.");
     }
     add(pending_, seen);
     pending_steps_ += steps.end - steps.first;
