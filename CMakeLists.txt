@@ -33,6 +33,7 @@ list(TRANSFORM CMAKE_PREFIX_PATH APPEND /cmeel.prefix OUTPUT_VARIABLE eigen_hint
 if(NOT TARGET Eigen3::Eigen)
   find_package(Eigen3 REQUIRED NO_MODULE HINTS ${eigen_hints})
 endif()
+find_path(DUALFIT_JSON nlohmann/json.hpp REQUIRED PATH_SUFFIXES nlohmann_json/include)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
@@ -41,7 +42,7 @@ list(FILTER sources EXCLUDE REGEX "simd/kernels.cpp$")
 # The second flag lets it drop the empty loops over a buffer's elements.
 set(light -O1 $<$<CXX_COMPILER_ID:GNU>:-ffinite-loops>)
 set(cold ${sources})
-list(FILTER cold INCLUDE REGEX "/(api/.*|train/.*|plan/(builder|compile|grammar|kinds|lower|means|spelling)).cpp$")
+list(FILTER cold INCLUDE REGEX "/(api/.*|io/(contents|encoding)|base/archive|model/.*family|train/.*|plan/(builder|compile|grammar|kinds|lower|means|spelling)).cpp$")
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${light}>")
 # It is linked last, since the linker keeps the first copy of a template that it meets.
 list(REMOVE_ITEM sources ${cold})
@@ -52,6 +53,8 @@ set_target_properties(dualfit PROPERTIES VERSION ${PROJECT_VERSION}
 target_compile_features(dualfit PUBLIC cxx_std_17)
 target_include_directories(dualfit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
                            PRIVATE cpp/src)
+set_source_files_properties(cpp/src/base/archive.cpp PROPERTIES INCLUDE_DIRECTORIES ${DUALFIT_JSON}
+                            COMPILE_DEFINITIONS nlohmann=dualfit_nlohmann)
 # Renamed, so that an embedder's Eigen, built with other flags, never shares a symbol with ours.
 target_compile_definitions(dualfit PRIVATE Eigen=dualfit_eigen EIGEN_DONT_PARALLELIZE)
 target_link_libraries(dualfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)

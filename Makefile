@@ -8,8 +8,8 @@ STUBGEN = pybind11-stubgen dualfit._core --exit-code -o build/stubs > /dev/null 
 	ruff check --quiet --fix-only build/stubs/dualfit/_core.pyi && \
 	ruff format --quiet build/stubs/dualfit/_core.pyi
 
-EIGEN = $$(echo $(abspath $(VENV))/lib/python*/site-packages/cmeel.prefix)
-CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(EIGEN)" \
+PACKAGES = $$(echo $(abspath $(VENV))/lib/python*/site-packages)
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(PACKAGES)" \
 	-DCMAKE_BUILD_TYPE=None -DDUALFIT_TESTS=ON -DDUALFIT_WERROR=ON
 CTEST = ctest --output-on-failure --no-tests=error --parallel 2 --test-dir
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
@@ -27,7 +27,7 @@ test-cpp: build
 	$(CTEST) build/test
 	cmake --install build/test --component library --prefix build/installed > /dev/null
 	cmake -S examples/embed -B build/embed -G Ninja --log-level=WARNING \
-		-DCMAKE_PREFIX_PATH="$(abspath build/installed);$(EIGEN)"
+		-DCMAKE_PREFIX_PATH="$(abspath build/installed);$(PACKAGES)/cmeel.prefix"
 	cmake --build build/embed
 	$(CTEST) build/embed
 	@if [ -x build/test/cpp/tests/dualfit_tests ]; then $(MAKE) sanitize; \

@@ -31,6 +31,15 @@ struct type_caster<dualfit::Value> {
   }
 };
 
+/// A model's settings cross as the dict that the model file would hold, so no family is named here.
+template <>
+struct type_caster<dualfit::Architecture> {
+  PYBIND11_TYPE_CASTER(dualfit::Architecture, const_name("dict[str, typing.Any]"));
+
+  bool load(handle source, bool);
+  static handle cast(dualfit::Architecture given, return_value_policy, handle);
+};
+
 }  // namespace pybind11::detail
 
 namespace dualfit::bindings {

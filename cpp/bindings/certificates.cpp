@@ -131,7 +131,7 @@ void bind_certificates(py::module_& module) {
       "numeric_columns",
       [](const Model& model) {
         std::vector<std::string> names;
-        for (const detail::EncodedColumn& column :
+        for (const detail::ColumnTransform& column :
              detail::ModelAccess::predictor(model).encoding->columns) {
           if (!column.text) names.push_back(column.name);
         }

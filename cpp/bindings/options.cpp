@@ -7,28 +7,6 @@ void bind_options(py::module_& module) {
   using Number = std::optional<double>;
   using Count = std::optional<int>;
 
-  py::class_<Linear>(module, "Linear")
-      .def(py::init<double, bool>(), "l2"_a, "fit_intercept"_a)
-      .def_readonly("l2", &Linear::l2)
-      .def_readonly("fit_intercept", &Linear::fit_intercept);
-  py::class_<Kernel>(module, "Kernel")
-      .def(py::init<std::string, Number, int, int, double, Number, bool>(), "kernel"_a, "gamma"_a,
-           "rank"_a, "degree"_a, "coef0"_a, "l2"_a, "fit_intercept"_a)
-      .def_readonly("gamma", &Kernel::gamma)
-      .def_readonly("l2", &Kernel::l2)
-      .def_readonly("kernel", &Kernel::kernel)
-      .def_readonly("rank", &Kernel::rank)
-      .def_readonly("degree", &Kernel::degree)
-      .def_readonly("coef0", &Kernel::coef0)
-      .def_readonly("fit_intercept", &Kernel::fit_intercept);
-  py::class_<MLP>(module, "MLP")
-      .def(py::init<std::vector<int>, std::string, Number, bool>(), "hidden"_a, "activation"_a,
-           "l2"_a, "fit_intercept"_a)
-      .def_readonly("l2", &MLP::l2)
-      .def_readonly("hidden", &MLP::hidden)
-      .def_readonly("activation", &MLP::activation)
-      .def_readonly("fit_intercept", &MLP::fit_intercept);
-
   py::class_<Exact>(module, "Exact")
       .def(py::init<double, Count>(), "tol"_a, "max_iter"_a)
       .def_readonly("tol", &Exact::tol)

@@ -48,7 +48,8 @@ dualfit::Table table_for(const dualfit::Model& model) {
 
 bool exercise(std::string_view contents) {
   std::optional<dualfit::Model> model;
-  unless_refused([&] { model = dualfit::detail::read_contents(contents); });
+  for (std::uint32_t format = dualfit::detail::kFormat; format > 0 && !model; --format)
+    unless_refused([&] { model = dualfit::detail::read_contents(contents, format); });
   if (!model) return false;
   const std::string saved = model->to_bytes();
   if (dualfit::Model::from_bytes(saved).to_bytes() != saved)

@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kBlocksPerTask = 8;
 
-const EncodedColumn& find_column(const Model& model, const std::string& name) {
-  for (const EncodedColumn& column : ModelAccess::predictor(model).encoding->columns) {
+const ColumnTransform& find_column(const Model& model, const std::string& name) {
+  for (const ColumnTransform& column : ModelAccess::predictor(model).encoding->columns) {
     if (column.name == name) return column;
   }
   fail("The model reads no column ", quote(name), ". ", suggest(name, model.columns()));
@@ -77,7 +77,7 @@ std::vector<std::string> Model::encoded_names() const { return predictor_->encod
 
 std::vector<std::string> Model::columns() const {
   std::vector<std::string> names;
-  for (const EncodedColumn& column : predictor_->encoding->columns) names.push_back(column.name);
+  for (const ColumnTransform& column : predictor_->encoding->columns) names.push_back(column.name);
   return names;
 }
 
@@ -88,20 +88,9 @@ std::vector<std::string> Model::levels(const std::string& column) const {
 }
 
 std::vector<double> Model::coefficients() const {
-  if (!std::holds_alternative<Linear>(architecture()))
-    fail("Only a linear model has coefficients.");
-  const Encoding& encoding = *predictor_->encoding;
-  std::vector<double> all;
-  for (std::size_t k = 0; k < outputs(); ++k) {
-    const double* head = &predictor_->heads[k * encoding.layout.width];
-    double intercept = head[encoding.layout.constant] * encoding.constant;
-    for (std::size_t f = 0; f < encoding.factor.size(); ++f) {
-      all.push_back(head[encoding.layout.positions[f]] * encoding.factor[f]);
-      intercept -= all.back() * encoding.center[f];
-    }
-    all.push_back(intercept);
-  }
-  return all;
+  const Description description = predictor_->describe();
+  if (description.coefficients.empty()) fail("Only a linear model has coefficients.");
+  return description.coefficients;
 }
 
 std::vector<std::string> Model::predict(const Table& table, const Outputs& out,

@@ -47,7 +47,7 @@ std::vector<std::string> Problem::names() const {
   return names;
 }
 
-bool Problem::convex() const { return !state_->network && state_->planned->plan.convex(); }
+bool Problem::convex() const { return state_->fixed() && state_->planned->plan.convex(); }
 
 Model Problem::solve(const Options& options) {
   Outcome outcome =

@@ -16,7 +16,7 @@ using namespace detail;
 
 /// Where one field of a record goes.
 struct Slot {
-  const EncodedColumn* column;
+  const ColumnTransform* column;
   std::size_t field;
   double* number;
   std::int32_t* code;
@@ -32,7 +32,7 @@ std::int32_t code_of(const std::unordered_map<Key, std::int32_t>& codes, Key key
 
 /// Returns whether the field is a level that training never saw.
 bool put(const Slot& slot, const Field& field) {
-  const EncodedColumn& column = *slot.column;
+  const ColumnTransform& column = *slot.column;
   if (!column.text) {
     if (field.text) {
       fail("Column ", quote(column.name), " held numbers in training, but is text here, with ",
@@ -92,10 +92,10 @@ struct Scorer::State {
     const Encoding& encoding = *ModelAccess::predictor(model).encoding;
     Table table(1);
     for (std::size_t c = 0; c < numbers.size(); ++c) {
-      const EncodedColumn& column = encoding.columns[c];
+      const ColumnTransform& column = encoding.columns[c];
       slots.push_back(
           {&column, index.find(column.name, "the model uses"), &numbers[c], &codes[c], {}, {}});
-      numbers[c] = encoding.center[column.first];
+      numbers[c] = column.center;
       column.text ? table.add_text(column.name, &codes[c], with_unseen(column.levels))
                   : table.add_numbers(column.name, &numbers[c], count_of(numbers));
       for (int level = 0; level < count_of(column.levels); ++level) {

@@ -77,7 +77,7 @@ void check(const CertifyOptions& options, const Task& task, const Encoding& enco
   if (const auto tol = options.equality_tol; tol && !(*tol > 0 && std::isfinite(*tol)))
     fail("equality_tol must be positive and finite, got ", *tol, ".");
   std::vector<std::string> numeric;
-  for (const EncodedColumn& column : encoding.columns) {
+  for (const ColumnTransform& column : encoding.columns) {
     if (!column.text) numeric.push_back(column.name);
   }
   std::sort(numeric.begin(), numeric.end());

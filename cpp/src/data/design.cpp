@@ -55,9 +55,12 @@ Design::Design(const Encoding& encoding, const Sample& sample)
   }
   row_length_ += static_cast<double>(singles_.size()) / 2;
   std::vector<double> blank(encoding.layout.stride, 0.0);
-  for (std::size_t f = 0; f < encoding.center.size(); ++f) {
-    const int position = encoding.layout.positions[f];
-    if (position < count_of(blank)) blank[position] = (0 - encoding.center[f]) * encoding.factor[f];
+  for (const ColumnTransform& column : encoding.columns) {
+    if (column.text) continue;
+    column.encode(0, [&](int feature, double value) {
+      if (const int at = encoding.layout.positions[feature]; at < count_of(blank))
+        blank[at] = value;
+    });
   }
   blank[encoding.layout.constant] = encoding.constant;
   blank_ = {{blank.begin(), blank.end()}, blank};
@@ -68,7 +71,7 @@ Design::Design(const Encoding& encoding, const Sample& sample)
 }
 
 void Design::bind_text(int c) {
-  const EncodedColumn& column = encoding_.columns[c];
+  const ColumnTransform& column = encoding_.columns[c];
   const Column& source = sample_.table().columns[sources_[c]];
   Single& single = singles_.emplace_back();
   single.column = c;
@@ -87,7 +90,7 @@ void Design::bind_text(int c) {
 }
 
 void Design::bind_numbers(int c) {
-  const EncodedColumn& column = encoding_.columns[c];
+  const ColumnTransform& column = encoding_.columns[c];
   const Table& table = sample_.table();
   const Column& source = table.columns[sources_[c]];
   const int position = encoding_.layout.positions[column.first];
@@ -103,8 +106,7 @@ void Design::bind_numbers(int c) {
   } else {
     const bool follows =
         !stretches_.empty() && stretches_.back().column + runs_.all().back().length == c;
-    if (runs_.add(source, follows, &encoding_.center[column.first],
-                  &encoding_.factor[column.first]))
+    if (runs_.add(source, follows, column.center, column.factor))
       stretches_.push_back({c, position});
   }
 }
@@ -176,14 +178,11 @@ class Design::Writer {
     }
   }
 
-  void put_number(int r, const EncodedColumn& column, double raw) {
-    const bool filled = std::isnan(raw) && !std::isnan(column.fill);
-    const int f = column.first;
-    const auto value =
-        static_cast<T>(((filled ? column.fill : raw) - encoding_.center[f]) * encoding_.factor[f]);
-    if (!std::isfinite(value)) refuse(column.name, reader_.rows[r], raw);
-    put(r, f, value);
-    if (filled && column.missing_feature) put(r, f + 1, 1);
+  void put_number(int r, const ColumnTransform& column, double raw) {
+    column.encode(raw, [&](int feature, double value) {
+      if (!std::isfinite(static_cast<T>(value))) refuse(column.name, reader_.rows[r], raw);
+      put(r, feature, static_cast<T>(value));
+    });
   }
 
   /// Sorts the sparse entries into their rows, by counting.
@@ -255,7 +254,7 @@ void Design::encode(RowList list, Reader<T>& reader) const {
     }
   }
   for (const Single& single : singles_) {
-    const EncodedColumn& column = encoding_.columns[single.column];
+    const ColumnTransform& column = encoding_.columns[single.column];
     const Column& source = table.columns[sources_[single.column]];
     if (column.text) {
       for (int r = 0; r < list.count; ++r) {
@@ -274,7 +273,7 @@ void Design::encode(RowList list, Reader<T>& reader) const {
 }
 
 template <class T>
-void Design::remember(Team& team) {
+void Design::remember_as(Team& team) {
   const std::vector<simd::Run>& runs = runs_.all();
   const bool plain = singles_.empty() && from_matrix_.empty() && runs.size() <= 4 &&
                      std::all_of(runs.begin(), runs.end(), [](auto& run) { return run.packed; });
@@ -307,8 +306,9 @@ void Design::remember(Team& team) {
   std::get<Block<T>>(remembered_) = std::move(all);
 }
 
-template void Design::remember<float>(Team&);
-template void Design::remember<double>(Team&);
+void Design::remember(Team& team, bool single_precision) {
+  single_precision ? remember_as<float>(team) : remember_as<double>(team);
+}
 
 template <class T>
 simd::Rows<T> Design::recall(RowList list, Reader<T>& reader) const {

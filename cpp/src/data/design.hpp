@@ -36,9 +36,8 @@ class Design {
   /// One for each column with levels that training never saw.
   std::vector<std::string> unseen_levels() const;
 
-  /// Keeps the encoded rows for later reads as T, if that pays and they are small.
-  template <class T>
-  void remember(Team& team);
+  /// Keeps the encoded rows for later reads as float or double, if that pays and they are small.
+  void remember(Team& team, bool single_precision);
 
   /// Orders up to a block of positions by their rows' lengths, if those are known, so that loops
   /// over sparse entries are predictable.
@@ -72,6 +71,8 @@ class Design {
   int level_feature(const Single& single, std::size_t row) const;
   template <class T>
   class Writer;
+  template <class T>
+  void remember_as(Team& team);
   template <class T>
   void start_block(RowList rows, Reader<T>& reader) const;
   template <class T>

@@ -6,7 +6,6 @@
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
-#include "data/layout.hpp"
 #include "data/moments.hpp"
 
 namespace dualfit::detail {
@@ -20,13 +19,12 @@ constexpr double kNumericShare = 0.8;
 /// Collects features one by one, and then lays them out.
 class Builder {
  public:
-  void add(double center, double factor, double energy, bool dense) {
-    encoding.center.push_back(center);
-    encoding.factor.push_back(factor);
+  int features() const { return count_of(dense_); }
+  void add(double energy, bool dense) {
     energy_.push_back(energy);
     dense_.push_back(dense);
   }
-  void add_indicator(double share) { add(0, 1, share, share >= kDenseShare); }
+  void add_indicator(double share) { add(share, share >= kDenseShare); }
 
   Encoding finish() {
     encoding.layout = lay_out(dense_, energy_);
@@ -40,17 +38,18 @@ class Builder {
   std::vector<bool> dense_;
 };
 
-void add_numeric(Builder& builder, EncodedColumn& column, const Moments& m, bool sparse_source,
+void add_numeric(Builder& builder, ColumnTransform& column, const Moments& m, bool sparse_source,
                  const EncodingRules& rules) {
   const bool common = m.density >= kDenseShare;
   const bool stays_sparse =
       sparse_source || !rules.scale || (rules.spare_zeros && m.density < kDenseShare / 2);
   const bool centered = rules.center && !m.indicator && (common || !stays_sparse);
-  const double center = centered ? m.mean : 0;
+  const double center = column.center = centered ? m.mean : 0;
   const double deviation = m.variance > 0 ? std::sqrt(m.variance) : std::abs(m.mean);
-  const double factor = rules.scale && !m.indicator && deviation > 1e-150 ? 1 / deviation : 1;
+  const double factor = column.factor =
+      rules.scale && !m.indicator && deviation > 1e-150 ? 1 / deviation : 1;
   const double energy = (m.variance + std::pow(m.mean - center, 2)) * factor * factor;
-  builder.add(center, factor, energy, centered || common);
+  builder.add(energy, centered || common);
   column.fill = m.median;
   column.missing_feature = m.missing > 0;
   if (column.missing_feature) builder.add_indicator(m.missing);
@@ -76,7 +75,7 @@ void refuse_stray_word(const Sample& sample, const Column& source,
   }
 }
 
-void add_text(Team& team, Builder& builder, EncodedColumn& column, const Sample& sample,
+void add_text(Team& team, Builder& builder, ColumnTransform& column, const Sample& sample,
               const Column& source) {
   const std::size_t slots = source.levels.size() + 1;  // "missing" comes first
   std::vector<double> weights = sum_ranges(
@@ -150,14 +149,25 @@ Layout Layout::dense(int features, int stride) {
 
 std::vector<std::string> Encoding::names() const {
   std::vector<std::string> names;
-  for (const EncodedColumn& column : columns) {
-    if (!column.text) names.push_back(column.name);
-    for (int level = 0; level < count_of(column.levels); ++level) {
-      if (column.indicator(level) >= 0) names.push_back(column.name + "=" + column.levels[level]);
-    }
-    if (column.missing_feature) names.push_back(column.name + " is missing");
-  }
+  for (const ColumnTransform& column : columns) column.add_names(names);
   return names;
+}
+
+Interval bounds_of(const ColumnTransform& column, const ColumnBounds& bounds) {
+  const auto given = bounds.find(column.name);
+  return given == bounds.end() ? Interval{-kInfinity, kInfinity}
+                               : Interval{given->second.first, given->second.second};
+}
+
+Interval Encoding::range(const ColumnBounds& bounds,
+                         const std::function<double(int)>& weight) const {
+  Interval total{0, 0};
+  total.add(weight(layout.constant), {constant, constant});
+  for (const ColumnTransform& column : columns) {
+    total.add(1, column.range(bounds_of(column, bounds),
+                              [&](int f) { return weight(layout.positions[f]); }));
+  }
+  return total;
 }
 
 Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& rules,
@@ -174,9 +184,9 @@ Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& r
   auto next_moments = moments.begin();
   for (std::size_t j : visible) {
     const Column& source = table.columns[j];
-    EncodedColumn& column = builder.encoding.columns.emplace_back();
+    ColumnTransform& column = builder.encoding.columns.emplace_back();
     column.name = source.name;
-    column.first = count_of(builder.encoding.center);
+    column.first = builder.features();
     if (source.kind == Column::Kind::text) {
       add_text(team, builder, column, sample, source);
     } else {

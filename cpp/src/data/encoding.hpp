@@ -1,33 +1,15 @@
 // How a table's columns become a model's features.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "base/team.hpp"
 #include "data/sample.hpp"
+#include "data/transform.hpp"
 
 namespace dualfit::detail {
-
-/// A numeric column has its value and perhaps an indicator of "missing". A text column has an
-/// indicator for each level, with "missing" last; of exactly two, only the later has one.
-struct EncodedColumn {
-  std::string name;
-  bool text = false;
-  std::vector<std::string> levels;
-  bool missing_feature = false;
-  double fill = kNaN;  ///< stands in for a missing number; NaN refuses one
-  int first = 0;       ///< its first feature
-
-  int categories() const { return count_of(levels) + missing_feature; }
-  int features() const {
-    return text ? (categories() == 2 ? 1 : categories()) : 1 + missing_feature;
-  }
-  /// The feature that indicates a category of a text column, or -1.
-  int indicator(int category) const {
-    return categories() != 2 ? first + category : (category == 1 ? first : -1);
-  }
-};
 
 /// Where features sit in a row: the dense ones, then a constant, zeros up to `stride`, and then
 /// the sparse ones, with unused positions up to `width`.
@@ -41,14 +23,21 @@ struct Layout {
   static Layout dense(int features, int stride);
 };
 
-/// Feature f is (raw - center[f]) * factor[f]. A sparse feature is never centred.
+/// Takes, for each feature, whether it is dense and its mean square.
+Layout lay_out(const std::vector<bool>& dense, const std::vector<double>& energy);
+
+/// The least and greatest value of numeric columns, by name. The others may hold any number.
+using ColumnBounds = std::map<std::string, std::pair<double, double>>;
+Interval bounds_of(const ColumnTransform& column, const ColumnBounds& bounds);
+
 struct Encoding {
-  std::vector<EncodedColumn> columns;
-  std::vector<double> center, factor;
+  std::vector<ColumnTransform> columns;
   Layout layout;
   double constant = 1;  ///< 0 for a linear model without an intercept
 
   std::vector<std::string> names() const;
+  /// The range of the sum of weight(position) * feature over a row, its constant included.
+  Interval range(const ColumnBounds& bounds, const std::function<double(int)>& weight) const;
 };
 
 struct EncodingRules {

@@ -38,13 +38,12 @@ void sweep_dense(Team& team, const Sample& sample, const std::size_t* columns, i
                  Moments* out) {
   const Table& table = sample.table();
   const int width = round_up(count, simd::kPad);
-  const std::vector<double> zeros(width, 0.0), ones(width, 1.0);
   std::vector<double> shift(width, 0.0), sums(4 * width, 0.0);
   Runs runs(count);
   for (int j = 0; j < count; ++j) {
     const Column& column = table.columns[columns[j]];
     shift[j] = number_at(table, columns[j], sample.row(0));
-    runs.add(column, true, zeros.data(), ones.data());
+    runs.add(column, true);
   }
   const std::size_t blocks = divide_up(sample.labeled(), kBlockRows);
   const simd::Kernels& kernels = simd::kernels();

@@ -34,12 +34,11 @@ class Peers {
       all.emplace_back(std::move(parts)...);
       return all;
     }
-    std::string message;
-    Archive writer(&message);
-    (transfer(writer, parts), ...);
+    const std::string message = Archive::write([&](Archive& a) { transfer_all(a, parts...); });
     for (const std::string& reply : transport_->gather(message)) {
-      Archive reader{std::string_view(reply)};
-      std::apply([&reader](Parts&... each) { (transfer(reader, each), ...); }, all.emplace_back());
+      Archive::read(reply, [&all](Archive& a) {
+        std::apply([&a](Parts&... each) { transfer_all(a, each...); }, all.emplace_back());
+      });
     }
     return all;
   }

@@ -7,40 +7,46 @@
 namespace dualfit::detail {
 namespace {
 
-const EncodedColumn& seen_column(const Encoding& encoding, const std::string& name) {
-  for (const EncodedColumn& column : encoding.columns) {
+const ColumnTransform& seen_column(const Encoding& encoding, const std::string& name) {
+  for (const ColumnTransform& column : encoding.columns) {
     if (column.name == name) return column;
   }
   fail("The model never sees column ", quote(name), ", so a counterfactual on it would hold ",
        "trivially. Let the model see it, or compare its groups with demographic_parity.");
 }
 
-/// The one feature of the column that the value sets, and its raw value; -1 for none.
-std::pair<int, double> raw_feature(const EncodedColumn& column, const Value& value) {
+/// The column's features, were it to hold this value.
+std::vector<double> features_at(const ColumnTransform& column, const Value& value) {
+  std::vector<double> values(column.features(), 0.0);
+  const auto put = [&](int feature, double number) {
+    if (feature >= 0) values[feature - column.first] = number;
+  };
   if (column.text) {
     const auto level = std::find(column.levels.begin(), column.levels.end(), level_text(value));
     if (level == column.levels.end()) {
       fail("Column ", quote(column.name), " has no level ", literal(value), ". ",
            suggest(level_text(value), column.levels));
     }
-    return {column.indicator(static_cast<int>(level - column.levels.begin())), 1};
+    put(column.indicator(static_cast<int>(level - column.levels.begin())), 1);
+    return values;
   }
   const std::optional<double> number = as_number(value);
   if (!number || !(std::abs(*number) < 1e30)) {
     fail("Column ", quote(column.name), " holds numbers, so a counterfactual cannot set it to ",
          literal(value), ".");
   }
-  return {column.first, *number};
+  column.encode(*number, put);
+  return values;
 }
 
 }  // namespace
 
 View::View(const Encoding& encoding, const std::string& name, const Value& value) {
-  const EncodedColumn& column = seen_column(encoding, name);
-  const auto [chosen, raw] = raw_feature(column, value);
+  const ColumnTransform& column = seen_column(encoding, name);
+  const std::vector<double> values = features_at(column, value);
   for (int f = column.first; f < column.first + column.features(); ++f) {
     const int position = encoding.layout.positions[f];
-    const double number = ((f == chosen ? raw : 0) - encoding.center[f]) * encoding.factor[f];
+    const double number = values[f - column.first];
     if (position < encoding.layout.stride) {
       dense.emplace_back(position, number);
       continue;

@@ -47,6 +47,15 @@ struct View {
     return x.count * (dense.size() + 1) + x.sparse.start[x.count] - x.sparse.start[0];
   }
 
+  /// The sum of weight(position) * feature over the column's features.
+  template <class Weight>
+  double dot(const Weight& weight) const {
+    double total = 0;
+    for (const auto& [position, number] : dense) total += weight(position) * number;
+    for (const auto& [position, number] : sparse) total += weight(position) * number;
+    return total;
+  }
+
   /// The column's features by position: all of the dense ones, and the sparse ones that are not 0.
   std::vector<std::pair<int, double>> dense, sparse;
   int sparse_begin = 0, sparse_end = 0;

@@ -1,11 +1,13 @@
-// Released files must load for ever. To change a record, raise the version in model_file.cpp, keep
-// reading the earlier form, and add fixtures beside those in tests/data/models.
+// Released files must load for ever. A new field is `optional`, and needs no new version. To change
+// the meaning of one, raise kFormat, add to `migrate`, and add fixtures in tests/data/models.
 #include "io/contents.hpp"
 
 #include "base/archive.hpp"
 #include "base/text.hpp"
 #include "dualfit/certificate.hpp"
-#include "io/plain.hpp"
+#include "io/encoding.hpp"
+#include "model/family.hpp"
+#include "model/predictor.hpp"
 #include "model/record.hpp"
 #include "plan/grammar.hpp"
 
@@ -22,14 +24,8 @@ struct SavedLoss : CustomLoss {
   }
 };
 
-struct Contents {
-  FitRecord record;
-  PlainModel model;
-  TrainingFacts training;
-};
-
 /// The text beside a tree is for people. A reader passes over it.
-void show(Archive& a, std::string text) { a.field("text", text); }
+void show(Archive& a, std::string text) { a.optional("text", text); }
 
 /// Python holds these as signed numbers.
 void rows(Archive& a, std::size_t& count) {
@@ -44,32 +40,27 @@ void relation(Archive& a, Relation& value) { a.field("relation", value, {"<=", "
 // These are static, and not in the unnamed namespace, so that the archive's templates find them.
 
 static void transfer(Archive& a, Value& value) {
-  if (a.reading() && a.peek() == Archive::text) value = std::string();
-  for (const bool flag : {false, true}) {
-    const auto* held = std::get_if<bool>(&value.data);
-    if (!a.marker(flag ? kCborTrue : kCborFalse, held && *held == flag)) continue;
-    value = flag;
-    return;
-  }
+  if (a.reading() && a.kind() == Archive::Kind::text) value = std::string();
+  if (a.reading() && a.kind() == Archive::Kind::flag) value = false;
   std::visit([&a](auto& held) { transfer(a, held); }, value.data);
 }
 
 static void transfer(Archive& a, Condition& x) {
   a.record([&] {
-    a.field("column", x.column);
-    a.field("values", x.values);
-    a.field("between", x.between);
+    a.optional("column", x.column);
+    a.optional("values", x.values);
+    a.optional("between", x.between);
   });
 }
 
 static void transfer(Archive& a, std::shared_ptr<const CustomLoss>& loss) {
-  if (a.marker(kCborNull, !loss)) return;
+  if (a.reading() ? a.kind() == Archive::Kind::null : !loss) return;
   const auto saved = std::make_shared<SavedLoss>();
   if (loss) static_cast<CustomLoss&>(*saved) = *loss;
   a.record([&] {
     a.field("name", saved->name);
     a.field("convex", saved->convex);
-    a.field("range", saved->range);
+    a.optional("range", saved->range);
   });
   loss = saved;
 }
@@ -77,16 +68,16 @@ static void transfer(Archive& a, std::shared_ptr<const CustomLoss>& loss) {
 static void transfer(Archive& a, Measure& x) {
   a.record([&] {
     a.field("name", x.name);
-    a.field("operands", x.operands);
-    a.field("weights", x.weights);
-    a.field("number", x.number);
-    a.field("column", x.column);
-    a.field("views", x.views);
-    a.field("custom", x.custom);
-    a.field("where", x.conditions);
-    a.field("label", x.true_label);
-    a.field("of", x.of_class);
-    a.field("by", x.groups);
+    a.optional("operands", x.operands);
+    a.optional("weights", x.weights);
+    a.optional("number", x.number);
+    a.optional("column", x.column);
+    a.optional("views", x.views);
+    a.optional("custom", x.custom);
+    a.optional("where", x.conditions);
+    a.optional("label", x.true_label);
+    a.optional("of", x.of_class);
+    a.optional("by", x.groups);
   });
 }
 
@@ -99,97 +90,40 @@ static void transfer(Archive& a, Constraint& x) {
   });
 }
 
-static void settings(Archive& a, Linear& x) {
-  a.field("l2", x.l2);
-  a.field("fit_intercept", x.fit_intercept);
-}
-
-static void settings(Archive& a, Kernel& x) {
-  a.field("kernel", x.kernel);
-  a.field("gamma", x.gamma);
-  a.field("rank", x.rank);
-  a.field("degree", x.degree);
-  a.field("coef0", x.coef0);
-  a.field("l2", x.l2);
-  a.field("fit_intercept", x.fit_intercept);
-}
-
-static void settings(Archive& a, MLP& x) {
-  if (a.reading()) x.hidden.clear();
-  a.field("hidden", x.hidden);
-  a.field("activation", x.activation);
-  a.field("l2", x.l2);
-  a.field("fit_intercept", x.fit_intercept);
-}
-
 static void settings(Archive&, std::monostate&) {}
 
 static void settings(Archive& a, Exact& x) {
   a.field("tol", x.tol);
-  a.field("max_iter", x.max_iter);
+  a.optional("max_iter", x.max_iter);
 }
 
 static void settings(Archive& a, Stochastic& x) {
-  a.field("epochs", x.epochs);
-  a.field("batch_size", x.batch_size);
-  a.field("learning_rate", x.learning_rate);
-  a.field("repair", x.repair);
+  a.optional("epochs", x.epochs);
+  a.optional("batch_size", x.batch_size);
+  a.optional("learning_rate", x.learning_rate);
+  a.optional("repair", x.repair, true);
 }
 
-template <class... Kinds>
-static void one_of(Archive& a, std::variant<Kinds...>& x,
-                   std::initializer_list<const char*> names) {
+static void transfer(Archive& a, Solver& x) {
   a.record([&] {
     std::size_t kind = x.index();
-    a.field("kind", kind, names);
-    const std::variant<Kinds...> blanks[] = {Kinds{}...};
-    if (a.reading()) x = blanks[kind];
+    a.field("kind", kind, {"auto", "exact", "stochastic"});
+    if (a.reading()) x = std::vector<Solver>{{}, Exact{}, Stochastic{}}[kind];
     std::visit([&a](auto& held) { settings(a, held); }, x);
   });
 }
 
-static void transfer(Archive& a, Architecture& x) { one_of(a, x, {"linear", "kernel", "mlp"}); }
-static void transfer(Archive& a, Solver& x) { one_of(a, x, {"auto", "exact", "stochastic"}); }
-
 static void transfer(Archive& a, Specification& x) {
   a.record([&] {
-    a.field("classes", x.task.classes);
-    a.field("positive", x.task.positive);
+    a.optional("classes", x.task.classes);
+    a.optional("positive", x.task.positive, -1);
     a.field("model", x.model);
-    a.field("objective", x.objective);
-    a.field("constraints", x.constraints);
-    a.field("ignore", x.ignore);
-    a.field("impute", x.impute);
-    a.field("standardize", x.standardize);
-    a.field("seed", x.seed);
-  });
-}
-
-static void transfer(Archive& a, PlainEncoding& x) {
-  a.record([&] {
-    a.field("names", x.names);
-    a.field("levels", x.levels);
-    a.field("missing_feature", x.missing_feature);
-    a.field("fill", x.fill);
-    a.field("center", x.center);
-    a.field("factor", x.factor);
-    a.field("mean_square", x.mean_square);
-    a.field("dense", x.dense);
-  });
-}
-
-static void transfer(Archive& a, PlainLayer& x) {
-  a.record([&] {
-    a.field("weights", x.weights);
-    a.field("biases", x.biases);
-  });
-}
-
-static void transfer(Archive& a, PlainLandmarks& x) {
-  a.record([&] {
-    a.field("starts", x.starts);
-    a.field("features", x.features);
-    a.field("values", x.values);
+    a.optional("objective", x.objective);
+    a.optional("constraints", x.constraints);
+    a.optional("ignore", x.ignore);
+    a.optional("impute", x.impute);
+    a.optional("standardize", x.standardize, true);
+    a.optional("seed", x.seed);
   });
 }
 
@@ -222,13 +156,13 @@ static void transfer(Archive& a, Result& x) {
     a.field("status", x.status, {"optimal", "feasible", "infeasible", "unmet"});
     a.field("stop_reason", x.stop_reason);
     a.field("objective", x.objective);
-    a.field("dual_bound", x.dual_bound);
+    a.optional("dual_bound", x.dual_bound);
     a.field("lines", x.lines);
-    a.field("conflict", x.conflict);
-    a.field("conflict_weights", x.conflict_weights);
-    a.field("least_violation", x.least_violation);
-    a.field("warnings", x.warnings);
-    a.field("notes", x.notes);
+    a.optional("conflict", x.conflict);
+    a.optional("conflict_weights", x.conflict_weights);
+    a.optional("least_violation", x.least_violation);
+    a.optional("warnings", x.warnings);
+    a.optional("notes", x.notes);
     a.field("history", x.history);
   });
 }
@@ -237,15 +171,15 @@ static void transfer(Archive& a, TrainingLine& x) {
   a.record([&] {
     a.field("name", x.name);
     a.field("constraint", x.constraint);
-    a.field("groups", x.groups);
-    a.field("thresholds", x.thresholds);
+    a.optional("groups", x.groups);
+    a.optional("thresholds", x.thresholds);
   });
 }
 
 static void transfer(Archive& a, TrainingFacts& x) {
   a.record([&] {
     rows(a, x.rows);
-    a.field("probes", x.probes);
+    a.optional("probes", x.probes);
     a.field("lines", x.lines);
   });
 }
@@ -261,38 +195,22 @@ static void transfer(Archive& a, CertificateLine& x) {
     a.field("verdict", x.verdict, {"certified", "violated", "undecided"});
     a.field("kind", x.kind, {"finite-sample", "approximate", "unavailable"});
     rows(a, x.rows);
-    a.field("rows_needed", x.rows_needed);
-    a.field("advice", x.advice);
+    a.optional("rows_needed", x.rows_needed);
+    a.optional("advice", x.advice);
   });
 }
 
 static void transfer(Archive& a, std::shared_ptr<const Certificate>& certificate) {
-  if (a.marker(kCborNull, !certificate)) return;
+  if (a.reading() ? a.kind() == Archive::Kind::null : !certificate) return;
   Certificate x = certificate ? *certificate : Certificate{};
   a.record([&] {
     a.field("confidence", x.confidence);
     rows(a, x.rows);
     a.field("lines", x.lines);
-    a.field("warnings", x.warnings);
-    a.field("notes", x.notes);
+    a.optional("warnings", x.warnings);
+    a.optional("notes", x.notes);
   });
   certificate = std::make_shared<const Certificate>(std::move(x));
-}
-
-static void transfer(Archive& a, Contents& x) {
-  a.record([&] {
-    a.field("specification", x.record.specification);
-    a.field("solver", x.record.solver);
-    a.field("encoding", x.model.encoding);
-    a.field("layers", x.model.layers);
-    a.field("landmarks", x.model.landmarks);
-    a.field("head", x.model.head);
-    a.field("intercepts", x.model.intercepts);
-    a.field("result", x.record.result);
-    a.field("training", x.training);
-    a.field("certificate", x.record.certificate);
-    a.field("metadata", x.record.metadata);
-  });
 }
 
 /// Callers index by these numbers without a second thought.
@@ -310,32 +228,102 @@ static bool consistent(const Result& result, std::size_t constraints) {
   return fits;
 }
 
-void append_contents(const Model& model, std::string& out) {
-  Contents contents{ModelAccess::record(model), to_plain(ModelAccess::predictor(model)),
-                    ModelAccess::predictor(model).training};
-  Archive archive(&out);
-  transfer(archive, contents);
+/// All but the encoding and the weights.
+static void transfer_fit(Archive& a, FitRecord& record, TrainingFacts& training) {
+  a.field("specification", record.specification);
+  a.optional("solver", record.solver);
+  a.optional("result", record.result);
+  a.field("training", training);
+  a.optional("certificate", record.certificate);
+  a.optional("metadata", record.metadata);
 }
 
-Model read_contents(std::string_view bytes) {
-  Contents contents;
-  Archive archive(bytes);
-  transfer(archive, contents);
-  if (!archive.finished()) archive.refuse("should be the last");
-
-  const FitRecord& record = contents.record;
+static void check(const FitRecord& record, const TrainingFacts& training) {
   const Specification& specification = record.specification;
+  const Task& task = specification.task;
+  require(task.classes.size() != 1 && task.positive < count_of(task.classes),
+          "a classifier has two classes or more, the positive one among them");
   if (specification.objective) check_objective(*specification.objective);
   for (const Constraint& constraint : specification.constraints) check(constraint);
   const std::size_t constraints = specification.constraints.size();
   bool fits = !record.result || consistent(*record.result, constraints);
-  for (const TrainingLine& line : contents.training.lines) fits &= line.constraint < constraints;
+  for (const TrainingLine& line : training.lines) fits &= line.constraint < constraints;
   if (!fits) fail("Its result does not match its constraints.");
+}
 
-  auto predictor = std::make_shared<Predictor>(
-      from_plain(specification.task, specification.model, contents.model));
-  predictor->training = std::move(contents.training);
-  return ModelAccess::make(std::move(predictor), std::move(contents.record));
+/// Heads are stored with their features in order, and none of the padding that makes them fast.
+static void write_weights(Archive& a, const Predictor& predictor) {
+  const Features& features = *predictor.features;
+  const Layout& layout = features.layout();
+  std::vector<double> weights, intercepts;
+  for (std::ptrdiff_t k = 0; k < predictor.outputs(); ++k) {
+    const double* head = &predictor.heads[k * layout.width];
+    for (int position : layout.positions) weights.push_back(head[position]);
+    intercepts.push_back(features.constant() != 0 ? head[layout.constant] : 0);
+  }
+  Encoding encoding = *predictor.encoding;
+  a.field("encoding", encoding);
+  a.field("head", weights);
+  a.field("intercepts", intercepts);
+  features.write(a, encoding);
+}
+
+static void read_weights(Archive& a, Predictor& predictor) {
+  const auto encoding = std::make_shared<Encoding>();
+  std::vector<double> weights, intercepts;
+  a.field("encoding", *encoding);
+  a.field("head", weights);
+  a.field("intercepts", intercepts);
+  const std::size_t outputs = predictor.outputs();
+  const std::unique_ptr<Family> family = family_of(predictor.architecture);
+  family->check();
+  predictor.features = family->read(a, *encoding, predictor.outputs(), weights.size() / outputs);
+  predictor.encoding = encoding;
+
+  const Layout& layout = predictor.features->layout();
+  require(all_finite(weights, outputs * layout.positions.size()) && all_finite(intercepts, outputs),
+          "each output has a finite weight for each input, and an intercept");
+  predictor.heads.assign(outputs * layout.width, 0.0);
+  const double* next = weights.data();
+  for (std::size_t k = 0; k < outputs; ++k) {
+    double* head = &predictor.heads[k * layout.width];
+    for (int position : layout.positions) head[position] = *next++;
+    head[layout.constant] = intercepts[k];
+    require(predictor.features->constant() != 0 || intercepts[k] == 0,
+            "a model without intercepts has none");
+  }
+}
+
+/// Format 1 gave every model the fields of every family, empty where they were another's.
+static void migrate(Archive& a, std::uint32_t format) {
+  if (format != 1) return;
+  a.drop_if("landmarks", [](Archive&) {});
+  a.drop_if("layers", [](Archive& empty) { empty.items(0); });
+}
+
+void write_contents(Archive& a, const Model& model) {
+  FitRecord record = ModelAccess::record(model);
+  TrainingFacts training = ModelAccess::predictor(model).training;
+  a.record([&] {
+    transfer_fit(a, record, training);
+    write_weights(a, ModelAccess::predictor(model));
+  });
+}
+
+Model read_contents(std::string_view bytes, std::uint32_t format) {
+  FitRecord record;
+  const auto predictor = std::make_shared<Predictor>();
+  Archive::read(bytes, [&](Archive& a) {
+    a.record([&] {
+      migrate(a, format);
+      transfer_fit(a, record, predictor->training);
+      check(record, predictor->training);
+      predictor->task = record.specification.task;
+      predictor->architecture = record.specification.model;
+      read_weights(a, *predictor);
+    });
+  });
+  return ModelAccess::make(predictor, std::move(record));
 }
 
 }  // namespace dualfit::detail

@@ -13,7 +13,6 @@ namespace {
 using namespace detail;
 
 constexpr char kSignature[] = "\211DUALFIT";
-constexpr std::uint32_t kVersion = 1;
 constexpr const char* kRemedy = " Copy it again, in binary mode, or save the model again.";
 
 struct Header {
@@ -64,9 +63,9 @@ Header read_header(std::string_view start, std::optional<std::uint64_t> size,
   if (start.size() < sizeof header)
     fail(name, " is truncated: it ends within its header.", kRemedy);
   std::memcpy(&header, start.data(), sizeof header);
-  if (header.version > kVersion) {
+  if (header.version > kFormat) {
     fail(name, " is in version ", header.version, " of the model format, but this dualfit reads ",
-         "up to version ", kVersion, ". Upgrade to a newer dualfit.");
+         "up to version ", kFormat, ". Upgrade to a newer dualfit.");
   }
   if (header.version == 0) fail(name, " is damaged: there is no version 0.", kRemedy);
   if (size && *size - sizeof header != header.length) {
@@ -83,7 +82,7 @@ Model read_model(std::string_view bytes, const std::string& name) {
   if (checksum(bytes) != header.checksum)
     fail(name, " is damaged: its checksum is wrong.", kRemedy);
   try {
-    return read_contents(bytes);
+    return read_contents(bytes, header.version);
   } catch (const Error& error) {
     fail(name, " does not hold a model that can be used. ", error.what());
   }
@@ -92,13 +91,10 @@ Model read_model(std::string_view bytes, const std::string& name) {
 }  // namespace
 
 std::string Model::to_bytes() const {
-  std::string bytes(sizeof(Header), '\0');
-  append_contents(*this, bytes);
-  const std::string_view contents = std::string_view(bytes).substr(sizeof(Header));
-  Header header{{}, kVersion, checksum(contents), contents.size()};
+  const std::string contents = Archive::write([this](Archive& a) { write_contents(a, *this); });
+  Header header{{}, kFormat, checksum(contents), contents.size()};
   std::memcpy(header.signature, kSignature, sizeof header.signature);
-  std::memcpy(bytes.data(), &header, sizeof header);
-  return bytes;
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header) + contents;
 }
 
 void Model::save(const std::string& path) const {

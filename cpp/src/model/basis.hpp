@@ -1,29 +1,23 @@
-// Coordinates for a kernel model's head in which the RKHS norm is the plain Euclidean norm, so that
-// solvers need not know of kernels. With K = U'U over the landmarks, head = inverse(U) theta.
-//
-// The change is made on heads and sums, not on every row, which would cost more than a whole solve.
+// Coordinates theta for a head, in which its penalty is a plain sum of squares, so that solvers
+// need not know of it. The change is made on heads and sums, not on every row.
 #pragma once
 
-#include "model/kernel.hpp"
+#include <cstddef>
+#include <vector>
 
 namespace dualfit::detail {
 
 class Basis {
  public:
-  Basis(Team& team, const KernelFeatures& features);
+  virtual ~Basis() = default;
 
-  /// The mean square of each coordinate's feature over the landmarks.
-  const std::vector<double>& energy() const { return energy_; }
-
-  void to_head(const double* theta, double* head) const;
-  void to_theta(const double* head, double* theta) const;
-  /// For rows of features, and so for gradients: out = rows times inverse(U).
-  void transform(const double* rows, int count, std::ptrdiff_t stride, double* out) const;
-
- private:
-  int width_;
-  Buffer<double> factor_, inverse_;
-  std::vector<double> energy_;
+  /// The mean square of each coordinate's feature.
+  virtual const std::vector<double>& energy() const = 0;
+  virtual void to_head(const double* theta, double* head) const = 0;
+  virtual void to_theta(const double* head, double* theta) const = 0;
+  /// Takes rows of features, or gradients in a head, to those of theta.
+  virtual void transform(const double* rows, int count, std::ptrdiff_t stride,
+                         double* out) const = 0;
 };
 
 }  // namespace dualfit::detail

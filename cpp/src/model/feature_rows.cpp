@@ -14,6 +14,7 @@ double FeatureRows::row_length() const {
 
 void FeatureRows::remember(Team& team) {
   const std::size_t rows = design_.sample().size(), blocks = divide_up(rows, kBlockRows);
+  if (features_->cost(design_) == 0) return;
   if (8.0 * static_cast<double>(rows) * width() * views() > kMemoryShare * memory_limit()) return;
   Buffer<double> all(rows * width() * views());
   PerWorker<FeatureWorkspace> workspaces(team);

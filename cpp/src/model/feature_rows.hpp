@@ -3,7 +3,6 @@
 
 #include <memory>
 
-#include "model/basis.hpp"
 #include "model/features.hpp"
 
 namespace dualfit::detail {

@@ -2,9 +2,11 @@
 // row itself, its kernel values at the landmarks, or a network's last hidden layer.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "data/design.hpp"
+#include "model/basis.hpp"
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
@@ -32,6 +34,12 @@ struct Scoring {
   }
 };
 
+/// What a model says of itself, in the units of the input. Each part is empty if it has none.
+struct Description {
+  std::vector<double> coefficients;  ///< as Model::coefficients
+};
+
+/// A trained model, but for its head.
 class Features {
  public:
   Features(Layout layout, double constant) : layout_(std::move(layout)), constant_(constant) {}
@@ -52,6 +60,21 @@ class Features {
     scoring.apply(x);
     return x;
   }
+  /// Null if the penalty is on the head's own weights.
+  virtual std::shared_ptr<const Basis> basis(Team& team) const = 0;
+
+  // Certificates rest on these two, so they must hold on any row at all. `head` is an output's,
+  // or the difference of two.
+  virtual Interval score_range(const Encoding& encoding, const double* head,
+                               const ColumnBounds& bounds) const = 0;
+  /// The most by which the score can differ between two views of one row. It may be infinite.
+  virtual double largest_shift(const Encoding& encoding, const double* head, const View& a,
+                               const View& b) const = 0;
+
+  /// Adds its own fields to the model file's contents.
+  virtual void write(Archive& a, const Encoding& encoding) const = 0;
+  /// Adds what one output's head says.
+  virtual void describe(const Encoding& encoding, const double* head, Description& out) const = 0;
 
  protected:
   /// Writes the constant and the padding of each row of a dense block.
@@ -65,26 +88,6 @@ class Features {
  private:
   Layout layout_;
   double constant_;
-};
-
-class LinearFeatures : public Features {
- public:
-  explicit LinearFeatures(const Encoding& encoding)
-      : Features(encoding.layout, encoding.constant) {}
-
-  double cost(const Design&) const override { return 0; }
-  simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
-                             FeatureWorkspace& workspace) const override {
-    return design.read(rows, view, workspace.reader);
-  }
-  simd::Rows<double> score(const Design& design, RowList rows, const View* view,
-                           FeatureWorkspace& workspace, const Scoring& scoring) const override {
-    if (view) return Features::score(design, rows, view, workspace, scoring);
-    const simd::Rows<double> x =
-        design.score(rows, scoring.heads, workspace.reader, scoring.scores);
-    scoring.apply(x, 1);
-    return x;
-  }
 };
 
 }  // namespace dualfit::detail

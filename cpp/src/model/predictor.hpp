@@ -28,6 +28,13 @@ struct Predictor {
            (features->cost(design) + 4 * design.row_length());
   }
 
+  Description describe() const {
+    Description all;
+    for (std::size_t first = 0; first < heads.size(); first += features->layout().width)
+      features->describe(*encoding, &heads[first], all);
+    return all;
+  }
+
   struct Workspace {
     FeatureWorkspace features;
     Buffer<double> scores, p;

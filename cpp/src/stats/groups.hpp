@@ -9,12 +9,9 @@
 
 #include <vector>
 
-namespace dualfit::detail {
+#include "base/interval.hpp"
 
-struct Interval {
-  double lower;
-  double upper;
-};
+namespace dualfit::detail {
 
 // mean_a - mean_b, and mean_a / mean_b for means that cannot be negative.
 double difference_upper(Interval a, Interval b);

@@ -6,7 +6,6 @@
 #include "certify/certifier.hpp"
 #include "certify/declared.hpp"
 #include "certify/overlap.hpp"
-#include "certify/reach.hpp"
 #include "model/record.hpp"
 #include "train/verdict.hpp"
 
@@ -65,17 +64,21 @@ ScoreSource detail::scores_of(const Predictor& model, const Design& design,
       }
     }
   };
-  const auto range = [&]() -> Interval {
-    if (model.outputs() == 1) return score_range(model, model.heads, options);
-    const double size = largest_logit(model, [&](const std::vector<double>& head) {
-      const Interval own = score_range(model, head, options);
-      return std::max(-own.lower, own.upper);
-    });
+  const auto range_of = [&](const std::vector<double>& head) {
+    return model.features->score_range(*model.encoding, head.data(), options.x_bounds);
+  };
+  const auto range = [&model, range_of]() -> Interval {
+    if (model.outputs() == 1) return range_of(model.heads);
+    const double size =
+        largest_logit(model, [&](auto& head) { return range_of(head).magnitude(); });
     return {-size, size};
   };
-  const auto shift = [&](int view, int other_view) {
+  const auto shift = [&model, &views, range_of](int a, int b) {
     return largest_logit(model, [&](const std::vector<double>& head) {
-      return largest_shift(model, head, views[view - 1], views[other_view - 1], options);
+      const Interval own = range_of(head);
+      return std::min(
+          model.features->largest_shift(*model.encoding, head.data(), views[a - 1], views[b - 1]),
+          own.upper - own.lower);
     });
   };
   return {design.sample(), model.task, model.outputs(), read, range, shift};

@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "evaluate/pooled_evaluator.hpp"
-#include "model/learners.hpp"
 #include "plan/centre.hpp"
 #include "solve/caps.hpp"
 #include "solve/convex.hpp"
@@ -23,7 +22,7 @@ constexpr double kRepairTolerance = 1e-5;
 constexpr double kFarTarget = 10;
 
 void check(const Exact& options, const Setup& setup) {
-  if (setup.network)
+  if (!setup.fixed())
     fail(
         "The Exact solver is for linear and kernel models. A network needs Stochastic, or 'auto'.");
   if (!(options.tol > 0 && options.tol < 1))
@@ -51,7 +50,7 @@ class Fitter {
     check(options, setup_);
     std::optional<Plan> moved =
         origin_ == 0 ? std::nullopt : std::optional(with_centred_scores(plan_, origin_));
-    Head head(*this, moved ? *moved : plan_, {nullptr, setup_.constant_heads(), 0});
+    Head head(*this, moved ? *moved : plan_, {nullptr, setup_.trainable->initial(), 0});
     const int intercept = head.context.geometry.intercept;
     head.context.observer = observer(intercept, origin_);
     Iterate start =
@@ -86,13 +85,7 @@ class Fitter {
 
   Outcome stochastic(const Stochastic& options) {
     check(options);
-    const double unit = plan_.unit, l2 = setup_.l2() / unit;
-    const std::unique_ptr<Learner> learner =
-        setup_.network
-            ? network_learner(*setup_.network, setup_.network_weights(), setup_.intercept(), l2,
-                              unit, *setup_.design, setup_.planned->views, setup_.output_scale())
-            : head_learner(*setup_.fixed, setup_.constant_heads(), l2, unit,
-                           setup_.planned->targets.spread);
+    const std::unique_ptr<Learner> learner = setup_.trainable->learner(plan_.unit);
     Head first(*this, plan_, learner->snapshot());
     first.context.observer = observer(0, 0);
     std::vector<double> point =
@@ -117,7 +110,7 @@ class Fitter {
     Head(const Fitter& fitter, const Plan& plan, Snapshot model)
         : snapshot(std::move(model)),
           own(*fitter.setup_.design, fitter.setup_.planned->views, snapshot.features),
-          features(fitter.setup_.fixed ? *fitter.setup_.fixed : own),
+          features(fitter.setup_.fixed() ? *fitter.setup_.fixed() : own),
           rows(fitter.team_, plan, fitter.setup_.planned->partition, features,
                fitter.setup_.outputs()),
           context{fitter.team_,
@@ -244,7 +237,7 @@ Outcome fit(const Setup& setup, const Plan& plan, const Options& options, const 
       origin == 0 ? std::nullopt : std::optional(with_centred_means(plan, origin));
   Team::open(options.resources, setup.work(), [&](Team& team) {
     Fitter fitter(team, setup, moved ? *moved : plan, origin, options.callback);
-    outcome = stochastic || (setup.network && !exact)
+    outcome = stochastic || (!setup.fixed() && !exact)
                   ? fitter.stochastic(stochastic ? *stochastic : Stochastic{})
                   : fitter.exact(exact ? *exact : Exact{}, warm);
   });

@@ -70,12 +70,9 @@ HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
     each_range(team, sample_.size(), [this](std::size_t first, std::size_t end) {
       for (std::size_t i = first; i < end; ++i) targets_[i] = sample_.target(i);
     });
-    const auto* kernel = dynamic_cast<const KernelFeatures*>(predictor.features.get());
-    const bool network = std::holds_alternative<MLP>(predictor.architecture);
-    network ? design_.remember<float>(team) : design_.remember<double>(team);
-    features_.emplace(design_, planned_.views, predictor.features,
-                      kernel ? std::make_shared<const Basis>(team, *kernel) : nullptr);
-    if (kernel) features_->remember(team);
+    design_.remember(team, family_of(predictor.architecture)->single_precision());
+    features_.emplace(design_, planned_.views, predictor.features, predictor.features->basis(team));
+    if (features_->basis()) features_->remember(team);
   });
 }
 

@@ -1,8 +1,8 @@
-#include "model/basis.hpp"
-
+// Coordinates in which the RKHS norm is the Euclidean norm: with K = U'U over the landmarks,
+// head = inverse(U) theta.
 #include "base/text.hpp"
 #include "base/triangular.hpp"
-#include "simd/dispatch.hpp"
+#include "model/kernel/features.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -15,9 +15,27 @@ void upper_times(int n, const double* matrix, const double* x, double* out) {
   simd::kernels().score({n, n, matrix, {empty.data(), nullptr, nullptr}}, x, out);
 }
 
-}  // namespace
+class KernelBasis : public Basis {
+ public:
+  KernelBasis(Team& team, const KernelFeatures& features);
 
-Basis::Basis(Team& team, const KernelFeatures& features) : width_(features.layout().width) {
+  const std::vector<double>& energy() const override { return energy_; }
+  void to_head(const double* theta, double* head) const override {
+    upper_times(width_, inverse_.data(), theta, head);
+  }
+  void to_theta(const double* head, double* theta) const override {
+    upper_times(width_, factor_.data(), head, theta);
+  }
+  void transform(const double* rows, int count, std::ptrdiff_t stride, double* out) const override;
+
+ private:
+  int width_;
+  Buffer<double> factor_, inverse_;
+  std::vector<double> energy_;  // over the landmarks
+};
+
+KernelBasis::KernelBasis(Team& team, const KernelFeatures& features)
+    : width_(features.layout().width) {
   const std::size_t n = width_, rank = features.landmarks().count;
   Buffer<double> gram(rank * n);
   PerWorker<Block<double>> workspaces(team);
@@ -58,21 +76,20 @@ Basis::Basis(Team& team, const KernelFeatures& features) : width_(features.layou
   }
 }
 
-void Basis::to_head(const double* theta, double* head) const {
-  upper_times(width_, inverse_.data(), theta, head);
-}
-
-void Basis::to_theta(const double* head, double* theta) const {
-  upper_times(width_, factor_.data(), head, theta);
-}
-
-void Basis::transform(const double* rows, int count, std::ptrdiff_t stride, double* out) const {
+void KernelBasis::transform(const double* rows, int count, std::ptrdiff_t stride,
+                            double* out) const {
   constexpr int kColumns = 64;
   for (int first = 0; first < width_; first += kColumns) {
     const int columns = std::min(kColumns, width_ - first);
     simd::kernels().dual.multiply({count, columns, first + columns, rows, stride, 1,
                                    &inverse_[first], width_, out + first, width_, false});
   }
+}
+
+}  // namespace
+
+std::shared_ptr<const Basis> KernelFeatures::basis(Team& team) const {
+  return std::make_shared<KernelBasis>(team, *this);
 }
 
 }  // namespace dualfit::detail

@@ -1,4 +1,4 @@
-#include "model/backprop.hpp"
+#include "model/network/backprop.hpp"
 
 #include <numeric>
 

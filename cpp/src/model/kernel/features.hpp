@@ -23,6 +23,14 @@ class KernelFeatures : public Features {
   /// The features of rows that are encoded already.
   void compute(const simd::Rows<double>& x, Block<double>& out) const;
 
+  std::shared_ptr<const Basis> basis(Team& team) const override;
+  Interval score_range(const Encoding& encoding, const double* head,
+                       const ColumnBounds& bounds) const override;
+  double largest_shift(const Encoding& encoding, const double* head, const View& a,
+                       const View& b) const override;
+  void write(Archive& a, const Encoding& encoding) const override;
+  void describe(const Encoding&, const double*, Description&) const override {}
+
  private:
   enum class Kind { rbf, laplacian, polynomial };
 
@@ -39,9 +47,6 @@ class KernelFeatures : public Features {
   Buffer<double> panels_;
   std::vector<double> offsets_;  // each landmark's own part of the comparison
 };
-
-/// Refuses settings that are out of range.
-void check(const Kernel& settings);
 
 /// Takes all the labelled rows, or a sample of `rank` of them. Refuses a rank too large for memory.
 std::shared_ptr<const KernelFeatures> choose_landmarks(const Kernel& settings, const Design& design,

@@ -4,15 +4,11 @@
 // state then stay with one thread, and no gradient is ever added across threads.
 #pragma once
 
-#include "model/chunk.hpp"
-#include "model/network.hpp"
+#include "model/family.hpp"
+#include "model/network/chunk.hpp"
+#include "model/network/network.hpp"
 
 namespace dualfit::detail {
-
-/// A network trains on outputs of order 1; its scores are center + scale * output.
-struct OutputScale {
-  double center = 0, scale = 1;
-};
 
 template <class T>
 class Backprop {

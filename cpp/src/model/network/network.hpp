@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/features.hpp"
+#include "model/family.hpp"
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
@@ -45,12 +45,8 @@ class NetworkShape {
     return head_at(unit / simd::kPanel) + output * simd::kPanel + unit % simd::kPanel;
   }
 
-  /// Each weight's place, unit by unit with its bias last, and whether l2 acts on it.
-  struct Parameter {
-    std::size_t place;
-    bool penalised;
-  };
-  std::vector<Parameter> parameters(bool intercept) const;
+  /// Each weight, unit by unit with its bias last. Biases are spared the `l2`.
+  std::vector<Parameter> parameters(bool intercept, double l2 = 0) const;
 
   /// Multiply-adds in one row's forward pass, roughly.
   double cost(double row_length) const;
@@ -62,8 +58,6 @@ class NetworkShape {
   simd::Activation activation_;
   std::vector<std::size_t> starts_;
 };
-
-void check(const MLP& settings);
 
 /// Random weights that keep the signal's size from layer to layer, and zero intercepts.
 Buffer<float> initial_weights(const NetworkShape& shape, std::uint64_t seed);
@@ -156,10 +150,20 @@ class NetworkFeatures : public Features {
   double cost(const Design& design) const override { return shape_.cost(design.row_length()); }
   simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
                              FeatureWorkspace& workspace) const override;
+  std::shared_ptr<const Basis> basis(Team&) const override { return nullptr; }
+  Interval score_range(const Encoding& encoding, const double* head,
+                       const ColumnBounds& bounds) const override;
+  double largest_shift(const Encoding& encoding, const double* head, const View& a,
+                       const View& b) const override;
+  void write(Archive& a, const Encoding& encoding) const override;
+  void describe(const Encoding&, const double*, Description&) const override {}
 
  private:
   NetworkShape shape_;
   Buffer<float> weights_;
 };
+
+/// `settings` has its defaults filled in.
+std::unique_ptr<Trainable> trainable_network(const MLP& settings, const TrainingSet& rows);
 
 }  // namespace dualfit::detail

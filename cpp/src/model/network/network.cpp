@@ -1,18 +1,15 @@
-#include "model/network.hpp"
+#include "model/network/network.hpp"
 
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
 #include "base/random.hpp"
-#include "base/text.hpp"
 
 namespace dualfit::detail {
 namespace {
 
 using simd::kPanel;
-
-constexpr int kMostUnits = 1 << 16;
 
 Layout last_layer(const NetworkShape& shape) {
   const int units = shape.units(shape.last());
@@ -20,22 +17,6 @@ Layout last_layer(const NetworkShape& shape) {
 }
 
 }  // namespace
-
-void check(const MLP& settings) {
-  if (settings.hidden.empty() || settings.hidden.size() > 4) {
-    fail("hidden must list one to four layers, got ", settings.hidden.size(), ".");
-  }
-  for (int units : settings.hidden) {
-    if (units < 1 || units > kMostUnits) {
-      fail("Each layer in hidden needs from 1 to ", kMostUnits, " units, got ", units, ".");
-    }
-  }
-  const std::vector<std::string> names = {"relu", "sigmoid", "tanh"};
-  if (std::find(names.begin(), names.end(), settings.activation) == names.end()) {
-    fail("There is no activation ", quote(settings.activation), ". ",
-         suggest(settings.activation, names));
-  }
-}
 
 NetworkShape::NetworkShape(const MLP& settings, const Layout& input, int outputs)
     : units_(settings.hidden),
@@ -48,20 +29,20 @@ NetworkShape::NetworkShape(const MLP& settings, const Layout& input, int outputs
   for (int layer = 0; layer < layers(); ++layer) starts_.push_back(panel_at(layer, panels(layer)));
 }
 
-std::vector<NetworkShape::Parameter> NetworkShape::parameters(bool intercept) const {
+std::vector<Parameter> NetworkShape::parameters(bool intercept, double l2) const {
   std::vector<Parameter> all;
   for (int layer = 0; layer < layers(); ++layer) {
     const int fan_in = layer == 0 ? count_of(input_.positions) : units(layer - 1);
     for (int unit = 0; unit < units(layer); ++unit) {
       for (int i = 0; i < fan_in; ++i) {
-        all.push_back({weight_at(layer, layer == 0 ? input_.positions[i] : i + 1, unit), true});
+        all.push_back({weight_at(layer, layer == 0 ? input_.positions[i] : i + 1, unit), l2});
       }
-      all.push_back({weight_at(layer, bias_row(layer), unit), false});
+      all.push_back({weight_at(layer, bias_row(layer), unit), 0});
     }
   }
   for (int k = 0; k < outputs_; ++k) {
-    for (int unit = 0; unit < units(last()); ++unit) all.push_back({head_weight_at(k, unit), true});
-    if (intercept) all.push_back({intercepts_at() + k, false});
+    for (int unit = 0; unit < units(last()); ++unit) all.push_back({head_weight_at(k, unit), l2});
+    if (intercept) all.push_back({intercepts_at() + k, 0});
   }
   return all;
 }

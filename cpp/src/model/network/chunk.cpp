@@ -1,4 +1,4 @@
-#include "model/chunk.hpp"
+#include "model/network/chunk.hpp"
 
 namespace dualfit::detail {
 

@@ -1,0 +1,102 @@
+// The encoding in the model file. It is stored field by field, not column by column, as a sparse
+// matrix may have millions of columns.
+#include "io/encoding.hpp"
+
+#include <unordered_set>
+
+#include "model/family.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+struct PlainEncoding {
+  // One for each column.
+  std::vector<std::string> names;
+  std::vector<std::optional<std::vector<std::string>>> levels;  ///< none for numbers
+  std::vector<std::uint8_t> missing_feature;
+  std::vector<double> fill;
+  // One for each feature.
+  std::vector<double> center, factor, mean_square;
+  std::vector<std::uint8_t> dense;  ///< these are summed first, so it matters to the last bit
+};
+
+void transfer(Archive& a, PlainEncoding& x) {
+  a.record([&] {
+    a.field("names", x.names);
+    a.field("levels", x.levels);
+    a.field("missing_feature", x.missing_feature);
+    a.field("fill", x.fill);
+    a.field("center", x.center);
+    a.field("factor", x.factor);
+    a.field("mean_square", x.mean_square);
+    a.field("dense", x.dense);
+  });
+}
+
+bool distinct(const std::vector<std::string>& names) {
+  return std::unordered_set<std::string_view>(names.begin(), names.end()).size() == names.size();
+}
+
+PlainEncoding plain_encoding(const Encoding& encoding) {
+  PlainEncoding plain;
+  for (const ColumnTransform& column : encoding.columns) {
+    plain.names.push_back(column.name);
+    plain.levels.push_back(column.text ? std::optional(column.levels) : std::nullopt);
+    plain.missing_feature.push_back(column.missing_feature);
+    plain.fill.push_back(column.fill);
+    for (int i = 0; i < column.features(); ++i) {
+      plain.center.push_back(i == 0 ? column.center : 0);
+      plain.factor.push_back(i == 0 ? column.factor : 1);
+    }
+  }
+  for (int position : encoding.layout.positions) {
+    plain.mean_square.push_back(encoding.layout.energy[position]);
+    plain.dense.push_back(position < encoding.layout.stride);
+  }
+  return plain;
+}
+
+Encoding encoding_from(const PlainEncoding& plain) {
+  const std::size_t columns = plain.names.size(), features = plain.center.size();
+  require(columns > 0 && plain.levels.size() == columns && plain.fill.size() == columns &&
+              plain.missing_feature.size() == columns && distinct(plain.names),
+          "each column is described once");
+  require(features < (1U << 30) && all_finite(plain.center, features) &&
+              all_finite(plain.factor, features) && plain.mean_square.size() == features &&
+              plain.dense.size() == features,
+          "each feature has a finite scale");
+  Encoding encoding;
+  std::size_t f = 0;
+  for (std::size_t c = 0; c < columns; ++c) {
+    ColumnTransform& column = encoding.columns.emplace_back();
+    column.name = plain.names[c];
+    column.text = plain.levels[c].has_value();
+    if (column.text) column.levels = *plain.levels[c];
+    column.missing_feature = plain.missing_feature[c] != 0;
+    column.fill = plain.fill[c];
+    column.first = static_cast<int>(f);
+    require(column.features() > 0 && f + column.features() <= features && distinct(column.levels) &&
+                !std::isinf(column.fill),
+            "each column has its features");
+    column.center = plain.center[f], column.factor = plain.factor[f];
+    for (int i = 0; i < column.features(); ++i, ++f) {
+      const bool indicator = column.text || i > 0;
+      require(plain.center[f] == 0 || (plain.dense[f] && !indicator),
+              "only dense numbers are centred");
+      require(plain.factor[f] == 1 || !indicator, "indicators are not scaled");
+    }
+  }
+  require(f == features, "each feature has its column");
+  encoding.layout = lay_out({plain.dense.begin(), plain.dense.end()}, plain.mean_square);
+  return encoding;
+}
+
+}  // namespace
+
+void transfer(Archive& a, Encoding& encoding) {
+  PlainEncoding plain = plain_encoding(encoding);
+  transfer(a, plain);
+  if (a.reading()) encoding = encoding_from(plain);
+}
+
+}  // namespace dualfit::detail

@@ -1,0 +1,95 @@
+// A linear model: the head lies on the encoded row itself.
+#include "model/head.hpp"
+
+namespace dualfit::detail {
+namespace {
+
+class LinearFeatures : public Features {
+ public:
+  explicit LinearFeatures(const Encoding& encoding)
+      : Features(encoding.layout, encoding.constant) {}
+
+  double cost(const Design&) const override { return 0; }
+  simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
+                             FeatureWorkspace& workspace) const override {
+    return design.read(rows, view, workspace.reader);
+  }
+  simd::Rows<double> score(const Design& design, RowList rows, const View* view,
+                           FeatureWorkspace& workspace, const Scoring& scoring) const override {
+    if (view) return Features::score(design, rows, view, workspace, scoring);
+    const simd::Rows<double> x =
+        design.score(rows, scoring.heads, workspace.reader, scoring.scores);
+    scoring.apply(x, 1);
+    return x;
+  }
+  std::shared_ptr<const Basis> basis(Team&) const override { return nullptr; }
+
+  Interval score_range(const Encoding& encoding, const double* head,
+                       const ColumnBounds& bounds) const override {
+    return encoding.range(bounds, [head](int position) { return head[position]; });
+  }
+  double largest_shift(const Encoding&, const double* head, const View& a,
+                       const View& b) const override {
+    const auto weight = [head](int position) { return head[position]; };
+    return std::abs(a.dot(weight) - b.dot(weight));
+  }
+
+  void write(Archive&, const Encoding&) const override {}
+  void describe(const Encoding& encoding, const double* head, Description& out) const override {
+    double intercept = head[layout().constant] * constant();
+    for (const ColumnTransform& column : encoding.columns) {
+      const std::size_t first = out.coefficients.size();
+      for (int f = column.first; f < column.first + column.features(); ++f)
+        out.coefficients.push_back(head[layout().positions[f]]);
+      intercept -= (out.coefficients[first] *= column.factor) * column.center;
+    }
+    out.coefficients.push_back(intercept);
+  }
+};
+
+class LinearFamily : public Family {
+ public:
+  explicit LinearFamily(Linear settings) : settings_(settings) {}
+
+  const char* name() const override { return "linear"; }
+  Architecture settings() const override { return settings_; }
+  void transfer_settings(Archive& a) override {
+    a.field("l2", settings_.l2);
+    a.optional("fit_intercept", settings_.fit_intercept, true);
+  }
+  void check() const override { check_l2(settings_.l2); }
+  bool intercept() const override { return settings_.fit_intercept; }
+  bool single_precision() const override { return false; }
+
+  double preparation_cost() const override { return 0; }
+  Encoding encode(Team& team, const Sample& sample, const Specification& specification,
+                  std::vector<std::string>& warnings) override {
+    EncodingRules rules = encoding_rules(specification);
+    rules.center = intercept();  // nothing else could absorb it
+    Encoding encoding = learn_encoding(team, sample, rules, warnings);
+    encoding.constant = intercept();
+    return encoding;
+  }
+  std::unique_ptr<Trainable> prepare(Team& team, const TrainingSet& rows) override {
+    return trainable_head(team, rows, std::make_shared<LinearFeatures>(rows.design.encoding()),
+                          settings_.l2);
+  }
+
+  std::shared_ptr<const Features> read(Archive&, Encoding& encoding, int,
+                                       std::size_t) const override {
+    encoding.constant = intercept();
+    return std::make_shared<LinearFeatures>(encoding);
+  }
+
+ private:
+  Linear settings_;
+};
+
+}  // namespace
+
+template <>
+std::unique_ptr<Family> make_family(Linear settings) {
+  return std::make_unique<LinearFamily>(settings);
+}
+
+}  // namespace dualfit::detail
