@@ -1,6 +1,5 @@
 """Learning under requirements: train a model that meets the limits you state."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._version import __version__ as __version__
@@ -14,10 +13,17 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without numpy or scikit-learn.
 def _load(name: str) -> Any:
-    if name in ("bounds", "erm"):
-        return import_module(f".{name}", __name__)
+    if name == "bounds":
+        import dualfit.bounds as bounds
+
+        return bounds
+    if name == "erm":
+        import dualfit.erm as erm
+
+        return erm
     if name == "__all__" or not name.startswith("_"):
-        public = import_module("._public", __name__)
+        import dualfit._public as public
+
         if name == "__all__" or name in public.__all__:
             value = globals()[name] = getattr(public, name)
             return value

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
@@ -13,16 +13,17 @@ from sklearn.base import clone, is_classifier
 
 from ._base import plots
 from ._base.arguments import as_count, as_number, as_seed
+from ._base.arrays import Floats
 from ._base.printing import Part, Printed
 from ._data.tables import as_table
-from ._estimators.base import ConstrainedEstimator
+from ._estimators import ConstrainedEstimator, trained_of
+from ._fitting import Rows
 from ._measure.catalogue import error_rate, squared_error
 from ._measure.parse import as_objective
 from ._measure.tree import Measure, as_names
-from ._models import MLP, Kernel, as_model
-from ._models.capacity import capacity_of
+from ._models import as_model
 from ._requirements import Requirements
-from ._result import Floats, UnmetConstraintsWarning
+from ._result import UnmetConstraintsWarning
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,11 +133,9 @@ def _resized(
 ) -> tuple[str, dict[int, dict[str, Any]]]:
     """What a size counts, and the parameters that give the estimator each size."""
     model = as_model(estimator.model)
-    if isinstance(model, Kernel | MLP):
+    if (unit := model._traits.size_unit) is not None:
         counts = _counts(4 ** np.arange(5) if sizes is None else sizes, "sizes", math.inf)
-        if isinstance(model, Kernel):
-            return "landmarks", {k: {"model__rank": k} for k in counts}
-        return "units a layer", {k: {"model__hidden": (k,) * np.size(model.hidden)} for k in counts}
+        return unit, {k: {"model": clone(model).set_params(**model._sized(k))} for k in counts}
     ignored = as_names(estimator.ignore, "ignore")
     seen = [name for name in names if name not in ignored]
     spread = np.geomspace(1, max(len(seen), 1), 6).round().astype(int)
@@ -199,14 +198,13 @@ def capacity_curve(
         fit = clone(estimator).set_params(confidence=None, **parameters)
         with warnings.catch_warnings(action="ignore", category=UnmetConstraintsWarning):
             fit.fit(table, y, rank < rows, sensitive_features)
-        named = Requirements(measure, [])
-        data = fit._labeled_data(table, y, rank < rows, sensitive_features, named)
-        own = fit._fitted.evaluate(data, *named.to_core(), fit._threads(named)).objective
+        trained = replace(trained_of(fit), requirements=Requirements(measure, []))
+        own = trained.evaluate(Rows(table, y, rank < rows, sensitive_features))[0].objective
         declared = ranges | {"constraints": [measure <= 0], "confidence": 1 - delta}
         held = fit.certify(table, y, rank >= most, sensitive_features, **declared)
         uniform = math.nan
         if repr(measure) == repr(error_rate()) and len(fit.classes_) == 2:
-            uniform = own + capacity_of(fit._fitted, rows).deviation(rows, delta)
+            uniform = own + trained.capacity(rows).deviation(rows, delta)
         exact, met = held.kinds[0] == "finite-sample", fit.result_.met.all()
         return own, held.estimates[0], held.bounds[0], uniform, met, exact
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._base.arguments import as_number, as_seed, optional
+from ._base.arrays import Floats
 from ._base.printing import Part, Printed
-from ._result import SIGNS, Floats
+from ._measure.tree import SIGNS
 
 _LISTED = 5
 
@@ -171,6 +172,13 @@ def as_holdout(confidence: object, holdout: object) -> _core.Holdout | None:
     return _core.Holdout(share, options)
 
 
+def _lacks_declaration(certificate: Certificate, line: int) -> bool:
+    """A loss with no range has no exact bound, and an equality needs a tolerance."""
+    return certificate.verdicts[line] == "undecided" and (
+        certificate.kinds[line] == "approximate" or certificate.relations[line] == "=="
+    )
+
+
 def warn_if_not_certified(certificate: Certificate, stacklevel: int) -> None:
     failed = [i for i, verdict in enumerate(certificate.verdicts) if verdict != "certified"]
     if not failed:
@@ -185,7 +193,7 @@ def warn_if_not_certified(certificate: Certificate, stacklevel: int) -> None:
         details.append(f"So are {len(failed) - _LISTED} more: see certificate_.")
     remedy = (
         "Make the declarations in certify(), on the rows listed in holdout_rows_."
-        if any("eclare" in certificate.advice[i] for i in failed)
+        if any(_lacks_declaration(certificate, i) for i in failed)
         else "More rows, looser limits, fewer constraints or a model that overfits less would help."
         " Trying again on the same rows until one fit passes voids the confidence."
     )

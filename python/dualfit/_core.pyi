@@ -30,6 +30,7 @@ __all__: list[str] = [
     "Problem",
     "Progress",
     "Relation",
+    "Replacement",
     "Result",
     "Risk",
     "Specification",
@@ -143,6 +144,13 @@ class Condition:
     def values(self) -> list[bool | float | str]: ...
 
 class Measure:
+    @staticmethod
+    def combine(
+        a: typing.SupportsFloat | typing.SupportsIndex,
+        x: Measure,
+        b: typing.SupportsFloat | typing.SupportsIndex,
+        y: Measure,
+    ) -> Measure: ...
     def __init__(
         self,
         name: str,
@@ -639,6 +647,13 @@ class Problem:
     def convex(self) -> bool: ...
     @property
     def names(self) -> list[str]: ...
+
+class Replacement:
+    def __init__(self, path: typing.Any) -> None: ...
+    def commit(self, path: typing.Any) -> None: ...
+    def discard(self) -> None: ...
+    @property
+    def descriptor(self) -> int: ...
 
 def betting_lower(
     values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],

@@ -3,9 +3,7 @@
 from ._capacity_curve import CapacityCurve, capacity_curve
 from ._certificate import Certificate, NotCertifiedWarning
 from ._duality import DualityGap
-from ._estimators import ConstrainedClassifier, ConstrainedRegressor
-from ._estimators.loading import load
-from ._estimators.problem import Problem
+from ._estimators import ConstrainedClassifier, ConstrainedRegressor, Problem, load
 from ._measure import catalogue
 from ._measure.catalogue import *  # noqa: F403
 from ._measure.tree import Constraint, Measure

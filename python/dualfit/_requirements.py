@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from . import _core
+from ._base.arguments import as_threads
 from ._measure.parse import as_constraints, as_objective
-from ._measure.tree import Constraint, Measure
+from ._measure.tree import SIGNS, Constraint, Measure, from_core
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,14 @@ class Requirements:
     @classmethod
     def read(cls, objective: object, constraints: object) -> Self:
         return cls(as_objective(objective), as_constraints(constraints))
+
+    @classmethod
+    def of(cls, specification: _core.Specification) -> Self:
+        objective, constraints = specification.objective, specification.constraints
+        return cls(
+            None if objective is None else from_core(objective),
+            [Constraint(from_core(c.measure), SIGNS[c.relation], c.limit) for c in constraints],
+        )
 
     def measures(self) -> list[Measure]:
         """Every measure, those within others too."""
@@ -33,6 +42,11 @@ class Requirements:
 
     def calls_python(self) -> bool:
         return any(measure._custom is not None for measure in self.measures())
+
+    def threads(self, n_jobs: object) -> int:
+        threads = as_threads(n_jobs)
+        # Threads would only queue for the GIL, and a user's function need not be thread-safe.
+        return 1 if self.calls_python() else threads
 
     def regression(self) -> bool | None:
         """Whether the measures are a regressor's or a classifier's; None if they suit both."""

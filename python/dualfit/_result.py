@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._base.arrays import Floats
 from ._base.printing import Part, Printed
-from ._measure.tree import RELATIONS
+from ._measure.tree import SIGNS
 
-Floats = NDArray[np.float64]
-
-SIGNS = {relation: sign for sign, relation in RELATIONS.items()}
 _MEANINGS = {
     "optimal": "every constraint is met, and no model of this class does better",
     "feasible": "every constraint is met on the training rows",

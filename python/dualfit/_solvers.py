@@ -1,16 +1,16 @@
-"""The solvers' options, for experts, and the running of a solve."""
+"""The solvers' options, for experts, and the watching of a solve."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from . import _core
-from ._base.arguments import as_count, as_flag, as_number, optional
+from ._base.arguments import as_count, as_flag, as_number, from_core, optional
 
 
 @dataclass(frozen=True)
@@ -107,38 +107,42 @@ class Stochastic(BaseEstimator):  # type: ignore[misc]
 Solver: TypeAlias = Exact | Stochastic | str
 
 
-class Solvable(Protocol):
-    """The core's problem, or one on a cluster."""
-
-    def solve(
-        self, solver: Any, callback: Any, threads: int, /
-    ) -> tuple[_core.Model, _core.Result]: ...
+T = TypeVar("T")
+# Takes the solver's state, and a function that gives the model as it stands. False stops it.
+Observer: TypeAlias = Callable[[_core.Progress, Callable[[], T]], bool]
+SOLVERS = [Exact, Stochastic]
 
 
-def run(
-    problem: Solvable,
-    solver: object,
-    threads: int,
-    verbose: bool,
-    as_estimator: Callable[[_core.Model], Any],
-) -> tuple[_core.Model, _core.Result]:
-    if not isinstance(solver, Exact | Stochastic) and not (
-        isinstance(solver, str) and solver == "auto"
-    ):
-        raise ValueError(f"solver must be 'auto', dl.Exact() or dl.Stochastic(), got {solver!r}.")
+def solver_to_core(solver: object) -> _core.Exact | _core.Stochastic | None:
+    if isinstance(solver, Exact | Stochastic):
+        return solver._to_core()
+    if isinstance(solver, str) and solver == "auto":
+        return None
+    raise ValueError(f"solver must be 'auto', dl.Exact() or dl.Stochastic(), got {solver!r}.")
+
+
+def solver_from_core(settings: object) -> Solver:
+    solver: Solver = "auto" if settings is None else from_core(settings, SOLVERS)
+    return solver
+
+
+@contextmanager
+def observing(
+    solver: object, verbose: bool, as_estimator: Callable[[T], Any]
+) -> Iterator[Observer[T] | None]:
+    """What shows the bar and calls the solver's callback, if there is either."""
     callback = getattr(solver, "callback", None)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of one argument, got {callback!r}.")
 
     with _bar() if verbose else nullcontext() as bar:
 
-        def observe(state: _core.Progress) -> bool:
+        def observe(state: _core.Progress, model: Callable[[], T]) -> bool:
             if bar is not None:
                 _show(bar, state)
-            return callback is None or _call(callback, state, as_estimator)
+            return callback is None or _call(callback, state, lambda: as_estimator(model()))
 
-        options = None if isinstance(solver, str) else solver._to_core()
-        return problem.solve(options, observe if verbose or callback else None, threads)
+        yield observe if verbose or callback else None
 
 
 def _bar() -> Any:
@@ -154,15 +158,13 @@ def _show(bar: Any, state: _core.Progress) -> None:
     bar.update()
 
 
-def _call(
-    callback: Callback, state: _core.Progress, as_estimator: Callable[[_core.Model], Any]
-) -> bool:
-    live = [state]  # the core's object dies when this call returns
+def _call(callback: Callback, state: _core.Progress, snapshot: Callable[[], Any]) -> bool:
+    live = [snapshot]  # the core's state dies when this call returns
 
     def estimator() -> Any:
         if not live:
             raise RuntimeError("Progress.estimator() works only during the callback.")
-        return as_estimator(live[0].model())
+        return live[0]()
 
     values, slacks, multipliers = map(np.array, (state.values, state.slacks, state.multipliers))
     progress = Progress(state.iteration, state.objective, values, slacks, multipliers, estimator)

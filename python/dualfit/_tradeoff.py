@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ._base import plots
+from ._base.arrays import Floats
 from ._base.printing import Part, Printed
-from ._estimators.base import ConstrainedEstimator
+from ._estimators import ConstrainedEstimator, adopt, solve
+from ._fitting import Posed, Rows, Settings
 from ._measure.parse import as_constraints
-from ._requirements import Requirements
-from ._result import Floats, pass_on, to_result
+from ._result import pass_on
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,21 +109,17 @@ def tradeoff(
     variants = [replace(moved, limit=float(limit)) for limit in wanted]
 
     draft = clone(estimator)
-    problem = draft._pose(X, y, sample_weight, sensitive_features, X_unlabeled)
+    problem = Posed(Settings.of(draft), Rows(X, y, sample_weight, sensitive_features), X_unlabeled)
     fits: dict[int, ConstrainedEstimator] = {}
     for place in np.argsort(wanted if moved.relation == ">=" else -wanted):
-        problem.set_limit(constraint, wanted[place])
-        model, found = draft._solve(problem, draft.solver)
-        fit = fits[place] = copy(draft)._adopt(model)
-        fit.constraints = [
-            *constraints[:constraint],
-            variants[place],
-            *constraints[constraint + 1 :],
-        ]
-        fit._requirements = Requirements.read(fit.objective, fit.constraints)
-        fit.result_ = to_result(found)
-    pass_on(found.warnings, stacklevel=2)
+        problem.set_limit(constraint, variants[place])
+        trained = solve(draft, problem, draft.solver)
+        fits[place] = adopt(copy(draft), trained)
+        fits[place].constraints = list(problem.requirements.constraints)
+    pass_on(trained.warnings, stacklevel=2)
 
+    found = trained.model.result
+    assert found is not None
     own = np.array([line.constraint == constraint for line in found.lines])
     results = [fits[place].result_ for place in range(len(wanted))]
     return Tradeoff(

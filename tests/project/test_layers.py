@@ -24,42 +24,43 @@ def includes(path):
 
 
 def imports(path):
-    """The package's files that this one imports, in a function too, but not for typing alone."""
+    """The package's files that this one imports anywhere: in a function, or for typing alone."""
 
-    def visit(node):
-        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-            return
-        if isinstance(node, ast.ImportFrom):
+    def file(module):
+        options = [module.with_suffix(".py"), module.with_suffix(".pyi"), module / "__init__.py"]
+        return next((option for option in options if option.is_file()), None)
+
+    found = set()
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            found |= {file(PACKAGE.parent.joinpath(*a.name.split("."))) for a in node.names}
+        elif isinstance(node, ast.ImportFrom):
             start = path.parents[node.level - 1] if node.level else PACKAGE.parent
             module = start.joinpath(*(node.module or "").split("."))
-            for alias in node.names:
-                yield from [*files(module / alias.name), *files(module)][:1]
-        for child in ast.iter_child_nodes(node):
-            yield from visit(child)
-
-    def files(module):
-        options = [module.with_suffix(".py"), module.with_suffix(".pyi"), module / "__init__.py"]
-        return [option for option in options if option.is_file()]
-
-    return set(visit(ast.parse(path.read_text("utf-8"))))
+            found |= {file(module / alias.name) or file(module) for alias in node.names}
+    return found - {None, path}
 
 
 def test_a_folder_of_the_core_uses_only_earlier_rows():
     row = layers("Folder")
     assert set(row) == {folder.name for folder in CORE.iterdir()}
     backward = [
-        (f"{path.parent.name}/{path.name}", name)
-        for path in CORE.glob("*/*")
+        (path, name)
+        for own in row
+        for path in (CORE / own).rglob("*.*")
         for name in includes(path)
-        if (folder := name.split("/")[0]) != path.parent.name
-        and row.get(folder, -1) >= row[path.parent.name]
+        if (folder := name.split("/")[0]) != own and row.get(folder, -1) >= row[own]
     ]
     assert not backward
 
 
 def test_no_header_includes_itself_by_way_of_others():
-    headers = [*CORE.glob("*/*.hpp"), *ROOT.glob("cpp/include/*/*")]
-    TopologicalSorter({f"{h.parent.name}/{h.name}": includes(h) for h in headers}).prepare()
+    graph = {
+        header.relative_to(top).as_posix(): includes(header)
+        for top in (CORE, ROOT / "cpp" / "include")
+        for header in top.rglob("*.hpp")
+    }
+    TopologicalSorter(graph).prepare()
 
 
 @pytest.mark.parametrize("header", sorted(ROOT.glob("cpp/include/*/*")), ids=lambda h: h.name)
@@ -78,3 +79,8 @@ def test_python_modules_form_no_cycle_and_use_no_later_row():
     assert set(row) == {top(path) for path in graph} | {"_core"}
     backward = [(a, b) for a in graph for b in graph[a] if row[top(b)] > row[top(a)]]
     assert not backward
+
+
+def test_no_python_import_is_hidden_from_the_test_above():
+    hidden = re.compile(r"import_module|__import__")
+    assert not [path for path in PACKAGE.rglob("*.py") if hidden.search(path.read_text("utf-8"))]

@@ -1,8 +1,9 @@
 """Checks of plain arguments' types. The core checks their ranges, so both languages agree."""
 
+import inspect
 import numbers
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -29,6 +30,18 @@ def as_flag(value: object, argument: str) -> bool:
 
 def optional(check: Callable[[object, str], T], value: object, argument: str) -> T | None:
     return None if value is None else check(value, argument)
+
+
+def defaults(kind: type) -> dict[str, Any]:
+    """Of its constructor's parameters."""
+    parameters = inspect.signature(kind).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+def from_core(settings: object, kinds: Iterable[Any]) -> Any:
+    """The core's settings, as the one of `kinds` that has their name."""
+    kind = next(kind for kind in kinds if kind.__name__ == type(settings).__name__)
+    return kind(**{n: getattr(settings, n) for n in defaults(kind) if hasattr(settings, n)})
 
 
 def as_threads(n_jobs: object) -> int:

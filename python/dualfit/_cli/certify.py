@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 
-from .._base.atomic import atomic_write
 from .._data.files.shared import count, show
-from .._estimators.base import ConstrainedEstimator
-from .._estimators.loading import load
-from .._report import gather, render
+from .._estimators import load, trained_of
+from .._fitting import Trained
+from .._report import gather, write_report
 from .console import Console
 from .labelled import Shape
 from .paths import check_outputs, form_of
@@ -15,14 +14,12 @@ from .spread import connected, files_of
 from .verdict import conclude, declarations
 
 
-def _shape(
-    model: ConstrainedEstimator, training: Training, target: str, options: Namespace
-) -> Shape:
-    fitted = model._fitted
+def _shape(trained: Trained, training: Training, target: str, options: Namespace) -> Shape:
+    fitted = trained.model
     if target in fitted.columns:
         raise ValueError(f"--target: the model reads {show(target)}, so it cannot be the outcome.")
     schema = {**schema_of(fitted), **training.hidden, target: labels_of(fitted) or None}
-    classes, named = getattr(model, "classes_", None), model._requirements.columns()
+    classes, named = trained.classes, trained.requirements.columns()
     complete, form = must_be_filled(fitted), form_of(options)
     return Shape(schema, target, classes, named, complete, training.percentages, form)
 
@@ -32,12 +29,13 @@ def run(options: Namespace, console: Console) -> int:
     check_outputs({"--report": options.report}, [options.model, *paths])
     declared = declarations(options)
     model = load(options.model).set_params(n_jobs=options.jobs)
-    if not model._requirements.constraints:
+    trained = trained_of(model)
+    if not trained.requirements.constraints:
         raise ValueError(f"{options.model}: has no requirements to certify. Fit it with --require.")
-    training = Training.of(model._fitted)
+    training = Training.of(trained.model)
     if (target := options.target or training.target) is None:
         raise ValueError(f"{options.model}: does not name its target. Give it with --target.")
-    shape = _shape(model, training, target, options)
+    shape = _shape(trained, training, target, options)
     with connected(options) as client:
         if client is None:
             rows, origin = shape.read(options.data)
@@ -55,14 +53,9 @@ def run(options: Namespace, console: Console) -> int:
     if options.report is not None:
         provenance = {"Model file": options.model, **training.provenance, "Held-out data": tested}
         notes = [*training.notes, *(f"In {source}, {note}" for note in notes)]
-        level = options.confidence
-        page = render(
-            gather(
-                model, certificate, None if client else rows, True, level, provenance, notes, target
-            )
-        )
-        with atomic_write(options.report) as stream:
-            stream.write(page)
+        about = options.confidence, provenance, notes, target
+        evidence = gather(trained, certificate, None if client else rows, True, *about)
+        write_report(evidence, options.report)
     if not model.result_.met.all():
         console.say(f"\nOn the training rows\n{model.result_}")
     return conclude(model.result_, certificate, {"report": options.report}, console)

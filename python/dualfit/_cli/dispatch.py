@@ -1,10 +1,24 @@
 """Runs the command that was asked for, and turns bad input into one message."""
 
-from collections.abc import Sequence
-from importlib import import_module
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 
 from .console import BAD_INPUT, Console
 from .parser import parse
+
+
+def _command(name: str) -> Callable[[Namespace, Console], int]:
+    """Each is imported only when it runs, so that none waits for another's libraries."""
+    match name:
+        case "fit":
+            from .fit import run
+        case "predict":
+            from .predict import run
+        case "certify":
+            from .certify import run
+        case "demo":
+            from .demo import run
+    return run
 
 
 def dispatch(argv: Sequence[str]) -> int:
@@ -12,7 +26,7 @@ def dispatch(argv: Sequence[str]) -> int:
     try:
         options = parse(argv)
         with console.noting_warnings():
-            status: int = import_module(f".{options.command}", __package__).run(options, console)
+            status = _command(options.command)(options, console)
         console.finish()
         return status
     except BrokenPipeError:

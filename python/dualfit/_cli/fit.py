@@ -4,16 +4,23 @@ import shlex
 import warnings
 from argparse import Namespace
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+from .._base.arguments import defaults
 from .._base.atomic import atomic_write
 from .._certificate import Certificate, NotCertifiedWarning
 from .._data.files.shared import count, show
-from .._estimators import ConstrainedClassifier, ConstrainedRegressor
-from .._estimators.base import ConstrainedEstimator
-from .._models import MLP, Kernel, Linear, Model
-from .._report import Rows, fingerprint, gather, render, versions
+from .._estimators import (
+    ConstrainedClassifier,
+    ConstrainedEstimator,
+    ConstrainedRegressor,
+    trained_of,
+)
+from .._export.saving import save
+from .._fitting import Rows
+from .._models import FAMILIES, Model
+from .._report import fingerprint, gather, render, versions
 from .._requirements import Requirements
 from .._result import UnmetConstraintsWarning
 from .console import Console
@@ -23,22 +30,22 @@ from .spread import connected, files_of
 from .training_rows import Read, held_out_rows, read_rows, understanding
 from .verdict import conclude, declarations
 
-_KINDS: dict[str, tuple[type[Model], list[str]]] = {
-    "linear": (Linear, []),
-    "kernel": (Kernel, ["kernel", "gamma", "rank", "degree"]),
-    "mlp": (MLP, ["hidden", "activation"]),
-}
 _NO_PART_IN_THE_MODEL = {"command", "data", "output", "report", "json", "jobs"}
 
 
 def _architecture(options: Namespace) -> Model:
-    settings = {} if options.l2 is None else {"l2": options.l2}
-    for kind, (_, names) in _KINDS.items():
-        given = {name: value for name in names if (value := getattr(options, name)) is not None}
-        if given and kind != options.model:
-            raise ValueError(f"--{next(iter(given))} needs --model {kind}.")
-        settings |= given
-    return _KINDS[options.model][0](**settings)
+    """An option is for the families that have a parameter of its name."""
+    families = {family()._traits.kind: family for family in FAMILIES}
+    parameters = {kind: defaults(family) for kind, family in families.items()}
+    settings = {}
+    for name, value in vars(options).items():
+        takers = [kind for kind in families if name in parameters[kind]]
+        if takers and value is not None:
+            if options.model not in takers:
+                raise ValueError(f"--{name} needs --model {' or '.join(takers)}.")
+            settings[name] = value
+    model: Model = families[options.model](**settings)
+    return model
 
 
 def _is_regression(options: Namespace, required: Requirements) -> bool | None:
@@ -145,14 +152,16 @@ def _write(
     rows: Rows | None,
     training: Training,
 ) -> None:
+    trained = trained_of(model)
     with ExitStack() as files:  # the report appears only if the model does
         if options.report is not None:
             level, held_out = options.confidence or 0.95, certificate is not None
             about = (training.provenance, training.notes, options.target)
-            page = render(gather(model, certificate, rows, held_out, level, *about))
+            page = render(gather(trained, certificate, rows, held_out, level, *about))
             files.enter_context(atomic_write(options.report)).write(page)
         if options.output is not None:
-            model.save(options.output)
+            annotated = replace(trained, model=training.attach(trained.model))
+            save(annotated, model.get_params(deep=False), options.output)
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -167,7 +176,6 @@ def run(options: Namespace, console: Console) -> int:
         _announce(data, options.target, spread, console)
         model = _train(options, architecture, required, data, console.shows_progress)
         training = _record(options, data, spread)
-        model._fitted = training.attach(model._fitted)
         rows, certificate = data.rows, None
         if options.confidence is not None:
             rows, certificate = held_out_rows(data, model.holdout_rows_, spread), model.certificate_

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._data.columns import TextColumn
 from .._data.files import Format, Schema, read_whole
 from .._data.files.shared import Origin, count, is_missing, show, show_some, take_rows
-from .._report import Rows
+from .._fitting import Rows
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ import pandas as pd
 from dask.delayed import delayed
 
 from .._data.columns import TextColumn, level_text
-from .._data.files import Description, FileError, Schema, TrainingData, read_training
-from .._data.files.shared import MAX_LEVELS, NO_ROWS, count, show
+from .._data.files import Description, Schema, TrainingData, read_training
+from .._data.files.shared import MAX_LEVELS, NoRowsError, count, show
 from .._data.files.text import fold
 from .._data.files.training import NO_VALUES, ColumnSummary
-from .._report import Rows
+from .._fitting import Rows
 from .labelled import Shape
 
 T = TypeVar("T")
@@ -43,10 +43,8 @@ def _unless_empty(read: Callable[[str], T], path: str) -> T | None:
     """Tools that write a table in parts often leave some with a header alone."""
     try:
         return read(path)
-    except FileError as error:
-        if str(error).endswith(NO_ROWS):
-            return None
-        raise
+    except NoRowsError:
+        return None
 
 
 def _on_each(client: Any, read: Callable[[str], Any], paths: Sequence[str]) -> list[Any]:
@@ -116,7 +114,7 @@ def survey(
     """
     found = client.gather(_on_each(client, partial(_survey, options), paths))
     if not (surveys := [each for each in found if each is not None]):
-        raise ValueError(f"{source}: {NO_ROWS}")
+        raise NoRowsError(source)
     rows = sum(each.description.rows for each in surveys)
     largest = max((each.description for each in surveys), key=lambda d: d.rows)
     left_out = dict(largest.left_out)
@@ -168,7 +166,7 @@ def load(
     summaries = client.gather(client.map(_summary, futures))
     kept = [each for each in zip(paths, futures, summaries, strict=True) if each[2]]
     if not kept:
-        raise ValueError(f"{source}: {NO_ROWS}")
+        raise NoRowsError(source)
     X, y = (
         dask.dataframe.from_delayed(
             [delayed(itemgetter(part))(future) for _, future, _ in kept],

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from .._base.arrays import Floats
 from .._data.columns import Column, TextColumn
 from .._estimators import ConstrainedClassifier
-from .._result import Floats
 
 REGIONS = ["north", "south"]
 FEATURES = ["income", "credit_score", "debt"]

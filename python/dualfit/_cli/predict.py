@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._base.errors import DataError
 from .._data.columns import TextColumn
 from .._data.files import Batch, read_batches, write_csv
 from .console import DONE, Console
@@ -28,9 +29,10 @@ def _outputs(model: _core.Model, batch: Batch, classify: bool, threads: int) -> 
             data.add_numbers(name, column, False)
     try:
         return (model.probabilities if classify else model.scores)(data, threads)[0]
-    except ValueError as error:
-        place = f"{batch.origin.unit} {batch.lines[0]}"
-        raise batch.origin.error(f"{error} Row 0 is {place}.") from None
+    except DataError as error:
+        line = None if error.row is None else batch.lines[error.row]
+        problem = error if line is None else error.moved(error.row, "this row")
+        raise batch.origin.error(str(problem), line) from None
 
 
 def _predictions(model: _core.Model, options: Namespace, console: Console) -> Iterator[list[Any]]:

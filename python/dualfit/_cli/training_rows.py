@@ -8,7 +8,7 @@ import numpy as np
 from .._data.columns import TextColumn
 from .._data.files import Description, read_training
 from .._data.files.shared import count, is_missing, show, show_some, take_rows
-from .._report import Rows
+from .._fitting import Rows
 from .._requirements import Requirements
 from .labelled import Shape
 from .paths import form_of

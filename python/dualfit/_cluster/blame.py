@@ -7,10 +7,9 @@ from typing import Any
 
 from dask.core import get_dependencies
 
+from .._base.errors import DataError
 from .placing import Pieces, partitions, whole_rows
 
-# Quoted text is the user's own, and is passed over.
-_ROW = re.compile(r"""'(?:[^'\\]|\\.)*'(?!\w)|"(?:[^"\\]|\\.)*"|(?<= in| at|for) row (\d+)""")
 _FILE = re.compile(r"\.(csv|tsv|txt|parquet|parq|pq)(\.\w+)?$", re.IGNORECASE)
 _DEEPEST = 8
 
@@ -52,15 +51,11 @@ def describe(partition: Any, number: int) -> str:
 
 
 def locate(error: BaseException, pieces: Pieces, lengths: list[int], X: Any) -> BaseException:
-    text = str(error)
-    found = next((match for match in _ROW.finditer(text) if match[1]), None)
-    if found is None or type(error) not in (ValueError, TypeError):
+    if not isinstance(error, DataError) or error.row is None:
         return error
-    if int(found[1]) >= sum(count for _, count in pieces):
-        return type(error)(f"{text[: found.start()]} X_unlabeled{text[found.end() :]}")
-    row = int(whole_rows(pieces, int(found[1])))
+    if error.row >= sum(count for _, count in pieces):
+        return error.moved(None, "an unlabeled row")
+    row = int(whole_rows(pieces, error.row))
     number, end = next((i, end) for i, end in enumerate(accumulate(lengths)) if end > row)
-    return type(error)(
-        f"{text[: found.start(1)]}{row}{text[found.end(1) :]} That is row "
-        f"{row - end + lengths[number]} of {describe(partitions(X)[number], number)}."
-    )
+    partition = describe(partitions(X)[number], number)
+    return error.moved(row, remark=f" That is row {row - end + lengths[number]} of {partition}.")

@@ -1,12 +1,17 @@
 """One column of a user's table, as numbers or as coded text."""
 
+import itertools
 import numbers
 import sys
+from collections import defaultdict
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+T = TypeVar("T")
 
 
 class TextColumn(NamedTuple):
@@ -34,6 +39,12 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
+def first_seen(values: Sequence[T]) -> tuple[NDArray[np.int32], list[T]]:
+    """Each value's place among the distinct ones, which keep their order."""
+    seen: defaultdict[T, int] = defaultdict(itertools.count().__next__)
+    return np.fromiter(map(seen.__getitem__, values), np.int32, len(values)), list(seen)
+
+
 def factorize(values: Any) -> tuple[NDArray[np.int32], NDArray[Any]]:
     """A code for each row, -1 where it is missing, and the value of each code."""
     if is_from("pandas", values, "Series"):
@@ -49,10 +60,8 @@ def factorize(values: Any) -> tuple[NDArray[np.int32], NDArray[Any]]:
         ranks = (np.cumsum(present) - 1).astype(np.int32)
         return ranks.take(indices), np.flatnonzero(present).astype(values.dtype)
     elif values.dtype == object:
-        listed = values.tolist()
-        places = {value: code for code, value in enumerate(dict.fromkeys(listed))}
-        codes = np.fromiter(map(places.__getitem__, listed), np.int32, len(listed))
-        uniques = np.fromiter(places, object, len(places))
+        codes, distinct = first_seen(values.tolist())
+        uniques = np.fromiter(distinct, object, len(distinct))
     else:
         uniques = np.unique(values)
         codes = np.searchsorted(uniques, values)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from .._result import Floats
+from .._base.arrays import Floats
+from .._base.errors import DataError
 from .columns import TextColumn, as_array, as_column, factorize, is_from
 
 
@@ -57,7 +58,7 @@ def class_targets(
     codes, labels = _two_numbers(column) or factorize(column)
     counted = None if weights is None or len(weights) != len(codes) else weights != 0
     if (row := _first_negative(codes, counted)) is not None:
-        raise ValueError(f"y has a missing label (NaN) in row {row}. Drop that row.")
+        raise DataError("y has a missing label (NaN) in ", row, ". Drop that row.")
     if classes is None:
         used = labels
         if counted is not None and not counted.all() and (link is not None or counted.any()):
@@ -71,9 +72,10 @@ def class_targets(
         return codes.astype(float), classes
     targets = np.array([*places, -1], float).take(codes)
     if -1 in places and (row := _first_negative(targets, counted)) is not None:
-        raise ValueError(
-            f"y has the label {labels.tolist()[codes[row]]!r} in row {row}, which is none of the "
-            f"classes in training: {classes.tolist()[:20]}."
+        raise DataError(
+            f"y has the label {labels.tolist()[codes[row]]!r} in ",
+            row,
+            f", which is none of the classes in training: {classes.tolist()[:20]}.",
         )
     return targets, classes
 

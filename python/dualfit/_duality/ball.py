@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from .. import _core, bounds
-from .._result import Floats
+from .._base.arrays import Floats
 from .minorants import ENVELOPES, Minorant, chord
 
 Rows = NDArray[np.intp]

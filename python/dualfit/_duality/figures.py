@@ -4,8 +4,8 @@ import textwrap
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .._base.arrays import Floats
 from .._base.printing import Part, Printed
-from .._result import Floats
 
 LABELS = {
     "dual_value": "empirical dual value",

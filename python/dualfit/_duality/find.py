@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from .. import _core
-from .._result import Result
+from .._base.arguments import as_number, optional
+from .._fitting import Rows, Trained
 from .figures import DualityGap, Figure, UnavailableError
 from .population import ball_of, best_risk, least_violation
 from .study import Study
@@ -13,16 +13,19 @@ from .theorem import theorem
 
 
 def duality_gap(
-    model: _core.Model,
-    result: Result,
-    held: _core.HeldOutRisk,
-    *,
-    weighted: bool,
+    trained: Trained,
+    rows: Rows,
     confidence: float,
-    epsilon: float | None,
-    radius: float | None,
-    loss_range: float | None,
+    epsilon: float | None = None,
+    radius: float | None = None,
+    loss_range: float | None = None,
 ) -> DualityGap:
+    confidence, epsilon = (
+        as_number(confidence, "confidence"),
+        optional(as_number, epsilon, "epsilon"),
+    )
+    radius = optional(as_number, radius, "radius")
+    loss_range = optional(as_number, loss_range, "loss_range")
     if not 0.5 <= confidence < 1:
         raise ValueError(f"confidence must be at least 0.5 and below 1, got {confidence}.")
     if epsilon is not None and not 0 <= epsilon < math.inf:
@@ -30,9 +33,9 @@ def duality_gap(
     for name, value in (("radius", radius), ("loss_range", loss_range)):
         if value is not None and not 0 < value < 1e100:
             raise ValueError(f"{name} must be positive and finite, got {value}.")
-    study = Study(model, result, held, 1 - confidence)
+    study = Study(trained, rows, 1 - confidence)
     figures = {"dual_value": study.dual_value()}
-    ball = partial(ball_of, study, radius, weighted)
+    ball = partial(ball_of, study, radius)
     terms = ["parameterization_term", "empirical_term", "corrected_bound", "published_bound"]
     parts: list[tuple[list[str], Callable[[], dict[str, Figure]]]] = [
         (terms, lambda: theorem(study, epsilon, loss_range or study.typical_range())),
@@ -46,8 +49,8 @@ def duality_gap(
             figures |= dict.fromkeys(own, error.figure())
     return DualityGap(
         confidence=confidence,
-        names=result.names,
-        multipliers=result.multipliers,
+        names=study.result.names,
+        multipliers=study.result.multipliers,
         infeasible=figures["least_violation"].status == "proved",
         radius=study.radius,
         clip=study.clip,

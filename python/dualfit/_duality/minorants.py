@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._result import Floats
+from .._base.arrays import Floats
 from ..bounds import envelope_knot
 from ..bounds._bisect import bisect
 

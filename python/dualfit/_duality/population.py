@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .. import _core
-from .._result import Floats
+from .._base.arrays import Floats
 from .ball import FEWEST_ROWS, Ball, RowLagrangian, usable
 from .figures import Figure, UnavailableError
 from .study import Study
@@ -23,10 +22,10 @@ def _price(study: Study, lagrangian: RowLagrangian, multipliers: Floats) -> list
     return ignored
 
 
-def ball_of(study: Study, radius: float | None, weighted: bool) -> Ball:
-    if isinstance(study.model.architecture, _core.MLP):
+def ball_of(study: Study, radius: float | None) -> Ball:
+    if not study.trained.family._traits.fixed_features:
         raise UnavailableError("It needs a global minimum, which a network does not give.")
-    if weighted:
+    if study.weighted:
         raise UnavailableError("It needs unweighted rows.")
     if study.held.rows < FEWEST_ROWS:
         raise UnavailableError(f"It needs at least {FEWEST_ROWS} rows.")

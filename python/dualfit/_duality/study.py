@@ -1,7 +1,10 @@
 """A model, its result and the held-out rows: what every figure is made from."""
 
+import numpy as np
+
 from .. import _core
-from .._result import Result
+from .._data.targets import as_weights
+from .._fitting import Rows, Trained
 from .figures import Figure, UnavailableError, unavailable
 
 # Losses are clipped at this many times the training objective, or more if the first rows ask it.
@@ -9,10 +12,13 @@ _CLIP = 20
 
 
 class Study:
-    def __init__(
-        self, model: _core.Model, result: Result, held: _core.HeldOutRisk, delta: float
-    ) -> None:
-        self.model, self.result, self.held, self.delta = model, result, held, delta
+    def __init__(self, trained: Trained, rows: Rows, delta: float) -> None:
+        self._data = trained.labeled_data(rows)
+        held = _core.HeldOutRisk(trained.model, self._data, trained.threads)
+        self.trained, self.result, self.held, self.delta = trained, trained.result, held, delta
+        self.capacity = trained.capacity(held.training_rows)
+        weights = as_weights(rows.sample_weight, self._data.rows)
+        self.weighted = weights is not None and bool(np.ptp(weights[weights > 0]))
         self.losses = held.losses
         self.objective, *lines = held.risks()
         self._lines = {line.name: line for line in lines}

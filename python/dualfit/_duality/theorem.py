@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from .. import _core, bounds
-from .._models.capacity import capacity_of
 from .figures import Figure, UnavailableError, unavailable
 from .study import Study
 
@@ -13,13 +12,13 @@ _UNIT_SLOPE = {"log_loss", "hinge", "absolute_error", "pinball", "mean_predictio
 
 
 def _range(study: Study, loss: _core.Loss, assumed: float) -> float:
-    probability = loss.name == "mean_prediction" and study.model.specification.task.classes
+    probability = loss.name == "mean_prediction" and study.trained.classes is not None
     return 1.0 if loss.rate or probability or loss.bounded else assumed
 
 
 def _two_sided(study: Study, loss: _core.Loss) -> bool:
     """Whether it can rise on both sides of a score, where the others are monotone."""
-    regression = not study.model.specification.task.classes
+    regression = study.trained.classes is None
     return (loss.grows and regression) or loss.name == "counterfactual_flip_rate"
 
 
@@ -31,9 +30,7 @@ def _deviation(study: Study, risk: _core.Risk, rows: int, assumed: float) -> flo
         if not (loss.rate or loss.grows or loss.name == "mean_prediction"):
             raise UnavailableError(f"No counting bound is known for {loss.name}.")
     share = study.delta / max(study.held.means, len(study.result.names) + 1)
-    width = capacity_of(study.model, study.held.training_rows).deviation(
-        rows, share, any(_two_sided(study, loss) for loss in losses)
-    )
+    width = study.capacity.deviation(rows, share, any(_two_sided(study, loss) for loss in losses))
     return risk.gain * width * max((_range(study, loss, assumed) for loss in losses), default=0)
 
 
@@ -80,7 +77,7 @@ def theorem(study: Study, epsilon: float | None, assumed: float) -> dict[str, Fi
     others = [_deviation(study, x, n, assumed) for x, n in zip(lines, result.rows, strict=True)]
     empirical = own + (norm * max(others) if norm else 0)
     span = sum(abs(w) * _range(study, study.losses[i], assumed) for i, w in study.objective.losses)
-    capacity = capacity_of(study.model, rows)
+    capacity = study.capacity
 
     parameterization = _parameterization(study, lines, norm, epsilon, assumed)
     extra = parameterization.value or 0.0

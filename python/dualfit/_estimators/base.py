@@ -1,30 +1,43 @@
-"""What the classifier and the regressor share: their parameters, training, and files."""
+"""The estimator: scikit-learn's interface to a `Trained` model, here or on a cluster."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _core, _solvers
-from .._base.arguments import as_flag, as_seed
-from .._base.atomic import atomic_write
-from .._certificate import as_holdout, warn_if_not_certified
+from .. import _core
+from .._base.arguments import as_seed, defaults
+from .._base.arrays import Floats
+from .._certificate import Certificate, warn_if_not_certified
 from .._data.columns import is_dask
-from .._data.tables import as_table, sensitive_columns, to_core
-from .._data.targets import as_weights
+from .._duality import DualityGap, duality_gap
 from .._export import saving
-from .._measure.tree import Measure, Names, as_names
-from .._models import Linear, Model, as_model
+from .._fitting import Posed, Rows, Settings, Solvable, Trained
+from .._measure.tree import Measure, Names
+from .._models import Linear, Model
 from .._requirements import Requirements
-from .._result import Floats, pass_on, to_result, warn_if_unmet
-from .assessed import Assessed
-from .fitted import cluster, named_rows
+from .._result import Evaluation, Result, pass_on, warn_if_unmet
+from .._solvers import Solver, observing
+
+T = TypeVar("T")
+Estimator = TypeVar("Estimator", bound="ConstrainedEstimator")
+
+# What `adopt` derives from the trained model.
+_LEARNT = ("n_features_in_", "feature_names_in_", "classes_", "holdout_rows_", "result_")
 
 
-class ConstrainedEstimator(Assessed):
+class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
+    _trained: Trained
+    result_: Result
+
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
 
     def __init__(
@@ -38,7 +51,7 @@ class ConstrainedEstimator(Assessed):
         standardize: bool = True,
         confidence: float | None = None,
         holdout: float | str = "auto",
-        solver: _solvers.Solver = "auto",
+        solver: Solver = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -55,11 +68,6 @@ class ConstrainedEstimator(Assessed):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
-
-    def _learn_targets(
-        self, y: Any, weights: Floats | None, link: Any
-    ) -> tuple[Floats, _core.Task]:
-        raise NotImplementedError
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. ``model__l2`` also works where ``model`` is left at its default."""
@@ -92,69 +100,111 @@ class ConstrainedEstimator(Assessed):
         X_unlabeled
             Further rows, of weight 1, that count in the measures that need no label.
         """
-        # A copy does the learning, so that a fit that fails leaves an earlier one whole.
-        draft = copy(self)
-        arguments = named_rows(X, y, sample_weight, sensitive_features) | {
-            "X_unlabeled": X_unlabeled
-        }
-        problem = (
-            cluster().RemoteProblem(draft, arguments) if is_dask(X) else draft._pose(**arguments)
-        )
-        model, found = draft._solve(problem, self.solver)
-        draft._adopt(model).result_ = to_result(found)
-        self.__dict__ = draft.__dict__
-        pass_on(found.warnings, stacklevel=2)
+        settings, rows = Settings.of(self), Rows(X, y, sample_weight, sensitive_features)
+        if is_dask(X):
+            from .._cluster import RemoteProblem
+
+            trained = solve(self, RemoteProblem(settings, rows, X_unlabeled), self.solver)
+        else:
+            trained = solve(self, Posed(settings, rows, X_unlabeled), self.solver)
+        adopt(self, trained)  # only now, so that a fit that fails leaves an earlier one whole
+        pass_on(trained.warnings, stacklevel=2)
         warn_if_unmet(self.result_, stacklevel=2)
         if self.confidence is not None:
             warn_if_not_certified(self.certificate_, stacklevel=2)
         return self
 
-    def _pose(
-        self, X: Any, y: Any, sample_weight: Any, sensitive_features: Any, X_unlabeled: Any
-    ) -> _core.Problem:
-        """Learns all that comes before the solve."""
-        if not isinstance(self.missing, str) or self.missing not in ("error", "impute"):
-            raise ValueError(f"missing must be 'error' or 'impute', got {self.missing!r}.")
-        self._requirements = Requirements.read(self.objective, self.constraints)
-        table = as_table(X)
-        if table.rows == 0:
-            raise ValueError("X has no rows: at least one is needed.")
-        unlabeled = None if X_unlabeled is None else as_table(X_unlabeled, "X_unlabeled")
-        weights = as_weights(sample_weight, table.rows)
-        targets, task = self._learn_targets(y, weights, table.link)
-        ignore = as_names(self.ignore, "ignore")
-        named = self._requirements.columns()
-        data = to_core(
-            table,
-            [name for name in table.names if name not in ignore],
-            named | (set(ignore) - set(table.names)),
-            sensitive_columns(sensitive_features),
-            unlabeled,
-        )
-        data.set_targets(targets, weights, unlabeled.rows if unlabeled else 0)
-        specification = _core.Specification(
-            task,
-            as_model(self.model)._to_core(),
-            *self._requirements.to_core(),
-            [name for name in ignore if name in data.names or name not in table.names],
-            self.missing == "impute",
-            as_flag(self.standardize, "standardize"),
-            as_seed(self.random_state),
-        )
-        self._remember_columns(table)
-        self.__dict__.pop("holdout_rows_", None)
-        if (holdout := as_holdout(self.confidence, self.holdout)) is None:
-            return _core.Problem(specification, data, self._threads())
-        problem = _core.Problem.certified(specification, data, holdout, self._threads())
-        self.holdout_rows_ = problem.holdout_rows()
-        return problem
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, sensitive_features: Any = None
+    ) -> Evaluation:
+        """The objective (without l2) and the constraints on these rows, with their own groups."""
+        return self._on_rows(Trained.evaluate, Rows(X, y, sample_weight, sensitive_features))
 
-    def _solve(
-        self, problem: _solvers.Solvable, solver: object
-    ) -> tuple[_core.Model, _core.Result]:
-        return _solvers.run(
-            problem, solver, self._threads(), bool(self.verbose), lambda m: copy(self)._adopt(m)
+    def certify(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sensitive_features: Any = None,
+        *,
+        confidence: float = 0.95,
+        constraints: Any = None,
+        y_range: tuple[float, float] | None = None,
+        x_bounds: Any = None,
+        max_weight: float | None = None,
+        equality_tol: float | None = None,
+        random_state: Any = 0,
+    ) -> Certificate:
+        """Which constraints hold in the population that these rows were drawn from.
+
+        The rows must be independent, and must have played no part in training or in choosing the
+        model. Ranges are claims about every possible row, so do not read them off these.
+
+        Parameters
+        ----------
+        X, y, sample_weight, sensitive_features
+            As for `fit`. Weights are importance weights.
+        confidence
+            That all the lines hold together.
+        constraints
+            Others to certify than the model's own. Choose them before seeing the rows.
+        y_range
+            A regressor's least and greatest target. The certificate is then for predictions clipped
+            to it.
+        x_bounds
+            (least, greatest) for all numeric columns, or a dict of such pairs by column. The
+            log-loss or hinge of a linear, polynomial or ReLU model has no range without it.
+        max_weight
+            The greatest `sample_weight`.
+        equality_tol
+            How far from its limit the value of an ``==`` constraint may lie.
+        random_state
+            Seeds the batches that rows are dealt into. Choose it beforehand.
+        """
+        own = trained_of(self).requirements.constraints
+        certify = partial(
+            Trained.certify,
+            required=Requirements.read(None, own if constraints is None else constraints),
+            confidence=confidence,
+            y_range=y_range,
+            x_bounds=x_bounds,
+            max_weight=max_weight,
+            equality_tol=equality_tol,
+            random_state=as_seed(random_state),
         )
+        return self._on_rows(certify, Rows(X, y, sample_weight, sensitive_features))
+
+    def duality_gap(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sensitive_features: Any = None,
+        *,
+        confidence: float = 0.95,
+        epsilon: float | None = None,
+        radius: float | None = None,
+        loss_range: float | None = None,
+    ) -> DualityGap:
+        """How far this model is from the best one that meets its limits, from rows it never saw.
+
+        Parameters
+        ----------
+        X, y, sample_weight, sensitive_features
+            As for `certify`.
+        confidence
+            That each figure holds.
+        epsilon
+            How closely the models approximate the functions that you would compare with.
+        radius
+            The largest norm of the models compared with, over the intercept and the weights of the
+            scaled, centred features. By default twice this model's.
+        loss_range
+            The range that the duality theorem is to assume of a loss that has none. By default 20
+            times the training objective.
+        """
+        rows = Rows(X, y, sample_weight, sensitive_features)
+        return duality_gap(trained_of(self), rows, confidence, epsilon, radius, loss_range)
 
     def report(
         self,
@@ -173,18 +223,23 @@ class ConstrainedEstimator(Assessed):
         their certificate and their rates by group. Training rows give the rates alone. With no
         rows it shows ``result_`` and, after a fit with ``confidence=``, ``certificate_``.
         """
-        from .._report import Rows, write_report
+        from .._report import gather, write_report
 
-        check_is_fitted(self)
+        trained = trained_of(self)
         if (X is None) != (y is None):
             raise ValueError("report takes both X and y, or neither.")
         rows = None if X is None else Rows(X, y, sample_weight, sensitive_features)
-        write_report(self, path, rows, confidence, declared)
+        certificate, held_out = trained.certificate, False
+        if rows is not None:
+            with suppress(_core.TrainingRowsError):
+                certificate, held_out = self.certify(*rows, confidence=confidence, **declared), True
+        elif declared:
+            raise TypeError(f"report takes {next(iter(declared))} only together with X and y.")
+        write_report(gather(trained, certificate, rows, held_out, confidence), path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, with no code in it, for ``dl.load``, the command line and C++."""
-        check_is_fitted(self)
-        saving.save(self, path)
+        saving.save(trained_of(self), self.get_params(deep=False), path)
 
     def to_onnx(
         self, path: str | os.PathLike[str], *, dtype: DTypeLike = np.float64, missing: str = ""
@@ -201,21 +256,105 @@ class ConstrainedEstimator(Assessed):
         missing
             The text that stands for a missing level, since ONNX has no missing string.
         """
-        from .._export.onnx import export
+        from .._export.onnx import write_onnx
 
-        check_is_fitted(self)
-        graph = export(self._fitted, self._schema, getattr(self, "classes_", None), dtype, missing)
-        with atomic_write(path) as file:
-            file.write(graph)
+        write_onnx(trained_of(self), path, dtype, missing)
+
+    @property
+    def certificate_(self) -> Certificate:
+        """What the rows that ``confidence=`` held out show."""
+        if (certificate := trained_of(self).certificate) is None:
+            raise AttributeError("certificate_ comes with confidence=. For new rows, call certify.")
+        return certificate
+
+    @property
+    def encoded_names_(self) -> NDArray[Any]:
+        """The features that the columns became. They label ``coef_``."""
+        return np.array(trained_of(self).model.encoded_names, dtype=object)
+
+    def _coefficients(self) -> Floats:
+        trained = trained_of(self)
+        if not trained.family._traits.coefficients:
+            raise AttributeError("Only a Linear model has coef_ and intercept_.")
+        return trained.model.coefficients().reshape(-1, len(trained.model.encoded_names) + 1)
+
+    def _predict(self, method: Callable[[Trained, Any], NDArray[Any]], X: Any) -> NDArray[Any]:
+        if not is_dask(X):
+            return method(trained_of(self), X)
+        from .._cluster import predict
+
+        spread: NDArray[Any] = predict(trained_of(self), method, X)
+        return spread
+
+    def _score_on_cluster(self, rows: Rows) -> float:
+        from .._cluster import score
+
+        return score(trained_of(self), rows)
+
+    def _on_rows(self, method: Callable[[Trained, Rows], tuple[T, list[str]]], rows: Rows) -> T:
+        """Calls `method` here or on a cluster, and passes its warnings on."""
+        if is_dask(rows.X):
+            from .._cluster import call
+
+            found, messages = call(trained_of(self), method, rows)
+        else:
+            found, messages = method(trained_of(self), rows)
+        pass_on(messages, stacklevel=3)
+        return found
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))  # with no trip through the model file
+        twin.__dict__.update(self.__dict__)
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return saving.pickled_state(self)
+        state = {name: value for name, value in vars(self).items() if name not in _LEARNT}
+        trained = state.pop("_trained", None)
+        return state if trained is None else state | saving.to_state(trained)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        saving.restore_pickled(self, state)
+        state = dict(state)
+        trained = saving.take_from_state(state)
+        # A parameter that is newer than the pickle takes its default.
+        self.__dict__.update(defaults(type(self)) | state)
+        if trained is not None:
+            adopt(self, trained)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_trained")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
+
+
+def trained_of(estimator: ConstrainedEstimator) -> Trained:
+    """What it learnt, to run on as many threads as it now asks for."""
+    check_is_fitted(estimator)
+    return replace(estimator._trained, n_jobs=estimator.n_jobs)
+
+
+def adopt(estimator: Estimator, trained: Trained) -> Estimator:
+    """Makes `trained` what the estimator has learnt."""
+    estimator._trained, names = trained, trained.schema.names
+    named = np.array(names, dtype=object) if trained.schema.has_names else None
+    result = getattr(trained, "result", None)
+    learnt = len(names), named, trained.classes, trained.holdout_rows, result
+    for name, value in zip(_LEARNT, learnt, strict=True):
+        if value is not None:
+            setattr(estimator, name, value)
+        elif hasattr(estimator, name):
+            delattr(estimator, name)
+    return estimator
+
+
+def solve(estimator: ConstrainedEstimator, problem: Solvable, solver: object) -> Trained:
+    """With the estimator's progress bar, and copies of it for the solver's callback."""
+
+    def snapshot(trained: Trained) -> ConstrainedEstimator:
+        return adopt(copy(estimator), trained)
+
+    with observing(solver, bool(estimator.verbose), snapshot) as observe:
+        return problem.solve(solver, observe)

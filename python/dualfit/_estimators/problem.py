@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._base.arrays import Floats
 from .._data.targets import looks_continuous
+from .._fitting import Posed, Rows, Settings
 from .._measure.tree import Measure
 from .._models import Model
 from .._requirements import Requirements
-from .._result import Floats, Result, pass_on, to_result, warn_if_unmet
+from .._result import Result, pass_on, to_result, warn_if_unmet
 from .._solvers import Solver
+from .base import solve
 from .tasks import ConstrainedClassifier, ConstrainedRegressor
 
 
@@ -62,7 +65,9 @@ class Problem:
             regression = looks_continuous(y)
         kind = ConstrainedRegressor if regression else ConstrainedClassifier
         self._estimator = kind(model, required.objective, required.constraints, **options)
-        self._core = self._estimator._pose(X, y, sample_weight, sensitive_features, X_unlabeled)
+        rows = Rows(X, y, sample_weight, sensitive_features)
+        self._posed = Posed(Settings.of(self._estimator), rows, X_unlabeled)
+        self._core = self._posed.core
 
     @property
     def names(self) -> list[str]:
@@ -81,7 +86,7 @@ class Problem:
     def lagrangian(self, theta: ArrayLike, lam: ArrayLike) -> tuple[float, Floats]:
         """The Lagrangian and its gradient in theta, in float64. It takes plain means of losses."""
         return self._core.lagrangian(
-            np.asarray(theta, dtype=float), np.asarray(lam, dtype=float), self._estimator._threads()
+            np.asarray(theta, dtype=float), np.asarray(lam, dtype=float), self._posed.threads
         )
 
     def dual_function(self, lam: ArrayLike) -> float:
@@ -89,11 +94,12 @@ class Problem:
 
         Where the Lagrangian is not convex this is a local minimum, which bounds nothing.
         """
-        return self._core.dual_function(np.ravel(lam).tolist(), self._estimator._threads())
+        return self._core.dual_function(np.ravel(lam).tolist(), self._posed.threads)
 
     def solve(self, solver: Solver = "auto") -> Result:
         """The result, with the parameters in ``theta``."""
-        _, found = self._estimator._solve(self._core, solver)
+        found = solve(self._estimator, self._posed, solver).model.result
+        assert found is not None
         result = to_result(found, self._core.theta())
         pass_on(found.warnings, stacklevel=2)
         warn_if_unmet(result, stacklevel=2)

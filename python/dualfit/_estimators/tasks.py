@@ -1,18 +1,20 @@
-"""The two scikit-learn estimators."""
+"""The classifier and the regressor."""
 
+import os
 from typing import Any
 
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from .. import _core
+from .._base.arguments import defaults
+from .._base.arrays import Floats
 from .._data.columns import is_dask
-from .._data.targets import class_targets, regression_targets, to_labels
-from .._measure.tree import Measure, Names, as_value
+from .._export import saving
+from .._fitting import Rows, Trained
+from .._measure.tree import Measure, Names
 from .._models import Model
-from .._result import Floats
 from .._solvers import Solver
-from .base import ConstrainedEstimator
+from .base import ConstrainedEstimator, adopt
 
 
 class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ignore[misc]
@@ -83,43 +85,22 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         )  # fmt: skip
         self.pos_label = pos_label
 
-    def _learn_targets(
-        self, y: Any, weights: Floats | None, link: Any
-    ) -> tuple[Floats, _core.Task]:
-        targets, self.classes_ = class_targets(y, weights, link=link)
-        labels = self.classes_.tolist()
-        if self.pos_label is not None and self.pos_label not in labels:
-            raise ValueError(f"pos_label is {self.pos_label!r}, but the classes are {labels[:20]}.")
-        positive = -1 if self.pos_label is None else labels.index(self.pos_label)
-        return targets, _core.Task([as_value(label) for label in labels], positive)
-
-    def _known_targets(self, y: Any, weights: Floats | None) -> Floats:
-        return class_targets(y, weights, self.classes_)[0]
-
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row, ties going to the first."""
-        if is_dask(X):
-            return self._predict_on_cluster(X, "predict")
-        decisions = self._predict(X, _core.Model.decisions)
-        return to_labels(decisions[:, 0], self.classes_)
+        return self._predict(Trained.predict, X)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each of ``classes_``."""
-        if is_dask(X):
-            return self._predict_on_cluster(X, "predict_proba")
-        return self._predict(X, _core.Model.probabilities)
+        return self._predict(Trained.predict_proba, X)
 
     def decision_function(self, X: Any) -> Floats:
         """With two classes, the logit of ``classes_[1]``; with more, a score for each."""
-        if is_dask(X):
-            return self._predict_on_cluster(X, "decision_function")
-        scores = self._predict(X, _core.Model.scores)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self._predict(Trained.decision_function, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`."""
         if is_dask(X):
-            return self._score_on_cluster(X, y, sample_weight)
+            return self._score_on_cluster(Rows(X, y, sample_weight))
         return float(super().score(X, y, sample_weight))
 
     @property
@@ -140,24 +121,14 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
     the squared error.
     """
 
-    def _learn_targets(
-        self, y: Any, weights: Floats | None, link: Any
-    ) -> tuple[Floats, _core.Task]:
-        return regression_targets(y), _core.Task([], -1)
-
-    def _known_targets(self, y: Any, weights: Floats | None) -> Floats:
-        return regression_targets(y)
-
     def predict(self, X: Any) -> Floats:
         """The prediction for each row."""
-        if is_dask(X):
-            return self._predict_on_cluster(X, "predict")
-        return self._predict(X, _core.Model.scores)[:, 0]
+        return self._predict(Trained.predict, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of `predict`."""
         if is_dask(X):
-            return self._score_on_cluster(X, y, sample_weight)
+            return self._score_on_cluster(Rows(X, y, sample_weight))
         return float(super().score(X, y, sample_weight))
 
     @property
@@ -169,3 +140,14 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
     def intercept_(self) -> float:
         """Of a linear model."""
         return float(self._coefficients()[0, -1])
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The fitted classifier or regressor that ``save``, the command line or C++ wrote to `path`.
+
+    Nothing in the file is executed. A damaged, foreign or newer file raises ``ValueError``.
+    """
+    trained, parameters = saving.read(path)
+    kind = ConstrainedRegressor if trained.classes is None else ConstrainedClassifier
+    known = {name: parameters[name] for name in parameters.keys() & defaults(kind)}
+    return adopt(kind(**known), trained)

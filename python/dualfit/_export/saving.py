@@ -1,129 +1,97 @@
-"""Estimators into the core's model file, and into and out of pickles.
+"""A trained model into and out of the core's model file, and the state of a pickle.
 
 The core's model says what was learnt. What only Python knows (the labels' type, the columns that
 the model ignored, the constructor's arguments as they were given) rides in its metadata, as JSON.
 """
 
 import base64
-import inspect
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._data.tables import Table
-from .._estimators.fitted import Fitted
-from .._measure.tree import Between, Constraint, Custom, Measure
-from .._models import MLP, Kernel, Linear
+from .._fitting import Trained
 from .._requirements import Requirements
-from .._result import SIGNS, to_result
-from .._solvers import Exact, Stochastic
+from .parameters import read_parameters, write_parameters
 
 _KEY = "dualfit.python"
-SETTINGS = {kind.__name__: kind for kind in (Linear, Kernel, MLP, Exact, Stochastic)}
-# A pickle leaves these to the model file, whose form is stable from release to release.
-_RESTORED = ("_fitted", "_schema", "result_", "n_features_in_", "feature_names_in_")
 
 
-def save(estimator: Fitted, path: str | os.PathLike[str]) -> None:
-    described: dict[str, Any] = {"parameters": _write_parameters(estimator)}
-    if hasattr(estimator, "classes_"):
-        described["classes"] = _write_labels(estimator.classes_)
-    if hasattr(estimator, "holdout_rows_"):
-        bits = np.packbits(np.bincount(estimator.holdout_rows_))
-        described["holdout_rows"] = base64.b64encode(bits.tobytes()).decode()
-    _annotated(estimator, described).save(os.fspath(path))
+def save(trained: Trained, parameters: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    noted: dict[str, Any] = {"parameters": write_parameters(parameters, trained)}
+    if trained.classes is not None:
+        noted["classes"] = _write_labels(trained.classes)
+    if trained.holdout_rows is not None:
+        bits = np.packbits(np.bincount(trained.holdout_rows))
+        noted["holdout_rows"] = base64.b64encode(bits.tobytes()).decode()
+    _annotated(trained, noted).save(os.fspath(path))
 
 
-def pickled_state(estimator: Fitted) -> dict[str, Any]:
-    state = {name: value for name, value in estimator.__dict__.items() if name not in _RESTORED}
-    if hasattr(estimator, "_fitted"):
-        state["_model_file"] = _annotated(estimator, {}).to_bytes()
-        if not estimator._requirements.calls_python():
-            del state["_requirements"]
-    return state
+def read(path: str | os.PathLike[str]) -> tuple[Trained, dict[str, Any]]:
+    """The model that anyone saved there, and its estimator's parameters."""
+    model = _core.Model.load(os.fspath(path))
+    try:
+        noted, classes, holdout_rows = _notes(model), None, None
+        if labels := model.specification.task.classes:
+            classes = _read_labels(noted.get("classes"), labels)
+        if "holdout_rows" in noted:
+            bits = np.frombuffer(base64.b64decode(noted["holdout_rows"]), np.uint8)
+            holdout_rows = np.flatnonzero(np.unpackbits(bits))
+        requirements = Requirements.of(model.specification)
+        trained = Trained(model, _schema(model), requirements, classes, holdout_rows)
+        return trained, read_parameters(noted.get("parameters", {}), trained)
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"{os.fspath(path)!r} does not hold a model that can be used from Python ({error!r})."
+        ) from None
 
 
-def restore_pickled(estimator: Fitted, state: dict[str, Any]) -> None:
-    if "_model_file" in state:
-        model = _core.Model.from_bytes(state["_model_file"])
-        if "_requirements" in state:
-            model = model.with_custom_losses(*state["_requirements"].to_core())
-        restore(estimator, model)
-    estimator.__dict__.update(
-        {name: value for name, value in state.items() if name != "_model_file"}
-    )
+def to_state(trained: Trained) -> dict[str, Any]:
+    """For a pickle. It leaves all that it can to the model file, whose form lasts."""
+    state = {
+        "_model_file": _annotated(trained, {}).to_bytes(),
+        "_requirements": trained.requirements if trained.requirements.calls_python() else None,
+        "classes_": trained.classes,
+        "holdout_rows_": trained.holdout_rows,
+    }
+    return {name: value for name, value in state.items() if value is not None}
 
 
-def _annotated(estimator: Fitted, described: dict[str, Any]) -> _core.Model:
-    schema = estimator._schema
-    columns = {"columns": schema.names, "has_names": schema.has_names}
-    model = estimator._fitted
-    return model.with_metadata(model.metadata | {_KEY: json.dumps(described | columns)})
+def take_from_state(state: dict[str, Any]) -> Trained | None:
+    """Removes what `to_state` gave. None if the estimator was not fitted."""
+    if "_model_file" not in state:
+        return None
+    model = _core.Model.from_bytes(state.pop("_model_file"))
+    if requirements := state.pop("_requirements", None):
+        model = model.with_custom_losses(*requirements.to_core())
+    requirements = requirements or Requirements.of(model.specification)
+    classes, holdout_rows = state.pop("classes_", None), state.pop("holdout_rows_", None)
+    return Trained(model, _schema(model), requirements, classes, holdout_rows)
 
 
-def restore(estimator: Fitted, model: _core.Model) -> dict[str, Any]:
-    """Sets the fitted attributes, and returns what Python noted in the file."""
-    described: dict[str, Any] = json.loads(model.metadata.get(_KEY, "{}"))
-    specification = model.specification
-    names = list(dict.fromkeys(model.columns + specification.ignore))
+def _annotated(trained: Trained, noted: dict[str, Any]) -> _core.Model:
+    columns = {"columns": trained.schema.names, "has_names": trained.schema.has_names}
+    model = trained.model
+    return model.with_metadata(model.metadata | {_KEY: json.dumps(noted | columns)})
+
+
+def _notes(model: _core.Model) -> dict[str, Any]:
+    noted: dict[str, Any] = json.loads(model.metadata.get(_KEY, "{}"))
+    return noted
+
+
+def _schema(model: _core.Model) -> Table:
+    noted = _notes(model)
+    names = list(dict.fromkeys(model.columns + model.specification.ignore))
     positions = list(map(str, range(len(names))))
     has_names = set(names) != set(positions)
-    names = list(map(str, described.get("columns", names if has_names else positions)))
-    estimator._remember_columns(Table(0, names, has_names=described.get("has_names", has_names)))
-    estimator._requirements = Requirements(
-        None if specification.objective is None else _measure(specification.objective),
-        [
-            Constraint(_measure(c.measure), SIGNS[c.relation], c.limit)
-            for c in specification.constraints
-        ],
-    )
-    estimator._adopt(model)
-    if (result := model.result) is not None:
-        estimator.result_ = to_result(result)
-    return described
-
-
-def settings_of(given: object) -> Any:
-    """The Python form of the core's model or solver."""
-    if given is None:
-        return "auto"
-    kind = SETTINGS[type(given).__name__]
-    names = [name for name in inspect.signature(kind).parameters if name != "callback"]
-    return kind(**{name: getattr(given, name) for name in names})
-
-
-def _measure(tree: _core.Measure) -> Measure:
-    loss = tree.custom
-    return Measure(
-        tree.name,
-        tuple(map(_measure, tree.operands)),
-        tuple(tree.weights),
-        tree.number,
-        tree.column,
-        tuple(tree.views),
-        None if loss is None else Custom(_absent, _absent, loss.name, loss.convex, loss.range),
-        tuple(
-            (c.column, Between(*c.between) if c.between else tuple(c.values))
-            for c in tree.conditions
-        ),
-        tree.label,
-        tree.of,
-        tuple(tree.by),
-    )
-
-
-def _absent(scores: object, y: object) -> NoReturn:
-    raise ValueError(
-        "A custom loss is code, which a model file does not hold. The loaded model predicts, and "
-        "result_ has the recorded values. To keep the code as well, pickle the estimator."
-    )
+    names = list(map(str, noted.get("columns", names if has_names else positions)))
+    return Table(0, names, has_names=noted.get("has_names", has_names))
 
 
 def _write_labels(classes: NDArray[Any]) -> dict[str, Any]:
@@ -138,40 +106,12 @@ def _write_labels(classes: NDArray[Any]) -> dict[str, Any]:
     return {"objects": [label if isinstance(label, int) else str(label) for label in labels]}
 
 
-class _NotDataError(Exception):
-    """Code, or a random generator. The loaded estimator gets what the model implies."""
-
-
-def _write_parameters(estimator: Fitted) -> dict[str, Any]:
-    fitted = {repr(item): place for place, item in enumerate(fitted_items(estimator))}
-
-    def write(value: Any) -> Any:
-        if isinstance(value, np.bool_ | np.integer | np.floating):
-            return float(value) if isinstance(value, np.floating) else value.item()
-        if value is None or isinstance(value, bool | int | float | str):
-            return value
-        if isinstance(value, Measure | Constraint):
-            # Its text is as good an argument, where set_params has changed it since the fit.
-            return {"fitted": fitted[repr(value)]} if repr(value) in fitted else repr(value)
-        if type(value) in SETTINGS.values():
-            return {"kind": type(value).__name__, "with": each(value.get_params())}
-        if isinstance(value, tuple):
-            return {"tuple": list(map(write, value))}
-        if isinstance(value, Mapping):
-            return {"dict": [[write(key), write(item)] for key, item in value.items()]}
-        if isinstance(value, Iterable) and not isinstance(value, bytes):
-            return list(map(write, value))
-        raise _NotDataError
-
-    def each(parameters: dict[str, Any]) -> dict[str, Any]:
-        written = {}
-        for name, value in parameters.items():
-            with suppress(_NotDataError):
-                written[name] = write(value)
-        return written
-
-    return each(estimator.get_params(deep=False))
-
-
-def fitted_items(estimator: Fitted) -> list[Measure | Constraint | None]:
-    return [estimator._requirements.objective, *estimator._requirements.constraints]
+def _read_labels(saved: dict[str, Any] | None, classes: list[Any]) -> NDArray[Any]:
+    if saved is None:
+        kinds = set(map(type, classes))
+        if kinds == {float} and all(abs(x) <= 2**53 and x.is_integer() for x in classes):
+            return np.array(classes, dtype=np.int64)
+        return np.array(classes, dtype=None if kinds in ({float}, {bool}) else object)
+    if "objects" in saved:
+        return np.array(saved["objects"], dtype=object).reshape(len(classes))
+    return np.frombuffer(bytearray.fromhex(saved["bytes"]), saved["dtype"]).reshape(len(classes))

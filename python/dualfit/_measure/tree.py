@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +25,7 @@ RELATIONS = {
     ">=": _core.Relation.at_least,
     "==": _core.Relation.equal,
 }
+SIGNS = {relation: sign for sign, relation in RELATIONS.items()}
 
 
 def as_value(value: object) -> Value:
@@ -141,25 +142,15 @@ class Measure:
             yield from operand._walk()
 
     def _plus(self, other: object, mine: float, theirs: float) -> Measure:
-        """mine * self + theirs * other, as one flat sum."""
-        if not isinstance(other, Measure | numbers.Real):
+        """mine * self + theirs * other."""
+        if isinstance(other, numbers.Real):
+            other = Measure("sum", _number=float(other))
+        if not isinstance(other, Measure):
             return NotImplemented  # type: ignore[no-any-return]
-        operands: list[Measure] = []
-        weights: list[float] = []
-        constant = 0.0
-        for factor, part in ((mine, self), (theirs, other)):
-            if not isinstance(part, Measure):
-                constant += factor * float(part)
-            elif part._name == "sum":
-                operands += part._operands
-                weights += [factor * weight for weight in part._weights]
-                constant += factor * part._number
-            else:
-                operands.append(part)
-                weights.append(factor)
-        if weights == [1.0] and constant == 0:
-            return operands[0]
-        return Measure("sum", tuple(operands), tuple(weights), constant)
+        losses: dict[int, _core.CustomLoss] = {}
+        total = _core.Measure.combine(mine, self._to_core(losses), theirs, other._to_core(losses))
+        customs = (m._custom for m in (*self._walk(), *other._walk()) if m._custom)
+        return from_core(total, {losses[id(custom)]: custom for custom in customs})
 
     def __add__(self, other: Measure | float) -> Measure:
         return self._plus(other, 1.0, 1.0)
@@ -252,6 +243,36 @@ class Constraint:
 
     def __repr__(self) -> str:
         return self._to_core({}).text()
+
+
+def from_core(tree: _core.Measure, customs: Mapping[_core.CustomLoss, Custom] = {}) -> Measure:
+    """A custom loss that is not in `customs` keeps only its name."""
+    custom = None
+    if (loss := tree.custom) is not None:
+        custom = customs.get(loss) or Custom(_absent, _absent, loss.name, loss.convex, loss.range)
+    return Measure(
+        tree.name,
+        tuple(from_core(operand, customs) for operand in tree.operands),
+        tuple(tree.weights),
+        tree.number,
+        tree.column,
+        tuple(tree.views),
+        custom,
+        tuple(
+            (c.column, Between(*c.between) if c.between else tuple(c.values))
+            for c in tree.conditions
+        ),
+        tree.label,
+        tree.of,
+        tuple(tree.by),
+    )
+
+
+def _absent(scores: object, y: object) -> NoReturn:
+    raise ValueError(
+        "A custom loss is code, which a model file does not hold. The loaded model predicts, and "
+        "result_ has the recorded values. To keep the code as well, pickle the estimator."
+    )
 
 
 def describe(

@@ -1,5 +1,30 @@
-"""The families of model."""
+"""The families of model, each whole in its own module."""
 
-from .families import MLP, Kernel, Linear, Model, as_model
+from .._base.arguments import from_core
+from .family import Model
+from .kernel import Kernel
+from .linear import Linear
+from .network import MLP
 
-__all__ = ["MLP", "Kernel", "Linear", "Model", "as_model"]
+__all__ = ["FAMILIES", "MLP", "Kernel", "Linear", "Model", "as_model", "model_from_core"]
+
+FAMILIES = [Linear, Kernel, MLP]
+
+
+def as_model(given: object) -> Model:
+    if given is None:
+        return Linear()
+    if isinstance(given, Model):
+        return given
+    hint = ""
+    if isinstance(given, list):
+        hint = " Limits go in constraints=[...]."
+    elif hasattr(given, "fit"):
+        hint = " Another estimator can take part through its score, as a column of X."
+    *others, last = (f"dl.{family.__name__}()" for family in FAMILIES)
+    raise TypeError(f"model must be {', '.join(others)} or {last}, got {given!r}.{hint}")
+
+
+def model_from_core(settings: object) -> Model:
+    model: Model = from_core(settings, FAMILIES)
+    return model

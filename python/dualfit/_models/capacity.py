@@ -1,9 +1,8 @@
 """How much a fitted model's class can overfit, by counting."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
-from .. import _core, bounds
+from .. import bounds
 
 
 @dataclass(frozen=True)
@@ -28,18 +27,3 @@ class Capacity:
         )
         # The landmarks' own losses are in the mean, and can move it by their share.
         return bounds.uniform_deviation(free, patterns, delta=delta) + self.landmarks / rows
-
-
-def capacity_of(model: _core.Model, training_rows: int) -> Capacity:
-    architecture, inputs = model.architecture, len(model.encoded_names)
-    if isinstance(architecture, _core.Linear):
-        return Capacity(inputs + 1)
-    if isinstance(architecture, _core.Kernel):
-        rank = min(architecture.rank, training_rows)
-        return Capacity(rank + 1, "the kernel's width and scaling count as fixed beforehand", rank)
-    widths = (inputs, *architecture.hidden, 1)
-    if architecture.activation == "relu":
-        return Capacity(bounds.relu_pseudo_dimension(widths), relu_widths=widths)
-    parameters = sum((below + 1) * units for below, units in pairwise(widths))
-    dimension = bounds.sigmoid_pseudo_dimension(parameters, sum(widths[1:]))
-    return Capacity(dimension, "the constants for this activation are unchecked")

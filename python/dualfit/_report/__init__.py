@@ -1,10 +1,8 @@
-"""One self-contained page for a reviewer: `evidence` gathers, and `page` presents."""
+"""One self-contained page for a reviewer: `evidence` gathers, and the templates present."""
 
 from .evidence import gather
-from .page import render
+from .page import render, write_report
 from .provenance import fingerprint, versions
-from .rates import Rows
 from .verdict import judge
-from .writing import write_report
 
-__all__ = ["Rows", "fingerprint", "gather", "judge", "render", "versions", "write_report"]
+__all__ = ["fingerprint", "gather", "judge", "render", "versions", "write_report"]

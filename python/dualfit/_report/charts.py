@@ -1,17 +1,17 @@
-"""Inline SVG, so that a report needs no plotting library. Lines differ by dash, not by colour."""
+"""The geometry of a report's charts. Lines differ by dash, not by colour."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from .._result import Floats
-from .markup import Markup, tag
+from .._base.arrays import Floats
+from .._result import Result
 
 DASHES = ["none", "7 3", "2 3", "9 3 2 3"]
 
-_WIDTH, _HEIGHT = 320, 190
-_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 308, 10, 155
+_FRAME = {"width": 320, "height": 190, "left": 56, "right": 308, "top": 10, "bottom": 155}
 _MOST_POINTS = 400
 
 
@@ -24,58 +24,53 @@ def _ticks(low: float, high: float, least_step: float = 0.0) -> Floats:
     return step * np.arange(first, max(math.ceil(high / step), first + 1) + 1, dtype=float)
 
 
-def _stroke(dash: str, points: str) -> Markup:
-    return tag("polyline.series", points=points, stroke_dasharray=dash)
+@dataclass(frozen=True)
+class Chart:
+    """In the coordinates of its SVG. With no `levels`, nothing was recorded."""
+
+    title: str
+    zero: bool  # whether the level 0 is marked
+    levels: list[tuple[float, float]]  # a value, and its height
+    marks: list[tuple[float, float]]  # a step, and how far across it is
+    lines: list[list[tuple[float, float]]]
+    frame: ClassVar = _FRAME
 
 
-def line_chart(title: str, series: Floats, *, zero: bool = False) -> Markup:
+def line_chart(title: str, series: Floats, *, zero: bool = False) -> Chart:
     """One line for each column of `series`, against the row's number. `zero` keeps 0 in view."""
-    shown = np.append(series[np.isfinite(series)], [0.0] if zero else [])
     if not np.isfinite(series).any():
-        return tag("figure", tag("figcaption", title), tag("p", "Not recorded."))
+        return Chart(title, zero, [], [], [])
+    shown = np.append(series[np.isfinite(series)], [0.0] if zero else [])
     levels = _ticks(shown.min(), shown.max())
     steps = np.unique(np.linspace(0, len(series) - 1, _MOST_POINTS).round().astype(int))
 
     def x(step: Floats) -> Floats:
-        return np.interp(step, [1, max(len(series), 2)], [_LEFT, _RIGHT]).round(1)
+        return np.interp(step, [1, max(len(series), 2)], [_FRAME["left"], _FRAME["right"]]).round(1)
 
     def y(value: Floats) -> Floats:
-        return np.interp(value, levels[[0, -1]], [_BOTTOM, _TOP]).round(1)
+        return np.interp(value, levels[[0, -1]], [_FRAME["bottom"], _FRAME["top"]]).round(1)
 
-    parts = []
-    for level, height in zip(levels, y(levels), strict=True):
-        kind = "line.zero" if zero and level == 0 else "line"
-        parts.append(tag(kind, x1=_LEFT, x2=_RIGHT, y1=height, y2=height))
-        parts.append(tag("text", f"{level:.6g}", x=_LEFT - 6, y=height + 4, text_anchor="end"))
+    def line(values: Floats) -> list[tuple[float, float]]:
+        known = steps[np.isfinite(values[steps])]
+        return list(zip(x(known + 1.0), y(values[known]), strict=True))
+
     marks = np.unique(np.maximum(_ticks(1, len(series), least_step=1), 1))
     marks = marks[marks <= len(series)]
-    for mark, across in zip(marks, x(marks), strict=True):
-        parts.append(tag("text", f"{mark:.0f}", x=across, y=_BOTTOM + 16, text_anchor="middle"))
-    middle = (_LEFT + _RIGHT) / 2
-    parts.append(tag("text", "step", x=middle, y=_HEIGHT - 4, text_anchor="middle"))
-    for dash, values in zip(DASHES, series.T, strict=False):
-        known = steps[np.isfinite(values[steps])]
-        points = list(zip(x(known + 1.0), y(values[known]), strict=True))
-        parts.append(_stroke(dash, " ".join(f"{a},{b}" for a, b in points)))
-        parts += [tag("circle", cx=a, cy=b, r=2.5) for a, b in points[-1:]]
-    chart = tag("svg.chart", parts, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img", aria_label=title)
-    return tag("figure", tag("figcaption", title), chart)
+    axes = list(zip(levels, y(levels), strict=True)), list(zip(marks, x(marks), strict=True))
+    return Chart(title, zero, *axes, list(map(line, series.T)))
 
 
-def legend(names: Sequence[str]) -> Markup:
-    def key(dash: str) -> Markup:
-        return tag("svg.key", _stroke(dash, "0,5 36,5"), viewBox="0 0 36 10", aria_hidden="true")
-
-    pairs = zip(DASHES, names, strict=False)
-    return tag("ul.legend", (tag("li", key(dash), tag("code", name)) for dash, name in pairs))
-
-
-def interval_bar(value: float, low: float, high: float) -> Markup:
-    """A rate and its interval, on a scale from 0 to 1."""
-    return tag(
-        "svg.bar",
-        tag("line", x1=0, x2="100%", y1=4, y2=4),
-        tag("line.range", x1=f"{low:.1%}", x2=f"{high:.1%}", y1=4, y2=4),
-        tag("circle", cx=f"{value:.1%}", cy=4, r=3),
-        aria_hidden="true",
-    )
+def convergence(result: Result) -> tuple[list[Chart], list[str]]:
+    """The charts of a solve, and the requirements that are drawn in them: the tightest."""
+    history = result.history
+    if not len(history["objective"]):
+        return [], []
+    charts = [line_chart("Objective", history["objective"].reshape(-1, 1))]
+    if not result.names:
+        return charts, []
+    scales = np.where(result.limits, abs(result.limits), 1)
+    room = np.nan_to_num(result.slacks / scales, nan=-np.inf)
+    tightest = np.lexsort((room, result.multipliers == 0))[: len(DASHES)]
+    titles = {"slacks": "Slack (below 0 misses the limit)", "multipliers": "Multiplier"}
+    charts += [line_chart(titles[key], history[key][:, tightest], zero=True) for key in titles]
+    return charts, [result.names[place] for place in tightest]

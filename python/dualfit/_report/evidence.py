@@ -6,18 +6,21 @@ from dataclasses import dataclass
 
 from sklearn import config_context
 
-from .. import _core
 from .._certificate import Certificate
-from .._duality import DualityGap
-from .._estimators.assessed import Assessed
-from .._export.saving import settings_of
+from .._duality import DualityGap, duality_gap
+from .._fitting import Rows, Trained
 from .._measure import catalogue
 from .._result import Result
+from .._solvers import solver_from_core
 from .provenance import fingerprint, versions
-from .rates import GroupTable, Rows, tabulate
+from .rates import GroupTable, tabulate
 from .verdict import percent
 
-_RATES_IN_SHORTHANDS = ("positive_rate", "recall", "false_positive_rate")
+_RATES_IN_SHORTHANDS = {
+    "demographic_parity": ["positive_rate"],
+    "equal_opportunity": ["recall"],
+    "equalized_odds": ["recall", "false_positive_rate"],
+}
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,10 @@ class Evidence:
     provenance: dict[str, str]
 
 
-def _objective(model: Assessed) -> str:
-    if model._requirements.objective is not None:
-        return repr(model._requirements.objective)
-    return "log-loss" if hasattr(model, "classes_") else "squared error"
+def _objective(trained: Trained) -> str:
+    if trained.requirements.objective is not None:
+        return repr(trained.requirements.objective)
+    return "log-loss" if trained.classes is not None else "squared error"
 
 
 def _meaning(measure: str) -> str:
@@ -47,11 +50,10 @@ def _meaning(measure: str) -> str:
     return "".join(text.partition(". ")[:2]).strip()
 
 
-def _glossary(model: Assessed) -> dict[str, str]:
-    names = {measure._name for measure in model._requirements.measures()} - {"sum", "custom_loss"}
+def _glossary(trained: Trained) -> dict[str, str]:
+    names = {measure._name for measure in trained.requirements.measures()} - {"sum", "custom_loss"}
     glossary = {name: _meaning(name) for name in sorted(names)}
-    said = " ".join(glossary.values())
-    implied = [name for name in _RATES_IN_SHORTHANDS if f"in {name.replace('_', ' ')}" in said]
+    implied = [rate for name in glossary for rate in _RATES_IN_SHORTHANDS.get(name, [])]
     return glossary | {name: _meaning(name) for name in implied}
 
 
@@ -85,8 +87,8 @@ def _population_optimality(gap: DualityGap) -> list[str]:
     ]
 
 
-def _assumptions(model: Assessed, certificate: Certificate | None) -> list[str]:
-    measures = model._requirements.measures()
+def _assumptions(trained: Trained, certificate: Certificate | None) -> list[str]:
+    measures = trained.requirements.measures()
     items = [
         "Rows are independent draws from the population on which the model will be used, and "
         "their recorded outcomes are right. If the population changes, nothing here carries over.",
@@ -97,7 +99,7 @@ def _assumptions(model: Assessed, certificate: Certificate | None) -> list[str]:
             "The held-out rows played no part in choosing the model, its settings or its limits. "
             "Trying again on the same rows until a model passes voids the certificate."
         )
-    if hasattr(model, "classes_"):
+    if trained.classes is not None:
         items.append(
             "Requirements can leave probabilities uncalibrated. Compare each group's mean "
             "probability with its base rate before reading them as chances."
@@ -107,31 +109,31 @@ def _assumptions(model: Assessed, certificate: Certificate | None) -> list[str]:
             "A counterfactual swaps one column and leaves the rest, so a column that stands in "
             "for it can still treat the groups differently."
         )
-    if model._fitted.specification.impute:
+    if trained.model.specification.impute:
         items.append("A missing number is replaced by its column's median in training.")
-    if isinstance(model._fitted.architecture, _core.Kernel):
-        items.append("The saved model contains training rows. Protect it as you do the data.")
-    return items + model.result_.notes + ([] if certificate is None else certificate.notes)
+    items += trained.family._caveats()
+    return items + trained.result.notes + ([] if certificate is None else certificate.notes)
 
 
-def _provenance(model: Assessed) -> dict[str, str]:
-    """From the trained model, since set_params may have changed the estimator after the fit."""
-    trained = model._fitted
+def _provenance(trained: Trained) -> dict[str, str]:
     with config_context(print_changed_only=False):
-        settings = " ".join(repr(settings_of(trained.architecture)).split())
-    standardize, solver = trained.specification.standardize, settings_of(trained.solver)
+        settings = " ".join(repr(trained.family).split())
+    standardize, solver = (
+        trained.model.specification.standardize,
+        solver_from_core(trained.model.solver),
+    )
     return {
         "Model": f"{settings}, standardize={standardize}, solver={solver!r}",
-        "Objective": _objective(model),
-        "Requirements": "; ".join(map(repr, model._requirements.constraints)) or "none",
-        "Columns that it sees": ", ".join(trained.columns),
-        "Seed": str(trained.specification.seed),
+        "Objective": _objective(trained),
+        "Requirements": "; ".join(map(repr, trained.requirements.constraints)) or "none",
+        "Columns that it sees": ", ".join(trained.model.columns),
+        "Seed": str(trained.model.specification.seed),
         "Versions for this report": versions(),
     }
 
 
 def gather(
-    model: Assessed,
+    trained: Trained,
     certificate: Certificate | None,
     rows: Rows | None,
     held_out: bool,
@@ -141,19 +143,17 @@ def gather(
     target: str | None = None,
 ) -> Evidence:
     """`rows` give the tables by group and, if they are `held_out`, the bound on sub-optimality."""
-    objective = _objective(model)
-    kind = {_core.MLP: "A neural network", _core.Kernel: "A kernel model"}.get(
-        type(model._fitted.architecture), "A linear model"
-    )
+    objective = _objective(trained)
+    kind = trained.family._traits.description
     subject = "" if target is None else f" that predicts {target!r}"
     tested = (
         f" and tested on {certificate.total_rows:,} held-out rows"
         if certificate is not None
         else ""
     )
-    optimality = [_training_optimality(model.result_, objective)]
+    optimality = [_training_optimality(trained.result, objective)]
     if rows is not None and held_out:
-        optimality += _population_optimality(model.duality_gap(*rows, confidence=confidence))
+        optimality += _population_optimality(duality_gap(trained, rows, confidence))
     else:
         optimality.append("A bound for new data needs held-out rows, and this report had none.")
     basis = (
@@ -165,18 +165,18 @@ def gather(
     if rows is not None:
         extra = [rows.sample_weight] if rows.sample_weight is not None else []
         data = fingerprint(rows.X, rows.y, *extra)
-    own = {f"Fingerprint of the {'held-out ' * held_out}rows": data} | _provenance(model)
+    own = {f"Fingerprint of the {'held-out ' * held_out}rows": data} | _provenance(trained)
     return Evidence(
         f"{kind}{subject}, trained to minimise {objective}{tested}.",
         objective,
-        model.result_,
+        trained.result,
         certificate,
         confidence,
-        _glossary(model),
-        [] if rows is None else tabulate(model, rows, confidence),
+        _glossary(trained),
+        [] if rows is None else tabulate(trained, rows, confidence),
         basis,
         optimality,
-        list(dict.fromkeys([*_assumptions(model, certificate), *notes])),
+        list(dict.fromkeys([*_assumptions(trained, certificate), *notes])),
         {**provenance}
         | {key: text for key, text in own.items() if text not in provenance.values()},
     )

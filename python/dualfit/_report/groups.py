@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from .._base.arrays import Floats
 from .._data.columns import Column, TextColumn, factorize, level_text
-from .._result import Floats
 from ..bounds import clopper_pearson_lower, clopper_pearson_upper
 
 MOST_GROUPS = 1_000  # in one table: the largest are kept

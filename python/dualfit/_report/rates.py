@@ -2,26 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._data.columns import Column, TextColumn, as_column
-from .._data.tables import as_table, named_like, sensitive_columns
+from .._data.tables import as_table, sensitive_columns
 from .._data.targets import as_weights
-from .._estimators.assessed import Assessed
+from .._fitting import Rows, Trained
 from .._measure.tree import Between
 from .._requirements import Requirements
 from .groups import Estimate, Grouping, Quantity, estimate, everyone, intersect
 
 MOST_CLASSES = 20  # that get a table each
-
-
-class Rows(NamedTuple):
-    X: Any
-    y: Any
-    sample_weight: Any = None
-    sensitive_features: Any = None
 
 
 @dataclass(frozen=True)
@@ -45,10 +38,10 @@ def _column_lists(requirements: Requirements, sensitive: tuple[str, ...]) -> lis
     return [names for names in dict.fromkeys(lists) if names]
 
 
-def _groupings(model: Assessed, rows: Rows) -> Iterator[Grouping]:
+def _groupings(trained: Trained, rows: Rows) -> Iterator[Grouping]:
     """By each set of columns that the requirements tell rows apart by."""
     sensitive = sensitive_columns(rows.sensitive_features)
-    table = named_like(as_table(rows.X), model._schema, model._fitted.columns, "the model")
+    table = trained.table(rows.X)
 
     def column(name: str) -> Column:
         if name in sensitive:
@@ -61,26 +54,28 @@ def _groupings(model: Assessed, rows: Rows) -> Iterator[Grouping]:
     def discrete(values: Column) -> bool:
         return isinstance(values, TextColumn) or not (values % 1 > 0).any()
 
-    for names in _column_lists(model._requirements, tuple(sensitive)):
+    for names in _column_lists(trained.requirements, tuple(sensitive)):
         columns = {name: column(name) for name in names}
         if all(map(discrete, columns.values())):
             yield intersect(columns)
 
 
-def _quantities(model: Any, X: Any, targets: Any) -> Iterator[tuple[str, dict[str, Quantity]]]:
+def _quantities(
+    trained: Trained, X: Any, targets: Any
+) -> Iterator[tuple[str, dict[str, Quantity]]]:
     """A subtitle and the columns, for each table of a grouping."""
-    if not hasattr(model, "classes_"):
-        predicted = model.predict(X)
+    if trained.classes is None:
+        predicted = trained.predict(X)
         errors = predicted - targets
         means = {"Mean outcome": targets, "Mean prediction": predicted, "Mean error": errors}
         means |= {"Mean absolute error": np.abs(errors), "Mean squared error": errors**2}
         yield "", {name: Quantity(values) for name, values in means.items()}
         return
-    labels, probabilities = model.classes_.tolist(), model.predict_proba(X)
-    decisions = probabilities.argmax(axis=1)
+    labels, probabilities = trained.classes.tolist(), trained.predict_proba(X)
+    decisions = trained.targets(trained.predict(X), None)
     accuracy = {"Accuracy": Quantity(decisions == targets)}
     if len(labels) == 2:
-        shown = [0 if model._fitted.specification.task.positive == 0 else 1]
+        shown = [0 if trained.model.specification.task.positive == 0 else 1]
     else:
         shown = np.argsort(-probabilities.sum(axis=0))[:MOST_CLASSES].tolist()
         yield f"all {len(labels)} classes", accuracy
@@ -97,14 +92,14 @@ def _quantities(model: Any, X: Any, targets: Any) -> Iterator[tuple[str, dict[st
         yield f"with {labels[k]!r} as positive", columns | (accuracy if len(labels) == 2 else {})
 
 
-def tabulate(model: Assessed, rows: Rows, confidence: float) -> list[GroupTable]:
+def tabulate(trained: Trained, rows: Rows, confidence: float) -> list[GroupTable]:
     weights = as_weights(rows.sample_weight, as_table(rows.X).rows)
-    targets = model._known_targets(rows.y, weights)
+    targets = trained.targets(rows.y, weights)
     total = everyone(len(targets))
-    rates = hasattr(model, "classes_")
-    quantities = list(_quantities(model, rows.X, targets))
+    rates = trained.classes is not None
+    quantities = list(_quantities(trained, rows.X, targets))
     tables = []
-    for grouping in list(_groupings(model, rows)) or [total]:
+    for grouping in list(_groupings(trained, rows)) or [total]:
         parts = [total] if grouping is total else [grouping, total]
         names = [name for part in parts for name in part.names]
         sizes = [int(size) for part in parts for size in part.rows]

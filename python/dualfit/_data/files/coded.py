@@ -1,12 +1,13 @@
 """Cells as codes into their distinct values, so that Python's work is per value and not per row."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..columns import first_seen
 
 
 class Coded(Sequence[str]):
@@ -28,10 +29,7 @@ class Coded(Sequence[str]):
 
 
 def factorize(cells: Sequence[str]) -> tuple[NDArray[np.int32], list[str]]:
-    if isinstance(cells, Coded):
-        return cells.codes, cells.distinct
-    seen: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    return np.fromiter(map(seen.__getitem__, cells), np.int32, len(cells)), list(seen)
+    return (cells.codes, cells.distinct) if isinstance(cells, Coded) else first_seen(cells)
 
 
 def values_in(cells: Sequence[str]) -> Sequence[str]:

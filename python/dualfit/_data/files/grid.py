@@ -14,7 +14,18 @@ from .decoding import read_lines
 from .layout import RowGrid
 from .numbers import as_text, with_point
 from .parquet import ParquetGrid
-from .shared import NO_ROWS, Block, Cells, Floats, Format, Lines, Origin, PathLike, Rows, Stretch
+from .shared import (
+    Block,
+    Cells,
+    Floats,
+    Format,
+    Lines,
+    NoRowsError,
+    Origin,
+    PathLike,
+    Rows,
+    Stretch,
+)
 from .source import open_bytes, seekable
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -61,7 +72,7 @@ def load(grid: Grid, positions: Sequence[int]) -> tuple[list[list[_Piece]], Line
         for pieces, cells in zip(columns, block.columns, strict=True):
             pieces.append(cells if isinstance(cells, np.ndarray | Coded) else "\0".join(cells))
     if not lines:
-        raise grid.origin.error(NO_ROWS)
+        raise NoRowsError(grid.origin.name)
     return columns, np.concatenate(lines)
 
 

@@ -11,7 +11,7 @@ from .kinds import numeric_candidate
 from .levels import KnownLevels, learn_levels
 from .names import locate, with_placeholders
 from .numbers import NumberReader, as_text, read_candidate
-from .shared import NO_ROWS, Cells, Format, Lines, Origin, PathLike, Table, count, is_missing
+from .shared import Cells, Format, Lines, NoRowsError, Origin, PathLike, Table, count, is_missing
 
 Schema: TypeAlias = Mapping[str, Sequence[str] | None]  # the known levels; None for numbers
 
@@ -64,7 +64,7 @@ class _Converter:
 
     def finish(self) -> None:
         if not self._rows:
-            raise self._origin.error(NO_ROWS)
+            raise NoRowsError(self._origin.name)
         for name, number in self._blanks.items():
             if number:
                 self._origin.note(f"missing in {number:,} of {count(self._rows, 'row')}", name)

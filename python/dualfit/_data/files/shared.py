@@ -13,7 +13,6 @@ from ..columns import Column, TextColumn
 MAX_COLUMNS = 10_000
 MAX_LEVELS = 10_000
 BLOCK_CELLS = 32_000  # read at a time: few enough to stay in cache, and it bounds memory
-NO_ROWS = "has a header but no rows. Export the table again."
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = NDArray[np.float64]
@@ -38,6 +37,14 @@ def take_rows(table: Table, rows: NDArray[np.bool_] | NDArray[np.int64]) -> Tabl
 
 class FileError(ValueError):
     """A file cannot be read or written. The message says where, why and what to do."""
+
+
+class NoRowsError(FileError):
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+    def __str__(self) -> str:
+        return f"{self.source}: has a header but no rows. Export the table again."
 
 
 @dataclass(frozen=True)

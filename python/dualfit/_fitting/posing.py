@@ -1,0 +1,121 @@
+"""An estimator's parameters and the training rows, as the core's problem."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Protocol, Self
+
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from .. import _core
+from .._base.arguments import as_flag, as_seed
+from .._certificate import as_holdout
+from .._data.tables import as_table, sensitive_columns, to_core
+from .._data.targets import as_weights, class_targets, regression_targets
+from .._measure.tree import Constraint, as_names, as_value
+from .._models import as_model
+from .._requirements import Requirements
+from .._solvers import Observer, solver_to_core
+from .trained import Rows, Trained
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of an estimator that shape its problem, as yet unchecked."""
+
+    classifies: bool
+    model: Any
+    objective: Any
+    constraints: Any
+    ignore: Any
+    missing: Any
+    standardize: Any
+    confidence: Any
+    holdout: Any
+    pos_label: Any
+    n_jobs: Any
+    random_state: Any
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        given = {field.name: getattr(estimator, field.name, None) for field in fields(cls)[1:]}
+        return cls(is_classifier(estimator), **given)
+
+
+class Solvable(Protocol):
+    """A problem in this process, or on a cluster."""
+
+    def solve(self, solver: object, observe: Observer[Trained] | None) -> Trained: ...
+
+
+def _task(classes: NDArray[Any] | None, pos_label: Any) -> _core.Task:
+    labels = [] if classes is None else classes.tolist()
+    if pos_label is not None and pos_label not in labels:
+        raise ValueError(f"pos_label is {pos_label!r}, but the classes are {labels[:20]}.")
+    positive = -1 if pos_label is None else labels.index(pos_label)
+    return _core.Task([as_value(label) for label in labels], positive)
+
+
+class Posed:
+    """All that is learnt before the solve. It may be solved again and again."""
+
+    def __init__(self, settings: Settings, rows: Rows, X_unlabeled: Any = None) -> None:
+        if not isinstance(settings.missing, str) or settings.missing not in ("error", "impute"):
+            raise ValueError(f"missing must be 'error' or 'impute', got {settings.missing!r}.")
+        self.requirements = Requirements.read(settings.objective, settings.constraints)
+        table = as_table(rows.X)
+        if table.rows == 0:
+            raise ValueError("X has no rows: at least one is needed.")
+        unlabeled = None if X_unlabeled is None else as_table(X_unlabeled, "X_unlabeled")
+        weights = as_weights(rows.sample_weight, table.rows)
+        self._classes: NDArray[Any] | None
+        targets, self._classes = (
+            class_targets(rows.y, weights, link=table.link)
+            if settings.classifies
+            else (regression_targets(rows.y), None)
+        )
+        task = _task(self._classes, settings.pos_label)
+        ignore = as_names(settings.ignore, "ignore")
+        data = to_core(
+            table,
+            [name for name in table.names if name not in ignore],
+            self.requirements.columns() | (set(ignore) - set(table.names)),
+            sensitive_columns(rows.sensitive_features),
+            unlabeled,
+        )
+        data.set_targets(targets, weights, unlabeled.rows if unlabeled else 0)
+        specification = _core.Specification(
+            task,
+            as_model(settings.model)._to_core(),
+            *self.requirements.to_core(),
+            [name for name in ignore if name in data.names or name not in table.names],
+            settings.missing == "impute",
+            as_flag(settings.standardize, "standardize"),
+            as_seed(settings.random_state),
+        )
+        self._schema = replace(table, rows=0, matrix=None, columns=[], link=None)
+        self.threads = self.requirements.threads(settings.n_jobs)
+        self._holdout_rows = None
+        if (holdout := as_holdout(settings.confidence, settings.holdout)) is None:
+            self.core = _core.Problem(specification, data, self.threads)
+        else:
+            self.core = _core.Problem.certified(specification, data, holdout, self.threads)
+            self._holdout_rows = self.core.holdout_rows()
+
+    def set_limit(self, place: int, moved: Constraint) -> None:
+        """`moved` is the constraint at `place`, with another limit."""
+        constraints = list(self.requirements.constraints)
+        constraints[place] = moved
+        self.requirements = replace(self.requirements, constraints=constraints)
+        self.core.set_limit(place, moved.limit)
+
+    def solve(self, solver: object, observe: Observer[Trained] | None) -> Trained:
+        def trained(model: _core.Model) -> Trained:
+            return Trained(
+                model, self._schema, self.requirements, self._classes, self._holdout_rows
+            )
+
+        def relay(state: _core.Progress) -> bool:
+            return observe is None or observe(state, lambda: trained(state.model()))
+
+        options = solver_to_core(solver)
+        return trained(self.core.solve(options, observe and relay, self.threads)[0])

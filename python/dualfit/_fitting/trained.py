@@ -1,0 +1,135 @@
+"""All that a fit learnt, and how a user's rows reach it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._base.arguments import as_threads
+from .._base.arrays import Floats
+from .._certificate import Certificate, certify_options, to_certificate
+from .._data.tables import Table, as_table, named_like, sensitive_columns, to_core
+from .._data.targets import as_weights, class_targets, regression_targets, to_labels
+from .._models import Model, model_from_core
+from .._models.capacity import Capacity
+from .._requirements import Requirements
+from .._result import Evaluation, Result, pass_on, to_evaluation, to_result
+
+
+class Rows(NamedTuple):
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    sensitive_features: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """The core's model, with what only Python knows of it.
+
+    Saving, export, reports and the cluster work on this, and never on an estimator. A method that
+    a cluster may run returns its warnings, for the caller to pass on.
+    """
+
+    model: _core.Model
+    schema: Table  # the columns of X, with no rows
+    requirements: Requirements
+    classes: NDArray[Any] | None  # None for a regressor
+    holdout_rows: NDArray[Any] | None = None
+    n_jobs: int | None = None
+
+    @property
+    def family(self) -> Model:
+        return model_from_core(self.model.architecture)
+
+    @property
+    def result(self) -> Result:
+        if (found := self.model.result) is None:
+            raise AttributeError("A model from a callback has no result_. Use the final one.")
+        return to_result(found)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Of its training."""
+        found = self.model.result
+        return [] if found is None else found.warnings
+
+    @property
+    def certificate(self) -> Certificate | None:
+        found = _core.certificate_of(self.model)
+        return None if found is None else to_certificate(found)
+
+    @property
+    def threads(self) -> int:
+        return self.requirements.threads(self.n_jobs)
+
+    def capacity(self, training_rows: int) -> Capacity:
+        return self.family._capacity(len(self.model.encoded_names), training_rows)
+
+    def table(self, X: Any) -> Table:
+        """With the names that its columns had in training."""
+        owner = "ConstrainedRegressor" if self.classes is None else "ConstrainedClassifier"
+        return named_like(as_table(X), self.schema, self.model.columns, owner)
+
+    def targets(self, y: Any, weights: Floats | None) -> Floats:
+        if self.classes is None:
+            return regression_targets(y)
+        return class_targets(y, weights, self.classes)[0]
+
+    def labeled_data(self, rows: Rows) -> _core.Data:
+        table, named = self.table(rows.X), self.requirements.columns()
+        data = to_core(table, self.model.columns, named, sensitive_columns(rows.sensitive_features))
+        weights = as_weights(rows.sample_weight, data.rows)
+        data.set_targets(self.targets(rows.y, weights), weights, 0)
+        return data
+
+    def _outputs(self, X: Any, method: Callable[..., tuple[Any, list[str]]]) -> NDArray[Any]:
+        data = to_core(self.table(X), self.model.columns)
+        outputs, messages = method(data, as_threads(self.n_jobs))
+        pass_on(messages, stacklevel=5)  # past a method below, and two of the estimator's
+        return np.asarray(outputs)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        if self.classes is None:
+            return self._outputs(X, self.model.scores)[:, 0]
+        return to_labels(self._outputs(X, self.model.decisions)[:, 0], self.classes)
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self._outputs(X, self.model.probabilities)
+
+    def decision_function(self, X: Any) -> Floats:
+        scores = self._outputs(X, self.model.scores)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def evaluate(self, rows: Rows) -> tuple[Evaluation, list[str]]:
+        data = self.labeled_data(rows)
+        found = self.model.evaluate(data, *self.requirements.to_core(), self.threads)
+        return to_evaluation(found), found.warnings
+
+    def certify(
+        self, rows: Rows, required: Requirements, **declared: Any
+    ) -> tuple[Certificate, list[str]]:
+        judged = replace(self, requirements=required)
+        data, options = judged.labeled_data(rows), certify_options(self.model, **declared)
+        found = _core.certify(self.model, data, required.to_core()[1], options, judged.threads)
+        return to_certificate(found), found.warnings
+
+    @classmethod
+    def from_bytes(
+        cls,
+        saved: bytes,
+        schema: Table,
+        requirements: Requirements,
+        classes: Any,
+        n_jobs: Any = None,
+    ) -> Self:
+        model = _core.Model.from_bytes(saved).with_custom_losses(*requirements.to_core())
+        return cls(model, schema, requirements, classes, n_jobs=n_jobs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For the trip to a worker. An estimator's pickle has a lasting form of its own."""
+        parts = self.model.to_bytes(), self.schema, self.requirements, self.classes, self.n_jobs
+        return self.from_bytes, parts

@@ -1,0 +1,53 @@
+"""What a family of models must provide. Nothing outside its module asks which one it is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sklearn.base import BaseEstimator
+
+from .._base.arrays import Floats
+from .capacity import Capacity
+
+if TYPE_CHECKING:
+    from .graph import Encoded, Graph
+
+
+@dataclass(frozen=True)
+class Traits:
+    kind: str  # as --model spells it
+    description: str  # starts a report's summary
+    fixed_features: bool  # so that its score is linear in its weights, and Exact can train it
+    coefficients: bool  # whether it has coef_
+    size_unit: str | None  # what capacity_curve varies; None for the leading columns
+
+
+class Model(BaseEstimator, ABC):  # type: ignore[misc]
+    """A model's settings. The objective gains ``l2 / 2`` times the squared norm of its weights."""
+
+    @property
+    @abstractmethod
+    def _traits(self) -> Traits: ...
+
+    @abstractmethod
+    def _to_core(self) -> Any:
+        """The core's settings, whose fields have the names of this class's parameters."""
+
+    @abstractmethod
+    def _onnx(
+        self, graph: Graph, x: Encoded, parts: dict[str, Any], head: Floats
+    ) -> tuple[str, Floats]:
+        """The features that the head weighs, and `head` with its columns in their order."""
+
+    @abstractmethod
+    def _capacity(self, inputs: int, training_rows: int) -> Capacity: ...
+
+    def _sized(self, size: int) -> dict[str, Any]:
+        """The parameters that give it `size` of its traits' `size_unit`."""
+        raise NotImplementedError
+
+    def _caveats(self) -> list[str]:
+        """What the reader of a report should know."""
+        return []

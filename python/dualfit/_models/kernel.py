@@ -1,0 +1,101 @@
+"""Kernel machines."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import scipy.sparse
+
+from .. import _core
+from .._base.arguments import as_count, as_flag, as_number, optional
+from .._base.arrays import Floats
+from .capacity import Capacity
+from .family import Model, Traits
+
+if TYPE_CHECKING:
+    from .graph import Encoded, Graph
+
+
+class Kernel(Model):
+    """A weighted sum of kernels at landmarks, which are training rows and stay in the model.
+
+    Parameters
+    ----------
+    kernel
+        "rbf", "laplacian" or "polynomial", as scikit-learn defines them.
+    gamma
+        By default one over the mean distance between landmarks (squared for "rbf").
+    rank
+        The landmarks are all the rows up to this many, and a random sample beyond.
+    degree, coef0
+        Of the polynomial kernel.
+    l2
+        The penalty on the RKHS norm. By default it falls as 1 / rows.
+    fit_intercept
+        Whether there is an intercept.
+    """
+
+    _traits = Traits(
+        "kernel", "A kernel model", fixed_features=True, coefficients=False, size_unit="landmarks"
+    )
+
+    def __init__(
+        self,
+        kernel: str = "rbf",
+        gamma: float | None = None,
+        rank: int = 1000,
+        degree: int = 3,
+        coef0: float = 1,
+        l2: float | None = None,
+        *,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.rank = rank
+        self.degree = degree
+        self.coef0 = coef0
+        self.l2 = l2
+        self.fit_intercept = fit_intercept
+
+    def _to_core(self) -> _core.Kernel:
+        return _core.Kernel(
+            "polynomial" if self.kernel == "poly" else str(self.kernel),
+            optional(as_number, self.gamma, "gamma"),
+            as_count(self.rank, "rank"),
+            as_count(self.degree, "degree"),
+            as_number(self.coef0, "coef0"),
+            optional(as_number, self.l2, "l2"),
+            as_flag(self.fit_intercept, "fit_intercept"),
+        )
+
+    def _onnx(
+        self, graph: Graph, x: Encoded, parts: dict[str, Any], head: Floats
+    ) -> tuple[str, Floats]:
+        sparse = scipy.sparse.csr_array(parts["landmarks"], (head.shape[1], len(x.order)))
+        landmarks, gamma = sparse.toarray()[:, x.order], self.gamma or 0.0
+        if self.kernel == "polynomial":
+            base = graph.op("Gemm", x.name, gamma * landmarks.T, [self.coef0])
+            return graph.op("Pow", base, float(self.degree)), head
+        if self.kernel == "rbf":
+            cross = graph.op("Gemm", x.name, -2 * landmarks.T, (landmarks**2).sum(axis=1))
+            distances = graph.op("Add", cross, graph.op("ReduceSumSquare", x.name, axes=[1]))
+        else:
+            # One at a time: all at once would need rows by landmarks by features of memory.
+            distances = graph.for_each(
+                landmarks,
+                lambda point: graph.op(
+                    "ReduceL1", graph.op("Sub", x.name, point), axes=[1], keepdims=0
+                ),
+            )
+        return graph.op("Exp", graph.op("Mul", graph.op("Max", distances, 0.0), -gamma)), head
+
+    def _capacity(self, inputs: int, training_rows: int) -> Capacity:
+        rank = min(self.rank, training_rows)
+        return Capacity(rank + 1, "the kernel's width and scaling count as fixed beforehand", rank)
+
+    def _sized(self, size: int) -> dict[str, Any]:
+        return {"rank": size}
+
+    def _caveats(self) -> list[str]:
+        return ["The saved model contains training rows. Protect it as you do the data."]

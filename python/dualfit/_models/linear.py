@@ -1,0 +1,45 @@
+"""Linear models."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from .. import _core
+from .._base.arguments import as_flag, as_number
+from .._base.arrays import Floats
+from .capacity import Capacity
+from .family import Model, Traits
+
+if TYPE_CHECKING:
+    from .graph import Encoded, Graph
+
+
+class Linear(Model):
+    """Linear or logistic regression.
+
+    Parameters
+    ----------
+    l2
+        The penalty on the weights of the scaled columns. The intercept is free.
+    fit_intercept
+        Whether there is an intercept.
+    """
+
+    _traits = Traits(
+        "linear", "A linear model", fixed_features=True, coefficients=True, size_unit=None
+    )
+
+    def __init__(self, l2: float = 1e-4, *, fit_intercept: bool = True) -> None:
+        self.l2 = l2
+        self.fit_intercept = fit_intercept
+
+    def _to_core(self) -> _core.Linear:
+        return _core.Linear(as_number(self.l2, "l2"), as_flag(self.fit_intercept, "fit_intercept"))
+
+    def _onnx(
+        self, graph: Graph, x: Encoded, parts: dict[str, Any], head: Floats
+    ) -> tuple[str, Floats]:
+        return x.name, head[:, x.order]
+
+    def _capacity(self, inputs: int, training_rows: int) -> Capacity:
+        return Capacity(inputs + 1)

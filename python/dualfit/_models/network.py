@@ -1,0 +1,89 @@
+"""Neural networks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core, bounds
+from .._base.arguments import as_count, as_flag, as_number, optional
+from .._base.arrays import Floats
+from .capacity import Capacity
+from .family import Model, Traits
+
+if TYPE_CHECKING:
+    from .graph import Encoded, Graph
+
+
+class MLP(Model):
+    """A fully connected network.
+
+    Parameters
+    ----------
+    hidden
+        The units in each of one to four hidden layers.
+    activation
+        "relu", "sigmoid" or "tanh".
+    l2
+        The penalty on all weights but the biases. By default it falls as 1 / rows. A regressor
+        learns a standardised target, so its ``l2`` does not depend on the target's units.
+    fit_intercept
+        Whether the output has an intercept.
+    """
+
+    _traits = Traits(
+        "mlp",
+        "A neural network",
+        fixed_features=False,
+        coefficients=False,
+        size_unit="units a layer",
+    )
+
+    def __init__(
+        self,
+        hidden: Sequence[int] | int = (64,),
+        activation: str = "relu",
+        l2: float | None = None,
+        *,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.l2 = l2
+        self.fit_intercept = fit_intercept
+
+    def _widths(self) -> list[int]:
+        hidden = self.hidden if isinstance(self.hidden, Iterable) else [self.hidden]
+        return [as_count(units, "Each layer in hidden") for units in hidden]
+
+    def _to_core(self) -> _core.MLP:
+        return _core.MLP(
+            self._widths(),
+            str(self.activation),
+            optional(as_number, self.l2, "l2"),
+            as_flag(self.fit_intercept, "fit_intercept"),
+        )
+
+    def _onnx(
+        self, graph: Graph, x: Encoded, parts: dict[str, Any], head: Floats
+    ) -> tuple[str, Floats]:
+        units = graph.cast(x.name, np.float32)
+        for depth, (weights, biases) in enumerate(parts["layers"]):
+            matrix = weights.reshape(len(biases), -1).T
+            units = graph.op("Gemm", units, matrix if depth else matrix[x.order], biases)
+            units = graph.op(self.activation.capitalize(), units)
+        return graph.cast(units), head
+
+    def _capacity(self, inputs: int, training_rows: int) -> Capacity:
+        widths = (inputs, *self._widths(), 1)
+        if self.activation == "relu":
+            return Capacity(bounds.relu_pseudo_dimension(widths), relu_widths=widths)
+        parameters = sum((below + 1) * units for below, units in pairwise(widths))
+        dimension = bounds.sigmoid_pseudo_dimension(parameters, sum(widths[1:]))
+        return Capacity(dimension, "the constants for this activation are unchecked")
+
+    def _sized(self, size: int) -> dict[str, Any]:
+        return {"hidden": (size,) * len(self._widths())}
