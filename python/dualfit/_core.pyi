@@ -7,7 +7,6 @@ import numpy
 import numpy.typing
 
 __all__: list[str] = [
-    "MLP",
     "Certificate",
     "CertificateLine",
     "CertifyOptions",
@@ -21,9 +20,7 @@ __all__: list[str] = [
     "History",
     "Holdout",
     "Interval",
-    "Kernel",
     "Line",
-    "Linear",
     "Loss",
     "Measure",
     "Model",
@@ -243,58 +240,6 @@ class Constraint:
     @property
     def relation(self) -> Relation: ...
 
-class Linear:
-    def __init__(
-        self, l2: typing.SupportsFloat | typing.SupportsIndex, fit_intercept: bool
-    ) -> None: ...
-    @property
-    def fit_intercept(self) -> bool: ...
-    @property
-    def l2(self) -> float: ...
-
-class Kernel:
-    def __init__(
-        self,
-        kernel: str,
-        gamma: typing.SupportsFloat | typing.SupportsIndex | None,
-        rank: typing.SupportsInt | typing.SupportsIndex,
-        degree: typing.SupportsInt | typing.SupportsIndex,
-        coef0: typing.SupportsFloat | typing.SupportsIndex,
-        l2: typing.SupportsFloat | typing.SupportsIndex | None,
-        fit_intercept: bool,
-    ) -> None: ...
-    @property
-    def coef0(self) -> float: ...
-    @property
-    def degree(self) -> int: ...
-    @property
-    def fit_intercept(self) -> bool: ...
-    @property
-    def gamma(self) -> float | None: ...
-    @property
-    def kernel(self) -> str: ...
-    @property
-    def l2(self) -> float | None: ...
-    @property
-    def rank(self) -> int: ...
-
-class MLP:
-    def __init__(
-        self,
-        hidden: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex],
-        activation: str,
-        l2: typing.SupportsFloat | typing.SupportsIndex | None,
-        fit_intercept: bool,
-    ) -> None: ...
-    @property
-    def activation(self) -> str: ...
-    @property
-    def fit_intercept(self) -> bool: ...
-    @property
-    def hidden(self) -> list[int]: ...
-    @property
-    def l2(self) -> float | None: ...
-
 class Exact:
     def __init__(
         self,
@@ -338,7 +283,7 @@ class Specification:
     def __init__(
         self,
         task: Task,
-        model: Linear | Kernel | MLP,
+        model: dict[str, typing.Any],
         objective: Measure | None,
         constraints: collections.abc.Sequence[Constraint],
         ignore: collections.abc.Sequence[str],
@@ -425,6 +370,7 @@ class Model:
     @staticmethod
     def load(path: typing.Any) -> Model: ...
     def coefficients(self) -> numpy.typing.NDArray[numpy.float64]: ...
+    def contents(self) -> dict: ...
     def decisions(
         self, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
     ) -> tuple[numpy.typing.NDArray[numpy.int32], list[str]]: ...
@@ -435,7 +381,6 @@ class Model:
         constraints: collections.abc.Sequence[Constraint],
         threads: typing.SupportsInt | typing.SupportsIndex,
     ) -> Evaluation: ...
-    def plain_parts(self) -> dict: ...
     def probabilities(
         self, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
     ) -> tuple[numpy.typing.NDArray[numpy.float64], list[str]]: ...
@@ -449,7 +394,7 @@ class Model:
     ) -> Model: ...
     def with_metadata(self, metadata: collections.abc.Mapping[str, str]) -> Model: ...
     @property
-    def architecture(self) -> Linear | Kernel | MLP: ...
+    def architecture(self) -> dict[str, typing.Any]: ...
     @property
     def columns(self) -> list[str]: ...
     @property

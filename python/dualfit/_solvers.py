@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from . import _core
-from ._base.arguments import as_count, as_flag, as_number, from_core, optional
+from ._base.arguments import as_count, as_flag, as_number, defaults, optional
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,10 @@ def solver_to_core(solver: object) -> _core.Exact | _core.Stochastic | None:
 
 
 def solver_from_core(settings: object) -> Solver:
-    solver: Solver = "auto" if settings is None else from_core(settings, SOLVERS)
-    return solver
+    if settings is None:
+        return "auto"
+    kind = Exact if isinstance(settings, _core.Exact) else Stochastic
+    return kind(**{n: getattr(settings, n) for n in defaults(kind) if hasattr(settings, n)})
 
 
 @contextmanager

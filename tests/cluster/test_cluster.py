@@ -94,7 +94,9 @@ def test_weights_gaps_and_unlabelled_rows(client):
 
     ours, alone = fit(spread(frame), spread(more)), fit(frame, more)
     assert_same_fit(ours, alone)
-    np.testing.assert_array_equal(*(m._fitted.plain_parts()["fill"] for m in (ours, alone)))
+    np.testing.assert_array_equal(
+        *(m._fitted.contents()["encoding"]["fill"] for m in (ours, alone))
+    )
 
 
 def test_a_shard_of_no_weight_adds_no_class_and_no_level(client):

@@ -77,7 +77,7 @@ SPOILED = {
     "checksum is wrong": GOOD[:500] + bytes([GOOD[500] ^ 4]) + GOOD[501:],
     "not a dualfit model file\\.": b"age,income\n" * 9,
     "looks like a pickle": pickle.dumps({}),
-    "version 2 .* Upgrade": sealed(CONTENTS, version=2),
+    "version 3 .* Upgrade": sealed(CONTENTS, version=3),
     "should be the last": sealed(CONTENTS + b"\0"),
 }
 
@@ -94,7 +94,7 @@ def changed(kind, place, change):
     for step in steps:
         part = part[step]
     part[last] = change(part[last]) if callable(change) else change
-    return sealed(encode(file))
+    return sealed(encode(file), version=1)
 
 
 def nested(measure):
@@ -143,7 +143,7 @@ def test_with_any_one_field_changed_a_file_works_or_is_refused(kind, load):
     X, outcomes = pd.DataFrame(then["X"]), Counter()
     for file in variants(decode(fixture(kind))):
         try:
-            loaded = load(sealed(encode(file)))
+            loaded = load(sealed(encode(file), version=1))
             repr([loaded, *(getattr(loaded, name, 0) for name in ("result_", "certificate_"))])
             loaded.certify(X, then["y"])
             outcomes["works"] += 1

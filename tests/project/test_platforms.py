@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from support.paths import EIGEN, ROOT
+from support.paths import HEADERS, ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -76,7 +76,7 @@ def test_a_shared_library_for_aarch64_as_a_subdirectory_and_installed(run, tmp_p
             *("-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"),
             "-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++",
             "-DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64;-L;/usr/aarch64-linux-gnu",
-            f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'};{EIGEN}",
+            f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'};{HEADERS}",
             *("-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON", "-DCMAKE_BUILD_TYPE=None", *options),
         )
         run("cmake", "--build", folder)

@@ -8,7 +8,7 @@ import matplotlib
 import pytest
 
 from support.manual_blocks import blocks, build_folder, run, run_page
-from support.paths import EIGEN, ROOT
+from support.paths import HEADERS, ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -67,7 +67,7 @@ def test_example(release, name, capsys):
 def test_the_cpp_example(release):
     prefix = Path.cwd() / "prefix"
     run("cmake", "--install", build_folder(), "--component", "library", "--prefix", prefix)
-    source, found = release / "examples" / "embed", f"-DCMAKE_PREFIX_PATH={prefix};{EIGEN}"
+    source, found = release / "examples" / "embed", f"-DCMAKE_PREFIX_PATH={prefix};{HEADERS}"
     run("cmake", "-S", source, "-B", "made", "-G", "Ninja", found)
     run("cmake", "--build", "made")
     run("ctest", "--test-dir", "made", "--output-on-failure", "--no-tests=error")

@@ -14,7 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import dualfit as dl
-from support.paths import EIGEN, ROOT
+from support.paths import HEADERS, ROOT
 
 # Installing and testing are what `make test` is in the middle of, so here they are only checked.
 SHELL = f"""set -e -o pipefail
@@ -85,7 +85,7 @@ def program(cmake, cpp):
     body = re.sub(r"^#include .*\n", "", cpp, flags=re.M)
     Path("main.cpp").write_text(f"{includes}\nint main() {{\n{body}}}\n")
     Path("CMakeLists.txt").write_text(PROJECT + cmake)
-    prefixes = f"{Path.cwd() / '.local'};{EIGEN}"
+    prefixes = f"{Path.cwd() / '.local'};{HEADERS}"
     run("cmake", "-S", ".", "-B", "made", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefixes}")
     run("cmake", "--build", "made")
     assert run("made/my_program")

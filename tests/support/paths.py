@@ -5,4 +5,5 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 TESTS = ROOT / "tests"
-EIGEN = Path(sysconfig.get_path("purelib")) / "cmeel.prefix"
+PACKAGES = Path(sysconfig.get_path("purelib"))
+HEADERS = f"{PACKAGES / 'cmeel.prefix'};{PACKAGES}"  # where CMake finds Eigen and nlohmann/json

@@ -66,13 +66,13 @@ def scores(estimator, X):
     return method(X).reshape(X.shape[0], -1)
 
 
-def sealed(contents, version=1):
+def sealed(contents, version=2):
     return HEADER.pack(b"\x89DUALFIT", version, zlib.crc32(contents), len(contents)) + contents
 
 
 def decode(data):
     contents = data[HEADER.size :]
-    assert data == sealed(contents)
+    assert data == sealed(contents, HEADER.unpack_from(data)[1])
 
     def plain(item):
         if isinstance(item, cbor2.CBORTag):
@@ -134,10 +134,10 @@ def documented_features(file, X):
 
 def documented_scores(file, X):
     h, model = documented_features(file, X), file["specification"]["model"]
-    for layer in file["layers"]:
+    for layer in file.get("layers", []):
         z = h @ layer["weights"].reshape(-1, h.shape[1]).T + layer["biases"]
         h = {"relu": np.maximum(z, 0), "sigmoid": expit(z), "tanh": np.tanh(z)}[model["activation"]]
-    if rows := file["landmarks"]:
+    if rows := file.get("landmarks"):
         parts = (rows["values"], rows["features"].astype(int), rows["starts"].astype(int))
         Z = scipy.sparse.csr_array(parts, (len(rows["starts"]) - 1, h.shape[1])).toarray()
         if model["kernel"] == "polynomial":

@@ -2,7 +2,7 @@
 
 import inspect
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -36,12 +36,6 @@ def defaults(kind: type) -> dict[str, Any]:
     """Of its constructor's parameters."""
     parameters = inspect.signature(kind).parameters.values()
     return {each.name: each.default for each in parameters if each.default is not each.empty}
-
-
-def from_core(settings: object, kinds: Iterable[Any]) -> Any:
-    """The core's settings, as the one of `kinds` that has their name."""
-    kind = next(kind for kind in kinds if kind.__name__ == type(settings).__name__)
-    return kind(**{n: getattr(settings, n) for n in defaults(kind) if hasattr(settings, n)})
 
 
 def as_threads(n_jobs: object) -> int:

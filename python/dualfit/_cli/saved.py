@@ -38,7 +38,7 @@ def labels_of(model: _core.Model) -> list[str]:
 
 
 def schema_of(model: _core.Model) -> Schema:
-    return dict(zip(model.columns, model.plain_parts()["levels"], strict=True))
+    return dict(zip(model.columns, model.contents()["encoding"]["levels"], strict=True))
 
 
 def must_be_filled(model: _core.Model) -> set[str]:

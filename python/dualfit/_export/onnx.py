@@ -19,9 +19,9 @@ def write_onnx(
         raise ValueError(f"dtype must be float32 or float64, got {dtype!r}.")
     if not isinstance(missing, str):
         raise TypeError(f"missing must be the text that marks a missing level, got {missing!r}.")
-    parts = trained.model.plain_parts()
-    graph = Graph(parts["names"])
-    x = _encode(graph, parts, trained.schema, dtype, missing)
+    parts = trained.model.contents()
+    graph = Graph(parts["encoding"]["names"])
+    x = _encode(graph, parts["encoding"], trained.schema, dtype, missing)
     head = parts["head"].reshape(len(parts["intercepts"]), -1)
     features, head = trained.family._onnx(graph, x, parts, head)
     scores = graph.op("Gemm", features, head.T, parts["intercepts"])

@@ -1,6 +1,7 @@
 """The families of model, each whole in its own module."""
 
-from .._base.arguments import from_core
+from typing import Any
+
 from .family import Model
 from .kernel import Kernel
 from .linear import Linear
@@ -8,7 +9,7 @@ from .network import MLP
 
 __all__ = ["FAMILIES", "MLP", "Kernel", "Linear", "Model", "as_model", "model_from_core"]
 
-FAMILIES = [Linear, Kernel, MLP]
+FAMILIES: list[type[Model]] = [Linear, Kernel, MLP]
 
 
 def as_model(given: object) -> Model:
@@ -25,6 +26,6 @@ def as_model(given: object) -> Model:
     raise TypeError(f"model must be {', '.join(others)} or {last}, got {given!r}.{hint}")
 
 
-def model_from_core(settings: object) -> Model:
-    model: Model = from_core(settings, FAMILIES)
-    return model
+def model_from_core(settings: dict[str, Any]) -> Model:
+    family = next(family for family in FAMILIES if family._traits.kind == settings["kind"])
+    return family(**{name: value for name, value in settings.items() if name != "kind"})

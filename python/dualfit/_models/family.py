@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Traits:
-    kind: str  # as --model spells it
+    kind: str  # as --model and the model file spell it
     description: str  # starts a report's summary
     fixed_features: bool  # so that its score is linear in its weights, and Exact can train it
     coefficients: bool  # whether it has coef_
@@ -27,13 +27,14 @@ class Traits:
 class Model(BaseEstimator, ABC):  # type: ignore[misc]
     """A model's settings. The objective gains ``l2 / 2`` times the squared norm of its weights."""
 
-    @property
-    @abstractmethod
-    def _traits(self) -> Traits: ...
+    _traits: ClassVar[Traits]
 
     @abstractmethod
-    def _to_core(self) -> Any:
-        """The core's settings, whose fields have the names of this class's parameters."""
+    def _settings(self) -> dict[str, Any]:
+        """Its parameters, with their types checked, as the model file holds them."""
+
+    def _to_core(self) -> dict[str, Any]:
+        return {"kind": self._traits.kind} | self._settings()
 
     @abstractmethod
     def _onnx(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import scipy.sparse
 
-from .. import _core
 from .._base.arguments import as_count, as_flag, as_number, optional
 from .._base.arrays import Floats
 from .capacity import Capacity
@@ -58,21 +57,22 @@ class Kernel(Model):
         self.l2 = l2
         self.fit_intercept = fit_intercept
 
-    def _to_core(self) -> _core.Kernel:
-        return _core.Kernel(
-            "polynomial" if self.kernel == "poly" else str(self.kernel),
-            optional(as_number, self.gamma, "gamma"),
-            as_count(self.rank, "rank"),
-            as_count(self.degree, "degree"),
-            as_number(self.coef0, "coef0"),
-            optional(as_number, self.l2, "l2"),
-            as_flag(self.fit_intercept, "fit_intercept"),
-        )
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "kernel": "polynomial" if self.kernel == "poly" else str(self.kernel),
+            "gamma": optional(as_number, self.gamma, "gamma"),
+            "rank": as_count(self.rank, "rank"),
+            "degree": as_count(self.degree, "degree"),
+            "coef0": as_number(self.coef0, "coef0"),
+            "l2": optional(as_number, self.l2, "l2"),
+            "fit_intercept": as_flag(self.fit_intercept, "fit_intercept"),
+        }
 
     def _onnx(
         self, graph: Graph, x: Encoded, parts: dict[str, Any], head: Floats
     ) -> tuple[str, Floats]:
-        sparse = scipy.sparse.csr_array(parts["landmarks"], (head.shape[1], len(x.order)))
+        rows = tuple(parts["landmarks"][key] for key in ("values", "features", "starts"))
+        sparse = scipy.sparse.csr_array(rows, (head.shape[1], len(x.order)))
         landmarks, gamma = sparse.toarray()[:, x.order], self.gamma or 0.0
         if self.kernel == "polynomial":
             base = graph.op("Gemm", x.name, gamma * landmarks.T, [self.coef0])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .. import _core
 from .._base.arguments import as_flag, as_number
 from .._base.arrays import Floats
 from .capacity import Capacity
@@ -33,8 +32,11 @@ class Linear(Model):
         self.l2 = l2
         self.fit_intercept = fit_intercept
 
-    def _to_core(self) -> _core.Linear:
-        return _core.Linear(as_number(self.l2, "l2"), as_flag(self.fit_intercept, "fit_intercept"))
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "l2": as_number(self.l2, "l2"),
+            "fit_intercept": as_flag(self.fit_intercept, "fit_intercept"),
+        }
 
     def _onnx(
         self, graph: Graph, x: Encoded, parts: dict[str, Any], head: Floats

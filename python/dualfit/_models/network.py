@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _core, bounds
+from .. import bounds
 from .._base.arguments import as_count, as_flag, as_number, optional
 from .._base.arrays import Floats
 from .capacity import Capacity
@@ -59,20 +59,21 @@ class MLP(Model):
         hidden = self.hidden if isinstance(self.hidden, Iterable) else [self.hidden]
         return [as_count(units, "Each layer in hidden") for units in hidden]
 
-    def _to_core(self) -> _core.MLP:
-        return _core.MLP(
-            self._widths(),
-            str(self.activation),
-            optional(as_number, self.l2, "l2"),
-            as_flag(self.fit_intercept, "fit_intercept"),
-        )
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "hidden": self._widths(),
+            "activation": str(self.activation),
+            "l2": optional(as_number, self.l2, "l2"),
+            "fit_intercept": as_flag(self.fit_intercept, "fit_intercept"),
+        }
 
     def _onnx(
         self, graph: Graph, x: Encoded, parts: dict[str, Any], head: Floats
     ) -> tuple[str, Floats]:
         units = graph.cast(x.name, np.float32)
-        for depth, (weights, biases) in enumerate(parts["layers"]):
-            matrix = weights.reshape(len(biases), -1).T
+        for depth, layer in enumerate(parts["layers"]):
+            biases = layer["biases"]
+            matrix = layer["weights"].reshape(len(biases), -1).T
             units = graph.op("Gemm", units, matrix if depth else matrix[x.order], biases)
             units = graph.op(self.activation.capitalize(), units)
         return graph.cast(units), head
