@@ -21,7 +21,7 @@ demo: $(VENV)/.ready
 	dualfit demo
 
 test: build lint docs test-cpp
-	DUALFIT_PEER=$(abspath build/test/cpp/tests/dualfit_peer) pytest
+	DUALFIT_PEER=$(abspath build/test/cpp/tests/dualfit_peer) pytest --numprocesses 2 --dist loadfile
 
 test-cpp: build
 	$(CTEST) build/test

@@ -67,6 +67,19 @@ def test_files_of_released_versions_still_say_what_they_said(kind, load):
         loaded.certify(trained_on, targets[KINDS[kind]])
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_format_1_saved_again_is_format_2_and_the_same_model(kind, load, tmp_path):
+    X = pd.DataFrame(json.loads((FIXTURES / f"v1-{kind}.json").read_text())["X"])
+    old = load(fixture(kind))
+    old.save(tmp_path / "again")
+    saved = (tmp_path / "again").read_bytes()
+    assert HEADER.unpack_from(saved)[1] == 2
+    new = load(saved)
+    assert np.array_equal(scores(new, X), scores(old, X))
+    assert (repr(new), repr(new.result_)) == (repr(old), repr(old.result_))
+    np.testing.assert_allclose(documented_scores(decode(saved), X), scores(old, X), atol=1e-5)
+
+
 GOOD = fixture("linear")
 CONTENTS = GOOD[HEADER.size :]
 SPOILED = {
@@ -121,17 +134,20 @@ def nested(measure):
         ("linear", "result/conflict", [99], "does not match"),
         ("linear", "metadata/dualfit.python", "[" * 9999, "from Python"),
         ("linear", "metadata/dualfit.python", '{"classes": {"dtype": "O", "bytes": ""}}', "Python"),
-        ("kernel", "landmarks", None, "parts of its kind"),
+        ("kernel", "landmarks", None, "'landmarks' is missing"),
         ("kernel", "landmarks/features", lambda features: features + 99, "in order"),
         ("kernel", "landmarks/starts", lambda starts: starts[::-1], "landmarks"),
         ("kernel", "specification/model/gamma", -1.0, "gamma"),
         ("mlp", "specification/model/hidden/0", 65536, "weight for each input"),
         ("mlp", "specification/model/hidden/0", 2**40, "too large"),
-        ("mlp", "layers", [], "parts of its kind"),
+        ("mlp", "layers", [], "'layers' is missing"),
+        ("mlp", "layers", lambda layers: layers[1:], "parts of its kind"),
+        ("linear", "layers", [{}], "'layers', which this dualfit does not know"),
+        ("linear", "specification/model/later", 1, "'later', which .* Upgrade"),
     ],
 )
 def test_a_valid_checksum_does_not_excuse_nonsense(kind, place, change, words, load):
-    load(changed(kind, place, lambda same: same))
+    load(changed(kind, "head", lambda same: same))
     with pytest.raises(ValueError, match=words):
         load(changed(kind, place, change))
 

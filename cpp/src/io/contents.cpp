@@ -30,7 +30,7 @@ void show(Archive& a, std::string text) { a.optional("text", text); }
 /// Python holds these as signed numbers.
 void rows(Archive& a, std::size_t& count) {
   a.field("rows", count);
-  if (count > INT64_MAX) a.refuse("is too large");
+  if (count > INT64_MAX) a.at("rows").refuse("is too large");
 }
 
 void relation(Archive& a, Relation& value) { a.field("relation", value, {"<=", ">=", "=="}); }
