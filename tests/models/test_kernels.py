@@ -21,7 +21,7 @@ def test_kernel_ridge(kernel, form):
     (X, new), y = np.split(X, [150]), y[:150]
     shape = {"kernel": kernel, "gamma": 0.3, "degree": 3, "coef0": 0.5}
     theirs = KernelRidge(alpha=150 * 0.01 / 2, **shape).fit(X, y)
-    model = dl.Kernel(**shape, l2=0.01, fit_intercept=False)
+    model = dl.Kernel(**shape, l2=0.01, fit_intercept=False, landmarks="rows")
     ours = dl.ConstrainedRegressor(model, standardize=False).fit(form(X), y)
     assert ours.result_.status == "optimal"
     np.testing.assert_allclose(ours.predict(form(new)), theirs.predict(new), atol=1e-6)
@@ -36,7 +36,10 @@ def test_a_constrained_kernel_is_a_linear_model_on_its_feature_map():
     features = Nystroem(gamma=0.2, n_components=200, random_state=0).fit_transform(X)
     kernel, linear = (
         dl.ConstrainedClassifier(model, None, limit, standardize=False).fit(rows, y).result_
-        for model, rows in [(dl.Kernel(gamma=0.2, l2=0.01), X), (dl.Linear(0.01), features)]
+        for model, rows in [
+            (dl.Kernel(gamma=0.2, l2=0.01, landmarks="rows"), X),
+            (dl.Linear(0.01), features),
+        ]
     )
     assert kernel.status == "optimal"
     assert kernel.objective == pytest.approx(linear.objective, abs=1e-7)
@@ -48,7 +51,7 @@ def test_rank_sets_the_span():
     X, y = people(300, classes=0)
 
     def objective(rank, seed):
-        model = dl.Kernel(gamma=0.3, rank=rank, l2=1e-3)
+        model = dl.Kernel(gamma=0.3, rank=rank, l2=1e-3, landmarks="rows")
         return dl.ConstrainedRegressor(model, random_state=seed).fit(X, y).result_.objective
 
     assert objective(5, 0) > objective(50, 0) > objective(300, 0) == objective(10**6, 1)

@@ -22,13 +22,16 @@ struct Linear {
 
 struct Kernel {
   std::string kernel = "rbf";                  ///< "rbf", "laplacian" or "polynomial"
-  std::optional<double> gamma = std::nullopt;  ///< by default, from the spread of the landmarks
+  std::optional<double> gamma = std::nullopt;  ///< by default, from the spread of the rows
   int rank = 1000;                             ///< the most landmarks
   int degree = 3;
   double coef0 = 1;
   std::optional<double> l2 =
       std::nullopt;  ///< on the RKHS norm; by default, inverse to the number of rows
   bool fit_intercept = true;
+  /// "auto" draws points where the rows lie. "rows" takes training rows, which the model then
+  /// holds.
+  std::string landmarks = "auto";
 };
 
 struct MLP {

@@ -192,6 +192,7 @@ def _add_fit(commands: Any) -> None:
     add("--kernel", choices=["rbf", "laplacian", "polynomial"], help="kernel: its kind")
     add("--gamma", type=float, metavar="X", help="kernel: the larger, the more local")
     add("--rank", type=_whole(1), metavar="N", help="kernel: the most landmarks")
+    add("--landmarks", choices=["auto", "rows"], help="kernel: 'rows' stores training rows")
     add("--degree", type=_whole(1), metavar="N", help="kernel: of the polynomial")
     add(
         "--seed", type=_whole(0), default=0, metavar="N", help="for all that is random (default: 0)"

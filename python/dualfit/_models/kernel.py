@@ -16,23 +16,29 @@ if TYPE_CHECKING:
 
 
 class Kernel(Model):
-    """A weighted sum of kernels at landmarks, which are training rows and stay in the model.
+    """A weighted sum of kernels at landmarks.
 
     Parameters
     ----------
     kernel
         "rbf", "laplacian" or "polynomial", as scikit-learn defines them.
     gamma
-        By default one over the mean distance between landmarks (squared for "rbf").
+        By default it follows the spread of the rows: for "rbf", one over the mean squared
+        distance between them.
     rank
-        The landmarks are all the rows up to this many, and a random sample beyond.
+        The most landmarks.
     degree, coef0
         Of the polynomial kernel.
     l2
         The penalty on the RKHS norm. By default it falls as 1 / rows.
     fit_intercept
         Whether there is an intercept.
+    landmarks
+        "auto" draws points where the rows lie, and stores no row. "rows" is the classical kernel
+        machine: its landmarks are training rows, and stay in the model.
     """
+
+    landmarks = "auto"  # for a pickle from before it was a parameter
 
     _traits = Traits(
         "kernel", "A kernel model", fixed_features=True, coefficients=False, size_unit="landmarks"
@@ -48,6 +54,7 @@ class Kernel(Model):
         l2: float | None = None,
         *,
         fit_intercept: bool = True,
+        landmarks: str = "auto",
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -56,6 +63,7 @@ class Kernel(Model):
         self.coef0 = coef0
         self.l2 = l2
         self.fit_intercept = fit_intercept
+        self.landmarks = landmarks
 
     def _settings(self) -> dict[str, Any]:
         return {
@@ -66,6 +74,7 @@ class Kernel(Model):
             "coef0": as_number(self.coef0, "coef0"),
             "l2": optional(as_number, self.l2, "l2"),
             "fit_intercept": as_flag(self.fit_intercept, "fit_intercept"),
+            "landmarks": str(self.landmarks),
         }
 
     def _onnx(
@@ -91,6 +100,9 @@ class Kernel(Model):
         return graph.op("Exp", graph.op("Mul", graph.op("Max", distances, 0.0), -gamma)), head
 
     def _capacity(self, inputs: int, training_rows: int) -> Capacity:
+        if self.landmarks == "auto":
+            fixed = "the kernel's width, scaling and landmarks count as fixed beforehand"
+            return Capacity(self.rank + 1, fixed)
         rank = min(self.rank, training_rows)
         return Capacity(rank + 1, "the kernel's width and scaling count as fixed beforehand", rank)
 
@@ -98,4 +110,6 @@ class Kernel(Model):
         return {"rank": size}
 
     def _caveats(self) -> list[str]:
+        if self.landmarks == "auto":
+            return []
         return ["The saved model contains training rows. Protect it as you do the data."]

@@ -91,6 +91,7 @@ class KernelFamily : public Family {
     a.field("coef0", settings_.coef0);
     a.field("l2", settings_.l2);
     a.optional("fit_intercept", settings_.fit_intercept, true);
+    a.optional("landmarks", settings_.landmarks, "rows");
   }
   void check() const override {
     check_l2(settings_.l2);
@@ -101,6 +102,8 @@ class KernelFamily : public Family {
     if (settings_.gamma && !(*settings_.gamma > 0 && std::isfinite(*settings_.gamma))) {
       fail("gamma must be positive and finite, got ", *settings_.gamma, ".");
     }
+    if (settings_.landmarks != "auto" && settings_.landmarks != "rows")
+      fail("landmarks must be 'auto' or 'rows', got ", quote(settings_.landmarks), ".");
     if (settings_.rank < 1) fail("rank must be at least 1, got ", settings_.rank, ".");
     if (settings_.degree < 1 || settings_.degree > 20)
       fail("degree must be from 1 to 20, got ", settings_.degree, ".");
@@ -120,7 +123,7 @@ class KernelFamily : public Family {
   }
   std::unique_ptr<Trainable> prepare(Team& team, const TrainingSet& rows) override {
     settings_.l2 = settings_.l2.value_or(rows.l2_of_prior(kPriorPrecision));
-    const auto features = choose_landmarks(settings_, rows.design, rows.specification.seed);
+    const auto features = choose_landmarks(team, settings_, rows.design, rows.specification.seed);
     settings_ = features->settings();
     return trainable_head(team, rows, features, *settings_.l2);
   }

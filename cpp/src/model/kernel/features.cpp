@@ -5,16 +5,10 @@
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
-namespace {
 
 using simd::kPanel;
 
-constexpr int kRowsForGamma = 256;
-
-}  // namespace
-
-KernelFeatures::KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks,
-                               const std::vector<double>& weights)
+KernelFeatures::KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks)
     : Features(Layout::dense(landmarks.count, round_up(landmarks.count, kPanel) + simd::kPad),
                settings.fit_intercept),
       settings_(std::move(settings)),
@@ -37,7 +31,6 @@ KernelFeatures::KernelFeatures(Kernel settings, const Layout& input, Block<doubl
     }
     if (kind_ == Kind::rbf) offsets_[i] = squared_norm(z, i);
   }
-  if (!settings_.gamma) settings_.gamma = sound_gamma(weights);
 }
 
 double KernelFeatures::cost(const Design& design) const {
@@ -68,25 +61,6 @@ void KernelFeatures::compare(const simd::Rows<double>& x, Block<double>& out) co
                            panel.data, panel.stride, true});
     if (inputs_ > x.stride) kernels.add_sparse(x.sparse, points, panel);
   }
-}
-
-/// One over the mean distance between landmarks, or for a polynomial over their mean squared norm.
-double KernelFeatures::sound_gamma(const std::vector<double>& weights) const {
-  simd::Rows<double> some = landmarks_.rows();
-  some.count = std::min(some.count, kRowsForGamma);
-  Block<double> pairs;
-  compare(some, pairs);
-  const auto weight = [&](int i) { return weights.empty() ? 1 : weights[i]; };
-  double sum = 0, total = 0;
-  for (int r = 0; r < some.count; ++r) {
-    const double own = kind_ == Kind::laplacian ? 0 : squared_norm(some, r);
-    for (int i = 0; i < landmarks_.count; ++i) {
-      sum += weight(r) * weight(i) * (own + (kind_ == Kind::polynomial ? 0 : pairs.row(r)[i]));
-      total += weight(r) * weight(i);
-    }
-  }
-  const double mean = sum / total;
-  return mean > 1e-100 ? 1 / mean : 1;
 }
 
 void KernelFeatures::compute(const simd::Rows<double>& x, Block<double>& out) const {

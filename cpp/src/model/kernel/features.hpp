@@ -9,11 +9,9 @@ namespace dualfit::detail {
 
 class KernelFeatures : public Features {
  public:
-  /// `landmarks` are encoded rows. A missing gamma is chosen from their spread, by their `weights`.
-  KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks,
-                 const std::vector<double>& weights = {});
+  /// `landmarks` are laid out as encoded rows. The settings have their gamma.
+  KernelFeatures(Kernel settings, const Layout& input, Block<double> landmarks);
 
-  /// With gamma filled in.
   const Kernel& settings() const { return settings_; }
   const Block<double>& landmarks() const { return landmarks_; }
 
@@ -38,7 +36,6 @@ class KernelFeatures : public Features {
   /// distance less the row's own squared norm.
   void compare(const simd::Rows<double>& x, Block<double>& out) const;
   double squared_norm(const simd::Rows<double>& x, int r) const;
-  double sound_gamma(const std::vector<double>& weights) const;
 
   Kernel settings_;
   Kind kind_;
@@ -48,8 +45,8 @@ class KernelFeatures : public Features {
   std::vector<double> offsets_;  // each landmark's own part of the comparison
 };
 
-/// Takes all the labelled rows, or a sample of `rank` of them. Refuses a rank too large for memory.
-std::shared_ptr<const KernelFeatures> choose_landmarks(const Kernel& settings, const Design& design,
-                                                       std::uint64_t seed);
+/// Fills in gamma too. Refuses a rank too large for memory.
+std::shared_ptr<const KernelFeatures> choose_landmarks(Team& team, Kernel settings,
+                                                       const Design& design, std::uint64_t seed);
 
 }  // namespace dualfit::detail
