@@ -142,7 +142,7 @@ def test_confidence_gates_on_the_certificate(rows, status):
 def test_the_recorded_command_trains_the_same_model(folder):
     fit("--require", PARITY, "--model", "mlp", "--hidden", 4, "--ignore", "job", "--seed", 5)
     first = predictions()
-    command = Training.of(dl.load("m")._fitted).provenance["Training command"]
+    command = Training.of(dl.load("m")._trained.model).provenance["Training command"]
     (folder / "m").unlink()
     assert dualfit(*shlex.split(command)[1:], "-o", "m").status == 0
     assert predictions().equals(first)

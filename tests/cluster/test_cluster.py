@@ -95,7 +95,7 @@ def test_weights_gaps_and_unlabelled_rows(client):
     ours, alone = fit(spread(frame), spread(more)), fit(frame, more)
     assert_same_fit(ours, alone)
     np.testing.assert_array_equal(
-        *(m._fitted.contents()["encoding"]["fill"] for m in (ours, alone))
+        *(m._trained.model.contents()["encoding"]["fill"] for m in (ours, alone))
     )
 
 
