@@ -31,6 +31,8 @@ void bind_options(py::module_& module) {
       .def_readonly("task", &Specification::task)
       .def_readonly("objective", &Specification::objective)
       .def_readonly("constraints", &Specification::constraints)
+      .def_readwrite("min_level_rows", &Specification::min_level_rows)
+      .def_readwrite("unseen", &Specification::unseen)
       .def_readonly("ignore", &Specification::ignore)
       .def_readonly("impute", &Specification::impute)
       .def_readonly("standardize", &Specification::standardize)

@@ -254,6 +254,9 @@ def test_a_group_that_is_absent_is_undecided_and_a_new_one_is_judged():
         assert found.verdicts == ["certified", "undecided", "certified", "undecided"]
         assert found.kinds[1::2] == ["unavailable"] * 2
         assert "group='b'" in found.advice[3]
+    with pytest.raises(ValueError, match="'d' in row"):  # as predict would
+        model.certify(*people(4000, 1, "abcd"))
+    model.set_params(unseen="average").fit(*people(4000, 0, "abc"))
     found = model.certify(*people(4000, 1, "abcd"))
     assert found.passed
     assert "group='d'" in found.names[3]

@@ -76,10 +76,10 @@ def test_a_matrix_is_one_input_and_a_missing_number_gives_nan(model, dtype, expo
 def test_columns_keep_their_names_whatever_the_graph_would_call_its_own(exported):
     X, targets = records()
     X = X[["sex", "city", "region"]].set_axis(["label", "t3", "scores"], axis=1)
-    X.loc[:30, "t3"] = ""
+    X.loc[:30, "t3"] = "-"
     estimator = dl.ConstrainedClassifier().fit(X, targets["binary"])
-    with pytest.raises(ValueError, match="'t3' has both missing values and the level ''"):
-        exported(estimator, X)
+    with pytest.raises(ValueError, match="'t3' has both missing values and the level '-'"):
+        exported(estimator, X, missing="-")
     found = exported(estimator, X, missing="<NA>")
     assert list(found) == ["label_", "probabilities", "scores_"]
     np.testing.assert_allclose(found["probabilities"], estimator.predict_proba(X), atol=1e-12)

@@ -31,7 +31,7 @@ def fit(constraints, X=X, y=y, groups=None, **options):
         pl.DataFrame({"sex": list(X.sex)}),
         (X.sex == "M").to_numpy(),
         (X[["sex"]] == "M").to_numpy(float),
-        X.sex.set_axis(X.index[::-1]),  # matched by position, not by index
+        X.sex.set_axis(X.index + 10_000),  # other labels, so matched by position
     ],
     ids=kind,
 )
@@ -51,7 +51,7 @@ def test_no_by_means_the_intersections_of_all_sensitive_features():
 def test_a_column_in_both_places_must_agree():
     assert "sex=M" in fit(PARITY, groups=X.sex).encoded_names_
     with pytest.raises(ValueError, match="'sex' is in both X and sensitive_features"):
-        fit(PARITY, groups=X.sex[::-1])
+        fit(PARITY, groups=X.sex[::-1].reset_index(drop=True))
 
 
 def test_by_gives_one_entry_a_group_and_a_gap_gives_one():

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -53,6 +54,8 @@ FORMS = {
     "categorical": X.astype({"job": pd.CategoricalDtype(["smith", "pilot", "nurse", "clerk"])}),
     "boolean": X.assign(sex=X.sex == "M"),
     "shuffled index": X.set_axis(X.index[::-1]),
+    "pyarrow": pa.table(X),
+    "pyarrow dictionary": pa.table(X.astype({"job": "category"})),
     "polars": as_polars(X),
     "polars categorical": as_polars(X).cast({"job": pl.Categorical, "sex": pl.Enum(["M", "F"])}),
 }
@@ -61,7 +64,7 @@ FORMS = {
 @pytest.mark.parametrize("model", MODELS[:2], ids=kind)
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_one_model(form, model):
-    found = fit(FORMS[form], pd.Series(y), model=model).predict_proba(FORMS[form])
+    found = fit(FORMS[form], y, model=model).predict_proba(FORMS[form])
     np.testing.assert_allclose(found, fit(X, model=model).predict_proba(X), atol=1e-5)
 
 
@@ -89,16 +92,13 @@ def test_frames_are_matched_by_name():
         fitted.predict(X.rename(columns={"skill": "skil"}))
 
 
-def test_missing_text_is_a_level_and_an_unseen_level_is_all_zeros():
+def test_missing_text_is_a_level():
     fitted = fit(X.assign(job=X.job.where(X.age > 25)))
     coefficient = dict(zip(fitted.encoded_names_, fitted.coef_[0], strict=True))
     clerk = fitted.decision_function(X.assign(job="clerk")) - coefficient["job=clerk"]
     blank = fitted.decision_function(X.assign(job=None))
     np.testing.assert_allclose(blank, clerk + coefficient["job is missing"], atol=1e-12)
-    with pytest.warns(UserWarning, match="'job'.*'pilot'"):
-        np.testing.assert_allclose(
-            fitted.decision_function(X.assign(job="pilot")), clerk, atol=1e-12
-        )
+    np.testing.assert_array_equal(fitted.decision_function(X.assign(job="")), blank)
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, np.asarray, scipy.sparse.csr_array])
@@ -122,7 +122,7 @@ def test_a_stray_word_among_numbers_is_named():
     ages = X.age.astype(str).where(X.index != 17, "n/a")
     with pytest.raises(ValueError, match="'age' is nearly all numbers, but has 'n/a' in row 17"):
         fit(X.assign(age=ages))
-    assert "age=n/a" in fit(X.assign(age=ages.astype("category"))).encoded_names_
+    assert "age=n/a" in fit(X.assign(age=ages.astype("category")), min_level_rows=1).encoded_names_
 
 
 def test_an_identifier_gets_a_warning():

@@ -58,6 +58,12 @@ struct Specification {
   bool impute = false;              ///< fill a missing number with the median, or else refuse it
   bool standardize = true;
   std::uint64_t seed = 0;
+  /// Levels with fewer rows are pooled into one that has no name. By default 10, in a column of
+  /// more than 50 levels.
+  std::optional<int> min_level_rows = std::nullopt;
+  /// An unseen level joins the pooled one. Without one it is scored as the column's average
+  /// ("average"), or refused ("error"), or refused only in a column that a measure names ("auto").
+  std::string unseen = "auto";
 };
 
 /// How a call may use the machine.

@@ -36,7 +36,7 @@ struct Prediction {
   std::vector<double> scores;
   std::vector<double> probabilities;  ///< of each class
   std::int32_t decision = -1;         ///< the index of the most probable class
-  int unseen = 0;  ///< the fields with a level that training never saw, encoded as all zeros
+  int unseen = 0;  ///< the fields with a level that training never saw, scored as average
 };
 
 /// It gives the same bits as Model::predict. Each thread needs its own; they share the weights.

@@ -2,6 +2,7 @@
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "data/conform.hpp"
 #include "dualfit/catalogue.hpp"
 #include "model/predictor.hpp"
 #include "model/record.hpp"
@@ -97,7 +98,8 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
                                         const Resources& resources) const {
   if (task().classes.empty() && (out.probabilities || out.decisions))
     fail("A regressor has scores only.");
-  const Sample sample(table, resources.threads);
+  const Sample sample(conform({table}, *predictor_->encoding, record_->forms).table,
+                      resources.threads);
   const Design design(*predictor_->encoding, sample);
   const std::size_t blocks = divide_up(sample.size(), kBlockRows);
   Team::open(resources, predictor_->work(design), [&](Team& team) {

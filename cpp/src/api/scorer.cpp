@@ -2,10 +2,10 @@
 #include "dualfit/scorer.hpp"
 
 #include <cmath>
-#include <unordered_map>
 
+#include "base/fold.hpp"
 #include "base/text.hpp"
-#include "data/level.hpp"
+#include "data/conform.hpp"
 #include "model/predictor.hpp"
 #include "model/record.hpp"
 
@@ -20,45 +20,48 @@ struct Slot {
   std::size_t field;
   double* number;
   std::int32_t* code;
-  std::unordered_map<std::string_view, std::int32_t> by_text;
-  std::unordered_map<double, std::int32_t> by_number;
+  LevelIndex levels;
+  NumberForm form;
 };
 
-template <class Key>
-std::int32_t code_of(const std::unordered_map<Key, std::int32_t>& codes, Key key, int unseen) {
-  const auto found = codes.find(key);
-  return found == codes.end() ? unseen : found->second;
+void put_number(Slot& slot, const Field& field, std::string& scratch) {
+  Reading reading = read_number(field.number, slot.form);
+  if (field.text) {
+    const Written written = read_written(*field.text, scratch);
+    Survey survey;
+    survey.add(written);
+    reading = read_number(written, survey.settle(slot.form));
+  }
+  if (reading.problem) {
+    refuse_reading(slot.column->name,
+                   field.text ? "the text " + quote(*field.text) : number_text(field.number),
+                   reading.problem, 0);
+  }
+  *slot.number = reading.value;
 }
 
 /// Returns whether the field is a level that training never saw.
-bool put(const Slot& slot, const Field& field) {
+bool put_level(Slot& slot, const Field& field) {
   const ColumnTransform& column = *slot.column;
-  if (!column.text) {
-    if (field.text) {
-      fail("Column ", quote(column.name), " held numbers in training, but is text here, with ",
-           quote(*field.text), ". Convert it to a number.");
-    }
-    *slot.number = field.number;
-    return false;
-  }
-  const int unseen = count_of(column.levels);
-  *slot.code = field.text                 ? code_of(slot.by_text, *field.text, unseen)
-               : std::isnan(field.number) ? -1
-                                          : code_of(slot.by_number, field.number, unseen);
-  return *slot.code == unseen || (*slot.code < 0 && !column.missing_feature);
+  const int category = field.text ? slot.levels.find(*field.text) : slot.levels.find(field.number);
+  if (category < LevelIndex::kUnseen)
+    refuse_level(column, field.text ? quote(*field.text) : number_text(field.number), category, 0);
+  const int stranger = count_of(column.levels);
+  *slot.code = category < 0 ? stranger : category < stranger + column.pooled ? category : -1;
+  return category < 0;
 }
 
 /// The column's levels, and then one that is none of them.
 std::vector<std::string> with_unseen(std::vector<std::string> levels) {
   std::size_t longest = 0;
   for (const std::string& level : levels) longest = std::max(longest, level.size());
-  levels.emplace_back(longest + 1, '?');
+  levels.emplace_back(longest + 1, '\1');
   return levels;
 }
 
 template <class T>
-void reserve(Reader<T>& reader, std::size_t columns) {
-  const std::size_t entries = 2 * columns + simd::kPad;  // a number may bring its indicator
+void reserve(Reader<T>& reader, const Layout& layout) {
+  const std::size_t entries = layout.width - layout.stride + simd::kPad;
   reader.entries.reserve(entries);
   reader.plain.index.reserve(entries);
   reader.plain.value.reserve(entries);
@@ -80,8 +83,9 @@ struct Scorer::State {
     if (!model.task().classes.empty())
       outputs = {outputs.scores, prediction.probabilities.data(), &prediction.decision};
     // Buffers get their full size now, so that not even the first record allocates.
-    reserve(workspace.features.reader, numbers.size());
-    reserve(workspace.features.single_reader, numbers.size());
+    scratch.reserve(kLongestNumber + kFoldSlack);
+    reserve(workspace.features.reader, design.encoding().layout);
+    reserve(workspace.features.single_reader, design.encoding().layout);
     ModelAccess::predictor(model).predict(design, {0, 1}, workspace, outputs);
   }
 
@@ -93,16 +97,12 @@ struct Scorer::State {
     Table table(1);
     for (std::size_t c = 0; c < numbers.size(); ++c) {
       const ColumnTransform& column = encoding.columns[c];
-      slots.push_back(
-          {&column, index.find(column.name, "the model uses"), &numbers[c], &codes[c], {}, {}});
+      slots.push_back({&column, index.find(column.name, "the model uses"), &numbers[c], &codes[c],
+                       LevelIndex(column), form_of(column, ModelAccess::record(model).forms)});
       numbers[c] = column.center;
       column.text ? table.add_text(column.name, &codes[c], with_unseen(column.levels))
                   : table.add_numbers(column.name, &numbers[c], count_of(numbers));
-      for (int level = 0; level < count_of(column.levels); ++level) {
-        slots[c].by_text[column.levels[level]] = level;
-        if (const auto number = level_number(column.levels[level]))
-          slots[c].by_number[*number] = level;
-      }
+      if (column.text) slots[c].levels.prepare();
     }
     return table;
   }
@@ -111,7 +111,13 @@ struct Scorer::State {
   const Prediction& predict(const Record& record, std::size_t count) {
     if (count != fields) fail("The record has ", count, " fields, but should have ", fields, ".");
     prediction.unseen = 0;
-    for (const Slot& slot : slots) prediction.unseen += put(slot, record[slot.field]);
+    for (Slot& slot : slots) {
+      if (slot.column->text) {
+        prediction.unseen += put_level(slot, record[slot.field]);
+      } else {
+        put_number(slot, record[slot.field], scratch);
+      }
+    }
     ModelAccess::predictor(model).predict(design, {0, 1}, workspace, outputs);
     return prediction;
   }
@@ -121,6 +127,7 @@ struct Scorer::State {
   std::vector<double> numbers;
   std::vector<std::int32_t> codes;
   std::vector<Slot> slots;
+  std::string scratch;
   Sample sample;
   Design design;
   Predictor::Workspace workspace;

@@ -7,13 +7,13 @@
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
-#include "data/level.hpp"
 
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
 namespace {
 
+constexpr std::size_t kUnseenExamples = 100;
 constexpr double kRememberedBytes = 256 << 20;
 /// Rows that need nothing but scaling are as quick to redo as to fetch, once they outgrow the
 /// cache.
@@ -75,18 +75,10 @@ void Design::bind_text(int c) {
   const Column& source = sample_.table().columns[sources_[c]];
   Single& single = singles_.emplace_back();
   single.column = c;
-  single.features = {column.missing_feature ? column.indicator(count_of(column.levels)) : kUnseen};
-  std::unordered_map<std::string_view, int> features;
-  for (int level = 0; level < count_of(column.levels); ++level) {
-    const std::string& text = column.levels[level];
-    features[text] = column.indicator(level);
-    const auto number = level_number(text);
-    if (number && source.kind != Column::Kind::text) single.by_number[*number] = features[text];
-  }
-  for (const std::string& level : source.levels) {
-    const auto found = features.find(level);
-    single.features.push_back(found == features.end() ? kUnseen : found->second);
-  }
+  LevelIndex index(column);
+  single.categories = {index.missing()};
+  for (const std::string& level : source.levels) single.categories.push_back(index.find(level));
+  if (source.kind != Column::Kind::text) single.by_number.emplace(std::move(index)).prepare();
 }
 
 void Design::bind_numbers(int c) {
@@ -94,11 +86,8 @@ void Design::bind_numbers(int c) {
   const Table& table = sample_.table();
   const Column& source = table.columns[sources_[c]];
   const int position = encoding_.layout.positions[column.first];
-  if (source.kind == Column::Kind::text) {
-    const auto word = std::find_if_not(source.levels.begin(), source.levels.end(), parse_number);
-    fail("Column ", quote(column.name), " held numbers in training, but is text here",
-         word == source.levels.end() ? "" : ", with " + quote(*word), ". Convert it to numbers.");
-  }
+  if (source.kind == Column::Kind::text)
+    fail("Column ", quote(column.name), " held numbers in training, but is text here.");
   if (source.kind == Column::Kind::sparse) {
     from_matrix_[sources_[c]] = c;
   } else if (position >= encoding_.layout.stride || column.missing_feature) {
@@ -111,51 +100,50 @@ void Design::bind_numbers(int c) {
   }
 }
 
-inline int Design::level_feature(const Single& single, std::size_t row) const {
-  const Column& source = sample_.table().columns[sources_[single.column]];
-  if (source.kind == Column::Kind::text) return single.features[std::max(source.codes[row] + 1, 0)];
-  const double number = number_at(sample_.table(), sources_[single.column], row);
-  if (std::isnan(number)) return single.features[0];
-  const auto found = single.by_number.find(number);
-  return found == single.by_number.end() ? kUnseen : found->second;
+inline int Design::category_of(const Single& single, std::size_t row) const {
+  const std::size_t j = sources_[single.column];
+  if (single.by_number) return single.by_number->find(number_at(sample_.table(), j, row));
+  return single.categories[std::max(sample_.table().columns[j].codes[row] + 1, 0)];
 }
 
 std::vector<std::string> Design::unseen_levels() const {
   std::vector<std::string> warnings;
   const Table& table = sample_.table();
   for (const Single& single : singles_) {
-    if (!encoding_.columns[single.column].text) continue;
+    const ColumnTransform& column = encoding_.columns[single.column];
+    if (!column.text) continue;
     const std::size_t j = sources_[single.column];
     const Column& source = table.columns[j];
     std::set<std::string> examples;
     std::size_t count = 0;
     const auto add_rows = [&](std::size_t first, std::size_t end, double* sum) {
       std::size_t unseen = 0;
-      for (std::size_t i = first; i < end; ++i)
-        unseen += level_feature(single, sample_.row(i)) == kUnseen;
+      for (std::size_t i = first; i < end; ++i) unseen += category_of(single, sample_.row(i)) < 0;
       *sum = static_cast<double>(unseen);
     };
     sample_.with_team([&](Team& team) {
       count = static_cast<std::size_t>(sum_ranges(team, sample_.size(), 1, add_rows)[0]);
     });
-    for (std::size_t i = 0, wanted = std::min<std::size_t>(count, 100); wanted > 0; ++i) {
+    for (std::size_t i = 0, found = 0; found < count; ++i) {
       const std::size_t row = sample_.row(i);
-      if (level_feature(single, row) != kUnseen) continue;
-      --wanted;
+      const int category = category_of(single, row);
+      if (category >= 0 || (++found > kUnseenExamples && category == LevelIndex::kUnseen)) continue;
       const bool text = source.kind == Column::Kind::text;
       const bool missing = text ? source.codes[row] < 0 : std::isnan(number_at(table, j, row));
-      examples.insert(missing ? "(missing)"
-                      : text  ? source.levels[source.codes[row]]
-                              : number_text(number_at(table, j, row)));
+      const std::string value = missing ? "(missing)"
+                                : text  ? source.levels[source.codes[row]]
+                                        : number_text(number_at(table, j, row));
+      if (category != LevelIndex::kUnseen) refuse_level(column, quote(value), category, row);
+      examples.insert(value);
     }
     const std::vector<std::string> own(examples.begin(), examples.end());
     for (const auto& [theirs, rows] : sample_.peers().gather(own, std::exchange(count, 0)))
       examples.insert(theirs.begin(), theirs.end()), count += rows;
     if (count == 0) continue;
-    warnings.push_back(concat("Column ", quote(source.name),
-                              " has levels that training never saw (",
-                              some_of({examples.begin(), examples.end()}), ") in ", count,
-                              count == 1 ? " row" : " rows", ". They are encoded as all zeros."));
+    warnings.push_back(concat(
+        "Column ", quote(source.name), " has levels that training never saw (",
+        some_of({examples.begin(), examples.end()}), ") in ", count, count == 1 ? " row" : " rows",
+        ". They are ", column.shares.empty() ? "encoded as all zeros." : "scored as its average."));
   }
   return warnings;
 }
@@ -258,7 +246,9 @@ void Design::encode(RowList list, Reader<T>& reader) const {
     const Column& source = table.columns[sources_[single.column]];
     if (column.text) {
       for (int r = 0; r < list.count; ++r) {
-        if (const int f = level_feature(single, rows[r]); f >= 0) writer.put(r, f, 1);
+        column.encode_level(category_of(single, rows[r]), [&](int feature, double value) {
+          writer.put(r, feature, static_cast<T>(value));
+        });
       }
       continue;
     }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
 #include "data/block.hpp"
 #include "data/encoding.hpp"
+#include "data/levels.hpp"
 #include "data/runs.hpp"
 #include "data/view.hpp"
 
@@ -33,7 +33,7 @@ class Design {
   const Sample& sample() const { return sample_; }
   /// About how many numbers a row stores.
   double row_length() const { return row_length_; }
-  /// One for each column with levels that training never saw.
+  /// One for each column with levels that training never saw. It throws if one is refused.
   std::vector<std::string> unseen_levels() const;
 
   /// Keeps the encoded rows for later reads as float or double, if that pays and they are small.
@@ -61,14 +61,13 @@ class Design {
   /// A column that is encoded row by row.
   struct Single {
     int column;
-    std::vector<int> features;  // of a text column: for "missing" and then each code, or kUnseen
-    std::unordered_map<double, int> by_number;  // the same, where its levels arrive as numbers
+    std::vector<int> categories;          // of a text column: for "missing" and then each code
+    std::optional<LevelIndex> by_number;  // the same, where its levels arrive as numbers
   };
-  static constexpr int kUnseen = -2;
 
   void bind_text(int column);
   void bind_numbers(int column);
-  int level_feature(const Single& single, std::size_t row) const;
+  int category_of(const Single& single, std::size_t row) const;
   template <class T>
   class Writer;
   template <class T>

@@ -1,11 +1,11 @@
 #include "data/encoding.hpp"
 
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "data/levels.hpp"
 #include "data/moments.hpp"
 
 namespace dualfit::detail {
@@ -13,8 +13,6 @@ namespace {
 
 /// A feature that is not zero in this share of rows is cheaper to store for all of them.
 constexpr double kDenseShare = 0.5;
-/// A text column with this share of numbers is taken for a numeric one with a stray word in it.
-constexpr double kNumericShare = 0.8;
 
 /// Collects features one by one, and then lays them out.
 class Builder {
@@ -55,62 +53,18 @@ void add_numeric(Builder& builder, ColumnTransform& column, const Moments& m, bo
   if (column.missing_feature) builder.add_indicator(m.missing);
 }
 
-struct Usage {
-  double weight = 0;
-  std::size_t rows = 0;
-};
-
-void refuse_stray_word(const Sample& sample, const Column& source,
-                       const std::map<std::string, Usage>& by_level) {
-  std::size_t numbers = 0, words = 0;
-  for (const auto& [level, usage] : by_level) (parse_number(level) ? numbers : words) += usage.rows;
-  if (static_cast<double>(numbers) < kNumericShare * static_cast<double>(numbers + words)) return;
-  for (std::size_t i = 0; words > 0 && i < sample.labeled(); ++i) {
-    const std::int32_t code = source.codes[sample.row(i)];
-    if (code < 0 || parse_number(source.levels[code])) continue;
-    fail("Column ", ColumnAt{source.name}, " is nearly all numbers, but has ",
-         quote(source.levels[code]), " in ", RowAt{sample.row(i)},
-         ". Correct that value or mark it as missing; if the column ",
-         "really holds categories, give it a categorical type.");
-  }
-}
-
 void add_text(Team& team, Builder& builder, ColumnTransform& column, const Sample& sample,
-              const Column& source) {
-  const std::size_t slots = source.levels.size() + 1;  // "missing" comes first
-  std::vector<double> weights = sum_ranges(
-      team, sample.labeled(), 2 * slots, [&](std::size_t first, std::size_t end, double* sums) {
-        for (std::size_t i = first; i < end; ++i) {
-          const std::int32_t slot = std::max(source.codes[sample.row(i)] + 1, 0);
-          sums[slot] += sample.weight(i);
-          ++sums[slots + slot];
-        }
-      });
-  const std::vector<std::size_t> counts(weights.begin() + static_cast<std::ptrdiff_t>(slots),
-                                        weights.end());
-  weights.resize(slots);
-  std::map<std::string, Usage> by_level;
-  Usage missing;
-  bool categorical = false;
-  for (const auto& [levels, their_weights, their_counts, as_categories] :
-       sample.peers().gather(source.levels, weights, counts, source.categorical)) {
-    categorical |= as_categories;
-    for (std::size_t slot = 0; slot < their_counts.size(); ++slot) {
-      if (their_counts[slot] == 0) continue;
-      Usage& usage = slot == 0 ? missing : by_level[levels[slot - 1]];
-      usage.weight += their_weights[slot], usage.rows += their_counts[slot];
-    }
-  }
-  if (!categorical) refuse_stray_word(sample, source, by_level);
-  column.text = true;
-  for (const auto& [level, usage] : by_level) column.levels.push_back(level);
-  sort_levels(column.levels);
-  column.missing_feature = missing.rows > 0;
+              const Column& source, const EncodingRules& rules,
+              std::vector<std::string>& warnings) {
+  const std::size_t values = learn_levels(team, sample, source, rules, column);
   for (int category = 0; category < column.categories(); ++category) {
-    const Usage& usage =
-        category < count_of(column.levels) ? by_level[column.levels[category]] : missing;
-    if (column.indicator(category) >= 0) builder.add_indicator(usage.weight / sample.all_weight());
+    if (column.indicator(category) >= 0) builder.add_indicator(column.shares[category]);
   }
+  if (values <= std::max<std::size_t>(20, sample.all().labeled() / 2)) return;
+  warnings.push_back(concat("Column ", quote(column.name), " has ", values, " levels in ",
+                            sample.all().labeled(), " rows, like an identifier. The model can ",
+                            column.pooled ? "learn little from" : "only memorise",
+                            " it: list it in `ignore`."));
 }
 
 std::vector<std::size_t> visible_columns(const Table& table, const EncodingRules& rules) {
@@ -188,15 +142,9 @@ Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& r
     column.name = source.name;
     column.first = builder.features();
     if (source.kind == Column::Kind::text) {
-      add_text(team, builder, column, sample, source);
+      add_text(team, builder, column, sample, source, rules, warnings);
     } else {
       add_numeric(builder, column, *next_moments++, source.kind == Column::Kind::sparse, rules);
-    }
-    if (column.levels.size() > std::max<std::size_t>(20, sample.all().labeled() / 2)) {
-      warnings.push_back(concat("Column ", quote(column.name), " has ", column.levels.size(),
-                                " levels in ", sample.all().labeled(),
-                                " rows, like an identifier. The ",
-                                "model can only memorise it: list it in `ignore`."));
     }
   }
   return builder.finish();

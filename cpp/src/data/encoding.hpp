@@ -48,6 +48,9 @@ struct EncodingRules {
   /// Leave a column that is mostly zeros uncentred, and so sparse. Its mean is small beside its
   /// spread, and a network's biases absorb it.
   bool spare_zeros = false;
+  std::optional<int> min_level_rows = std::nullopt;
+  /// Whether a column refuses unseen levels, given its name and whether it is also sensitive.
+  std::function<bool(const std::string&, bool)> closed = [](auto&, bool) { return false; };
 };
 
 /// Learns from the labelled rows.

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,23 +13,41 @@
 namespace dualfit::detail {
 
 /// A numeric column has its scaled value and perhaps an indicator of "missing". A text column has
-/// an indicator for each level, with "missing" last; of exactly two, only the later has one.
+/// an indicator for each category: its levels, then the pooled one, then "missing". Of exactly two,
+/// only the later has one.
 struct ColumnTransform {
   std::string name;
   bool text = false;
   std::vector<std::string> levels;
+  bool pooled = false;         ///< whether rare levels share a category, which has no name
+  std::vector<double> shares;  ///< of each category in training; 0.1.0 kept none
+  /// If set, an unseen level is refused, unless it is one of these.
+  std::optional<std::vector<std::string>> tolerated;
   bool missing_feature = false;
   double fill = kNaN;             ///< stands in for a missing number; NaN refuses one
   double center = 0, factor = 1;  ///< of a number; one that is stored sparsely is never centred
   int first = 0;                  ///< its first feature
 
-  int categories() const { return count_of(levels) + missing_feature; }
+  int categories() const { return count_of(levels) + pooled + missing_feature; }
   int features() const {
     return text ? (categories() == 2 ? 1 : categories()) : 1 + missing_feature;
   }
   /// The feature that indicates a category of a text column, or -1.
   int indicator(int category) const {
     return categories() != 2 ? first + category : (category == 1 ? first : -1);
+  }
+
+  /// Calls put(feature, value) for a category's features; the others are 0. A negative category
+  /// is the average of them all.
+  template <class Put>
+  void encode_level(int category, const Put& put) const {
+    if (category >= 0) {
+      if (const int feature = indicator(category); feature >= 0) put(feature, 1.0);
+      return;
+    }
+    for (int k = 0; k < count_of(shares); ++k) {
+      if (const int feature = indicator(k); feature >= 0) put(feature, shares[k]);
+    }
   }
 
   /// Calls put(feature, value) for a number's features; the others are 0. A value that is not

@@ -25,6 +25,7 @@ std::vector<double> features_at(const ColumnTransform& column, const Value& valu
     const auto level = std::find(column.levels.begin(), column.levels.end(), level_text(value));
     if (level == column.levels.end()) {
       fail("Column ", quote(column.name), " has no level ", literal(value), ". ",
+           column.pooled ? "If it is a rare one, lower min_level_rows. " : "",
            suggest(level_text(value), column.levels));
     }
     put(column.indicator(static_cast<int>(level - column.levels.begin())), 1);

@@ -45,6 +45,14 @@ static void transfer(Archive& a, Value& value) {
   std::visit([&a](auto& held) { transfer(a, held); }, value.data);
 }
 
+static void transfer(Archive& a, NumberForm& x) {
+  a.record([&] {
+    a.optional("decimal", x.decimal);
+    a.optional("symbol", x.symbol);
+    a.optional("bare_limit", x.bare_limit);
+  });
+}
+
 static void transfer(Archive& a, Condition& x) {
   a.record([&] {
     a.optional("column", x.column);
@@ -124,6 +132,8 @@ static void transfer(Archive& a, Specification& x) {
     a.optional("impute", x.impute);
     a.optional("standardize", x.standardize, true);
     a.optional("seed", x.seed);
+    a.optional("min_level_rows", x.min_level_rows);
+    a.optional("unseen", x.unseen, "auto");
   });
 }
 
@@ -236,6 +246,7 @@ static void transfer_fit(Archive& a, FitRecord& record, TrainingFacts& training)
   a.field("training", training);
   a.optional("certificate", record.certificate);
   a.optional("metadata", record.metadata);
+  a.optional("forms", record.forms);
 }
 
 static void check(const FitRecord& record, const TrainingFacts& training) {

@@ -2,6 +2,7 @@
 // matrix may have millions of columns.
 #include "io/encoding.hpp"
 
+#include <numeric>
 #include <unordered_set>
 
 #include "model/family.hpp"
@@ -9,7 +10,23 @@
 namespace dualfit::detail {
 namespace {
 
+/// What a text column has besides its levels.
+struct PlainText {
+  bool pooled = false;
+  std::vector<double> shares;
+  std::optional<std::vector<std::string>> tolerated;
+};
+
+void transfer(Archive& a, PlainText& x) {
+  a.record([&] {
+    a.optional("pooled", x.pooled);
+    a.field("shares", x.shares);
+    a.optional("tolerated", x.tolerated);
+  });
+}
+
 struct PlainEncoding {
+  std::map<std::string, PlainText> text;
   // One for each column.
   std::vector<std::string> names;
   std::vector<std::optional<std::vector<std::string>>> levels;  ///< none for numbers
@@ -25,6 +42,7 @@ void transfer(Archive& a, PlainEncoding& x) {
     a.field("names", x.names);
     a.field("levels", x.levels);
     a.field("missing_feature", x.missing_feature);
+    a.optional("text", x.text);
     a.field("fill", x.fill);
     a.field("center", x.center);
     a.field("factor", x.factor);
@@ -37,12 +55,19 @@ bool distinct(const std::vector<std::string>& names) {
   return std::unordered_set<std::string_view>(names.begin(), names.end()).size() == names.size();
 }
 
+bool are_shares(const std::vector<double>& shares) {
+  return std::all_of(shares.begin(), shares.end(), [](double share) { return share >= 0; }) &&
+         std::abs(std::accumulate(shares.begin(), shares.end(), 0.0) - 1) < 1e-6;
+}
+
 PlainEncoding plain_encoding(const Encoding& encoding) {
   PlainEncoding plain;
   for (const ColumnTransform& column : encoding.columns) {
     plain.names.push_back(column.name);
     plain.levels.push_back(column.text ? std::optional(column.levels) : std::nullopt);
     plain.missing_feature.push_back(column.missing_feature);
+    if (!column.shares.empty())
+      plain.text[column.name] = {column.pooled, column.shares, column.tolerated};
     plain.fill.push_back(column.fill);
     for (int i = 0; i < column.features(); ++i) {
       plain.center.push_back(i == 0 ? column.center : 0);
@@ -73,6 +98,12 @@ Encoding encoding_from(const PlainEncoding& plain) {
     column.text = plain.levels[c].has_value();
     if (column.text) column.levels = *plain.levels[c];
     column.missing_feature = plain.missing_feature[c] != 0;
+    if (const auto more = plain.text.find(column.name); more != plain.text.end()) {
+      const auto& [pooled, shares, tolerated] = more->second;
+      column.pooled = pooled, column.shares = shares, column.tolerated = tolerated;
+      require(column.text && all_finite(shares, column.categories()) && are_shares(shares),
+              "each category of a text column has its share");
+    }
     column.fill = plain.fill[c];
     column.first = static_cast<int>(f);
     require(column.features() > 0 && f + column.features() <= features && distinct(column.levels) &&

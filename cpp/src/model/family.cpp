@@ -10,6 +10,16 @@ constexpr double kLargestDefaultL2 = 0.02;
 /// The squared error of a standardised target is about this much steeper than log-loss.
 constexpr double kSquaredErrorSteepness = 3;
 
+bool names(const Measure& measure, const std::string& column) {
+  const auto any = [](const auto& items, const auto& test) {
+    return std::any_of(items.begin(), items.end(), test);
+  };
+  return (!column.empty() && measure.column == column) ||
+         any(measure.groups, [&](const std::string& name) { return name == column; }) ||
+         any(measure.conditions, [&](const Condition& c) { return c.column == column; }) ||
+         any(measure.operands, [&](const Measure& inner) { return names(inner, column); });
+}
+
 template <class... Settings>
 std::vector<Architecture> every_kind(const std::variant<Settings...>&) {
   return {Settings{}...};
@@ -43,7 +53,21 @@ void transfer(Archive& a, Architecture& settings) {
 }
 
 EncodingRules encoding_rules(const Specification& specification) {
-  return {specification.ignore, specification.impute, specification.standardize};
+  EncodingRules rules{specification.ignore, specification.impute, specification.standardize};
+  rules.min_level_rows = specification.min_level_rows;
+  if (rules.min_level_rows.value_or(1) < 1)
+    fail("min_level_rows must be at least 1, got ", *rules.min_level_rows, ".");
+  const std::string& unseen = specification.unseen;
+  if (unseen != "auto" && unseen != "average" && unseen != "error")
+    fail("unseen must be 'auto', 'average' or 'error', got ", quote(unseen), ".");
+  rules.closed = [&specification, &unseen](const std::string& column, bool sensitive) {
+    if (unseen != "auto") return unseen == "error";
+    const auto& all = specification.constraints;
+    return (sensitive && !all.empty()) ||
+           (specification.objective && names(*specification.objective, column)) ||
+           std::any_of(all.begin(), all.end(), [&](auto& c) { return names(c.measure, column); });
+  };
+  return rules;
 }
 
 void check_l2(std::optional<double> l2) {

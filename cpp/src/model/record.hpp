@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "data/written.hpp"
 #include "dualfit/model.hpp"
 
 namespace dualfit::detail {
@@ -14,6 +15,7 @@ struct FitRecord {
   std::optional<Result> result = std::nullopt;
   std::shared_ptr<const Certificate> certificate = nullptr;
   Metadata metadata = {};
+  NumberForms forms = {};  ///< of the columns that were read from text
 };
 
 /// The library's own way into a Model.

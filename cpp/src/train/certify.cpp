@@ -6,6 +6,7 @@
 #include "certify/certifier.hpp"
 #include "certify/declared.hpp"
 #include "certify/overlap.hpp"
+#include "data/conform.hpp"
 #include "model/record.hpp"
 #include "train/verdict.hpp"
 
@@ -103,7 +104,8 @@ Certificate detail::certify(const Model& model, const Dataset& data,
   if (!model.has_result())
     fail("This model was taken in the middle of a solve. Certify the one that the solve returns.");
   check(options, model.task(), *predictor.encoding);
-  const Sample sample(data, model.task(), resources.threads);
+  const Sample sample(conform(data, *predictor.encoding, ModelAccess::record(model).forms),
+                      model.task(), resources.threads);
   const Design design(*predictor.encoding, sample);
   check_declared(options, sample);
   // The objective is not certified, so a constant takes its place.
@@ -127,7 +129,8 @@ Evaluation Model::evaluate(const Dataset& data, const Resources& resources) cons
 Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& objective,
                            const std::vector<Constraint>& constraints,
                            const Resources& resources) const {
-  const Sample sample(data, task(), resources.threads);
+  const Sample sample(conform(data, *predictor_->encoding, record_->forms), task(),
+                      resources.threads);
   const Design design(*predictor_->encoding, sample);
   const Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
                         Purpose::evaluation);

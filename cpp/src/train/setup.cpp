@@ -10,10 +10,17 @@
 namespace dualfit::detail {
 namespace {
 
+constexpr std::size_t kMostClasses = 1000;
+
 const Task& checked(const Task& task, const Family& family) {
   if (task.classes.size() == 1) {
     fail("y has only one class, ", literal(task.classes[0]),
          ". A classifier needs rows of at least two.");
+  }
+  if (task.classes.size() > kMostClasses) {
+    fail("y has ", task.classes.size(), " different values, and a classifier takes at most ",
+         kMostClasses,
+         ". For a quantity such as a price, use ConstrainedRegressor; or merge them.");
   }
   if (task.positive >= count_of(task.classes))
     fail("The positive class, ", task.positive, ", is not one of the classes.");

@@ -1,17 +1,21 @@
 """One column of a user's table, as numbers or as coded text."""
 
+import datetime
 import itertools
 import numbers
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 T = TypeVar("T")
+
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 class TextColumn(NamedTuple):
@@ -45,15 +49,49 @@ def first_seen(values: Sequence[T]) -> tuple[NDArray[np.int32], list[T]]:
     return np.fromiter(map(seen.__getitem__, values), np.int32, len(values)), list(seen)
 
 
+def as_series(values: Any) -> Any:
+    """A pandas Series as it is, any other library's as Arrow data, and all else as an array."""
+    if isinstance(values, np.ndarray | list | tuple):
+        return as_array(values)
+    if is_from("pandas", values, "Series") or is_arrow(values):
+        return values
+    if is_from("pyarrow", values, "Array"):
+        return sys.modules["pyarrow"].chunked_array([values])
+    import narwhals
+
+    series = narwhals.from_native(values, series_only=True, pass_through=True)
+    if not isinstance(series, narwhals.Series):
+        return as_array(values)
+    return (
+        as_array(series.to_list())
+        if series.dtype == narwhals.Object
+        else as_series(series.to_arrow())
+    )
+
+
+def is_arrow(values: object) -> bool:
+    return is_from("pyarrow", values, "ChunkedArray")
+
+
+def _factorize_arrow(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    import pyarrow as pa
+
+    if pa.types.is_dictionary(values.type):  # each chunk has its own, which may hold nulls
+        chunks = [chunk.dictionary_decode() for chunk in values.chunks]
+        values = pa.chunked_array(chunks, values.type.value_type)
+    if pa.types.is_nested(values.type):
+        raise TypeError(f"it is of type {values.type}")
+    coded = values.combine_chunks().dictionary_encode()
+    return coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False)
+
+
 def factorize(values: Any) -> tuple[NDArray[np.int32], NDArray[Any]]:
     """A code for each row, -1 where it is missing, and the value of each code."""
     if is_from("pandas", values, "Series"):
         codes, uniques = values.factorize()
         return codes.astype(np.int32), np.asarray(uniques)
-    if is_from("polars", values, "Series"):
-        uniques = values.drop_nulls().unique(maintain_order=True)
-        codes = values.replace_strict(uniques, np.arange(len(uniques), dtype=np.int32), default=-1)
-        codes, uniques = codes.to_numpy(), uniques.to_numpy()
+    if is_arrow(values):
+        codes, uniques = _factorize_arrow(values)
     elif values.dtype.kind in "iub" and len(values) and 0 <= values.min() <= values.max() < 1024:
         indices = values.astype(np.intp, copy=False)
         present = np.bincount(indices) > 0
@@ -99,50 +137,65 @@ def as_reals(array: NDArray[Any]) -> NDArray[np.floating[Any]]:
     return array.astype(np.float64)
 
 
+def refuse_type(subject: str, kind: object) -> NoReturn:
+    raise TypeError(
+        f"{subject} is of type {kind}, which a model cannot use. Turn it into numbers or text, "
+        "or list it in `ignore`."
+    )
+
+
 def as_column(values: Any, name: str, *, feature: bool = True) -> Column:
     """A series, array or list. What is no `feature` is only compared, so may be of any type."""
     if isinstance(values, TextColumn):
         return values
-    if not is_from("pandas", values, "Series") and not is_from("polars", values, "Series"):
-        values = as_array(values)
-    kind = _kind(values)
-    if kind == "number" and (feature or not _holds_long_integers(values)):
+    values = as_series(values)
+    kind = arrow_kind(values.type) if is_arrow(values) else _kind(values.dtype)
+    if kind == "number" and (feature or not holds_long_integers(values)):
         return _numbers(values)
     if kind == "other" and feature:
-        raise TypeError(
-            f"Column {name!r} is of type {values.dtype}, which a model cannot use. Turn it into "
-            "numbers or text, or list it in `ignore`."
-        )
+        refuse_type(f"Column {name!r}", values.type if is_arrow(values) else values.dtype)
     try:
         codes, uniques = factorize(values)
     except TypeError as error:
         raise TypeError(f"Column {name!r} must hold numbers or text ({error}).") from None
-    if kind == "object" and all(isinstance(v, numbers.Real | Decimal | np.bool_) for v in uniques):
-        return np.append(uniques.astype(float), np.nan)[codes]
+    if kind == "object":
+        types = set(map(type, uniques))
+        if all(issubclass(each, numbers.Real | Decimal | np.bool_) for each in types):
+            return np.append(uniques.astype(float), np.nan)[codes]
+        for each in types:
+            if feature and (issubclass(each, _TIMES) or hasattr(each, "to_timestamp")):
+                refuse_type(f"Column {name!r}", each.__name__)
     return TextColumn(codes, [level_text(value) for value in uniques], kind == "category")
 
 
-def _kind(values: Any) -> str:
-    dtype = values.dtype
-    if str(dtype).lower().startswith(("categor", "enum", "dictionary")):
+def _kind(dtype: Any) -> str:
+    if str(dtype).startswith(("category", "dictionary")):
         return "category"
-    if is_from("polars", values, "Series"):
-        if dtype.is_numeric() or str(dtype) in ("Boolean", "Null"):
-            return "number"
-        return "text" if str(dtype) == "String" else "other"
     if dtype.kind in "fiub":
         return "number"
     return "object" if dtype.kind == "O" else "text" if dtype.kind in "UT" else "other"
 
 
-def _holds_long_integers(values: Any) -> bool:
-    whole = getattr(values.dtype, "kind", None) in ("i", "u")
+def arrow_kind(declared: Any) -> str:
+    name = str(declared).removeprefix("large_")
+    if name.startswith("dictionary"):
+        return "category"
+    if re.match(r"u?int\d|(half)?float|double|decimal|bool|null", name):
+        return "number"
+    return "text" if name.startswith("string") else "other"
+
+
+def holds_long_integers(values: Any) -> bool:
+    """Whether a double would lose some of their digits."""
+    whole = "int" in str(values.type if is_arrow(values) else values.dtype).lower()
     return whole and bool((np.abs(_numbers(values)) >= 2**53).any())
 
 
 def _numbers(values: Any) -> NDArray[np.floating[Any]]:
-    if is_from("polars", values, "Series"):
-        values = (values if values.dtype.is_float() else values.cast(float)).to_numpy()
+    if is_arrow(values):
+        if str(values.type).startswith("decimal"):  # a direct cast is not correctly rounded
+            values = values.cast("string")
+        values = values if values.type == "float" else values.cast("double", safe=False)
     elif not isinstance(values.dtype, np.dtype):
         values = values.to_numpy(dtype=float, na_value=np.nan)
     return as_reals(np.asarray(values))

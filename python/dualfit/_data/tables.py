@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import narwhals
 import numpy as np
 import scipy.sparse
 from sklearn.utils import check_array
@@ -17,8 +18,10 @@ from .columns import (
     as_array,
     as_column,
     as_reals,
+    is_arrow,
     is_dask,
     is_from,
+    refuse_type,
     same_values,
     stack,
 )
@@ -32,8 +35,9 @@ class Table:
     names: list[str]
     matrix: Any = None
     columns: list[Any] = field(default_factory=list)
-    has_names: bool = False  # as opposed to positions
+    has_names: bool = False  # as opposed to positions, or to labels that are all numbers
     link: Any = None  # of a shard: to the processes that hold the other rows
+    is_frame: bool = False
 
 
 def _frame_columns(X: Any) -> list[tuple[Any, Any]] | None:
@@ -41,11 +45,12 @@ def _frame_columns(X: Any) -> list[tuple[Any, Any]] | None:
         isinstance(X, Mapping) and not scipy.sparse.issparse(X)
     ):
         return list(X.items())
-    if is_from("polars", X, "DataFrame"):
-        return [(column.name, column) for column in X.get_columns()]
-    if is_from("pyarrow", X, "Table"):
-        return list(zip(X.column_names, X.columns, strict=True))
-    return None
+    if isinstance(X, np.ndarray | list):
+        return None
+    frame = narwhals.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, narwhals.DataFrame):
+        return None
+    return [(column.name, column.to_native()) for column in frame.iter_columns()]
 
 
 def _length(column: Any) -> int:
@@ -72,8 +77,9 @@ def as_table(X: Any, argument: str = "X") -> Table:
     if len(set(names)) < len(names):
         twice = Counter(names).most_common(1)[0][0]
         raise ValueError(f"Two columns of {argument} are named {twice!r}. Rename or drop one.")
-    has_names = all(isinstance(name, str) for name, _ in items)
-    return Table(_length(items[0][1]), names, None, [values for _, values in items], has_names)
+    has_names = any(isinstance(name, str) for name, _ in items)
+    columns = [values for _, values in items]
+    return Table(_length(columns[0]), names, None, columns, has_names, is_frame=True)
 
 
 def _as_matrix(X: Any, argument: str) -> Any:
@@ -81,6 +87,8 @@ def _as_matrix(X: Any, argument: str) -> Any:
         raise TypeError(f"{argument} is a LazyFrame. Call its collect() first.")
     if isinstance(X, list) and X and isinstance(X[0], Mapping):
         raise TypeError(f"{argument} is a list of records. Make a pandas or polars frame of it.")
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        refuse_type(argument, X.dtype)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
     plain = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.dtype.kind == "f" and X.size
@@ -109,9 +117,45 @@ def _as_matrix(X: Any, argument: str) -> Any:
     return X
 
 
+def _labelled(table: Table) -> bool:
+    return any(name != str(place) for place, name in enumerate(table.names))
+
+
+def check_order(X: Any, **others: Any) -> None:
+    """Rows are matched by position, which is a slip where pandas has them in another order."""
+
+    def index_of(value: Any) -> Any:
+        indexed = is_from("pandas", value, "Series") or is_from("pandas", value, "DataFrame")
+        return value.index if indexed else None
+
+    if (own := index_of(X)) is None:
+        return
+    for argument, given in others.items():
+        for theirs in map(index_of, given.values() if isinstance(given, dict) else [given]):
+            if theirs is None or len(theirs) != len(own) or theirs.equals(own):
+                continue
+            if not (theirs.isin(own).all() and own.isin(theirs).all()):
+                continue
+            message = (
+                f"{argument} has the index labels of X in another order. To match rows by label, "
+                f"pass {argument}.loc[X.index]; to match them by position, {argument}.to_numpy()."
+            )
+            # scikit-learn takes a fresh Series of targets or weights by position.
+            if argument not in ("y", "sample_weight") or not np.array_equal(
+                theirs, np.arange(len(own))
+            ):
+                raise ValueError(message)
+            warnings.warn(message, stacklevel=5)
+
+
 def named_like(table: Table, fitted: Table, visible: list[str], estimator: str) -> Table:
     """Frames are matched to training by name, and all else by position."""
     if table.has_names and fitted.has_names:
+        return table
+    # Labels such as 2023 are no names to scikit-learn, but they tell columns apart as well.
+    if table.is_frame and fitted.is_frame and set(visible) <= set(table.names):
+        return table
+    if not table.has_names and not fitted.has_names and _labelled(table) and _labelled(fitted):
         return table
     if table.has_names != fitted.has_names:
         warnings.warn(
@@ -136,8 +180,10 @@ def sensitive_columns(given: Any) -> dict[str, Column]:
     if given is None:
         return {}
     items = _frame_columns(given)
-    if items is None and (is_from("pandas", given, "Series") or is_from("polars", given, "Series")):
+    if items is None and hasattr(given, "name"):
         items = [(given.name if isinstance(given.name, str) and given.name else 0, given)]
+    if items is None and (is_from("pyarrow", given, "Array") or is_arrow(given)):
+        items = [(0, given)]
     if items is None:
         array = as_array(given)
         if array.ndim not in (1, 2):

@@ -9,16 +9,14 @@ from sklearn.utils.validation import column_or_1d
 
 from .._base.arrays import Floats
 from .._base.errors import DataError
-from .columns import TextColumn, as_array, as_column, factorize, is_from
+from .columns import TextColumn, as_column, as_series, factorize, is_arrow
 
 
 def _one_column(y: Any) -> Any:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if is_from("pandas", y, "Series") or is_from("polars", y, "Series"):
-        return y
-    array = as_array(y)
-    return array if array.ndim == 1 else column_or_1d(array, warn=True)
+    y = as_series(y)
+    return y if is_arrow(y) or y.ndim == 1 else column_or_1d(y, warn=True)
 
 
 def as_numbers(values: Any, argument: str) -> Floats:
@@ -89,7 +87,8 @@ def to_labels(decisions: NDArray[np.int32], classes: NDArray[Any]) -> NDArray[An
 
 def _two_numbers(column: Any) -> tuple[NDArray[Any], NDArray[Any]] | None:
     """What `factorize` gives, for the usual labels, in a fraction of its time."""
-    if not (isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf" and len(column)):
+    dtype = getattr(column, "dtype", None)
+    if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf" and len(column)):
         return None
     values = np.asarray(column)
     low, high = values.min(), values.max()

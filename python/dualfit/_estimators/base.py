@@ -1,6 +1,7 @@
 """The estimator: scikit-learn's interface to a `Trained` model, here or on a cluster."""
 
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
@@ -49,6 +50,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         ignore: Names = None,
         missing: str = "error",
         standardize: bool = True,
+        min_level_rows: int | str = "auto",
+        unseen: str = "auto",
         confidence: float | None = None,
         holdout: float | str = "auto",
         solver: Solver = "auto",
@@ -62,6 +65,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         self.ignore = ignore
         self.missing = missing
         self.standardize = standardize
+        self.min_level_rows = min_level_rows
+        self.unseen = unseen
         self.confidence = confidence
         self.holdout = holdout
         self.solver = solver
@@ -276,6 +281,12 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         trained = trained_of(self)
         if not trained.family._traits.coefficients:
             raise AttributeError("Only a Linear model has coef_ and intercept_.")
+        if _asked_by_a_selector() and trained.model.encoded_names != trained.schema.names:
+            raise ValueError(
+                "Feature selection takes coef_ to have one entry for each column of X, which is "
+                "not so with `ignore`, text columns or missing values. Encode X beforehand, and "
+                "pass the columns that only constraints read as sensitive_features."
+            )
         return trained.model.coefficients().reshape(-1, len(trained.model.encoded_names) + 1)
 
     def _predict(self, method: Callable[[Trained, Any], NDArray[Any]], X: Any) -> NDArray[Any]:
@@ -328,6 +339,12 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
+
+
+def _asked_by_a_selector() -> bool:
+    """RFE and SelectFromModel read coef_ unchecked, and give an estimator no way to decline."""
+    caller = sys._getframe(3)  # past _coefficients and the property
+    return str(caller.f_globals.get("__name__")).startswith("sklearn.feature_selection")
 
 
 def trained_of(estimator: ConstrainedEstimator) -> Trained:

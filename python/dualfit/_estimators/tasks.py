@@ -34,6 +34,13 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         "error" refuses a missing number; "impute" takes the median and adds an indicator.
     standardize
         Whether to scale numeric columns other than 0/1 indicators.
+    min_level_rows
+        Levels with fewer rows are pooled into one, and the model keeps none of their names.
+        "auto" is 10 in a column of more than 50 levels, and 1 pools nothing.
+    unseen
+        A level that training never saw joins the pooled one. Without one, "average" scores it as
+        the column's training average, "error" refuses it, and "auto" refuses it only in a column
+        that a requirement names.
     confidence
         Such as 0.95: hold rows out, train with a margin, and certify on those rows.
     holdout
@@ -70,6 +77,8 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         ignore: Names = None,
         missing: str = "error",
         standardize: bool = True,
+        min_level_rows: int | str = "auto",
+        unseen: str = "auto",
         confidence: float | None = None,
         holdout: float | str = "auto",
         solver: Solver = "auto",
@@ -80,6 +89,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
     ) -> None:
         super().__init__(
             model, objective, constraints, ignore=ignore, missing=missing, standardize=standardize,
+            min_level_rows=min_level_rows, unseen=unseen,
             confidence=confidence, holdout=holdout,
             solver=solver, n_jobs=n_jobs, random_state=random_state, verbose=verbose,
         )  # fmt: skip

@@ -10,6 +10,7 @@ from .._base.atomic import atomic_write
 from .._data.tables import Table
 from .._fitting import Trained
 from .._models.graph import Encoded, Graph
+from .onnx_levels import encode_levels
 
 
 def write_onnx(
@@ -21,7 +22,7 @@ def write_onnx(
         raise TypeError(f"missing must be the text that marks a missing level, got {missing!r}.")
     parts = trained.model.contents()
     graph = Graph(parts["encoding"]["names"])
-    x = _encode(graph, parts["encoding"], trained.schema, dtype, missing)
+    x = _encode(graph, parts["encoding"], trained, dtype, missing)
     head = parts["head"].reshape(len(parts["intercepts"]), -1)
     features, head = trained.family._onnx(graph, x, parts, head)
     scores = graph.op("Gemm", features, head.T, parts["intercepts"])
@@ -37,15 +38,15 @@ def write_onnx(
 
 
 def _encode(
-    graph: Graph, parts: dict[str, Any], schema: Table, dtype: DTypeLike, missing: str
+    graph: Graph, parts: dict[str, Any], trained: Trained, dtype: DTypeLike, missing: str
 ) -> Encoded:
     """The features, numbers first."""
-    blocks = []
+    blocks, schema = [], trained.schema
     numeric: list[int] = []
     flagged: list[int] = []
     number_places: list[int] = []
     level_places: list[int] = []
-    for column, (name, levels) in enumerate(zip(parts["names"], parts["levels"], strict=True)):
+    for column, levels in enumerate(parts["levels"]):
         first = len(number_places) + len(flagged) + len(level_places)
         has_missing = bool(parts["missing_feature"][column])
         if levels is None:
@@ -53,17 +54,9 @@ def _encode(
             numeric.append(column)
             number_places.append(first)
             continue
-        if has_missing and missing in levels:
-            raise ValueError(
-                f"Column {name!r} has both missing values and the level {missing!r}. Give "
-                "to_onnx another marker for missing text, such as missing='<NA>'."
-            )
-        levels = levels + [missing] * has_missing
-        levels = levels[1:] if len(levels) == 2 else levels
-        text = graph.input(name or graph.name("column"), object)
-        one_hot = graph.op("OneHotEncoder", text, domain="ai.onnx.ml", cats_strings=levels, zeros=1)
-        blocks.append(graph.cast(one_hot))
-        level_places += range(first, first + len(levels))
+        block, width = encode_levels(graph, trained.model, parts, column, missing)
+        blocks.append(block)
+        level_places += range(first, first + width)
 
     if numeric:
         names = [parts["names"][column] for column in numeric]

@@ -81,6 +81,8 @@ def _implied(trained: Trained) -> dict[str, Any]:
         "ignore": specification.ignore or None,
         "missing": "impute" if specification.impute else "error",
         "standardize": specification.standardize,
+        "min_level_rows": specification.min_level_rows or "auto",
+        "unseen": specification.unseen,
         "solver": solver_from_core(trained.model.solver),
         "random_state": specification.seed,
     }

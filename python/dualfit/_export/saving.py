@@ -76,6 +76,7 @@ def take_from_state(state: dict[str, Any]) -> Trained | None:
 
 def _annotated(trained: Trained, noted: dict[str, Any]) -> _core.Model:
     columns = {"columns": trained.schema.names, "has_names": trained.schema.has_names}
+    columns["is_frame"] = trained.schema.is_frame
     model = trained.model
     return model.with_metadata(model.metadata | {_KEY: json.dumps(noted | columns)})
 
@@ -91,7 +92,8 @@ def _schema(model: _core.Model) -> Table:
     positions = list(map(str, range(len(names))))
     has_names = set(names) != set(positions)
     names = list(map(str, noted.get("columns", names if has_names else positions)))
-    return Table(0, names, has_names=noted.get("has_names", has_names))
+    has_names, is_frame = noted.get("has_names", has_names), noted.get("is_frame", False)
+    return Table(0, names, has_names=has_names, is_frame=is_frame)
 
 
 def _write_labels(classes: NDArray[Any]) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from .. import _core
-from .._base.arguments import as_flag, as_seed
+from .._base.arguments import as_count, as_flag, as_seed
 from .._certificate import as_holdout
-from .._data.tables import as_table, sensitive_columns, to_core
+from .._data.tables import as_table, check_order, sensitive_columns, to_core
 from .._data.targets import as_weights, class_targets, regression_targets
 from .._measure.tree import Constraint, as_names, as_value
 from .._models import as_model
@@ -29,6 +29,8 @@ class Settings:
     ignore: Any
     missing: Any
     standardize: Any
+    min_level_rows: Any
+    unseen: Any
     confidence: Any
     holdout: Any
     pos_label: Any
@@ -62,6 +64,7 @@ class Posed:
         if not isinstance(settings.missing, str) or settings.missing not in ("error", "impute"):
             raise ValueError(f"missing must be 'error' or 'impute', got {settings.missing!r}.")
         self.requirements = Requirements.read(settings.objective, settings.constraints)
+        check_order(**rows._asdict())
         table = as_table(rows.X)
         if table.rows == 0:
             raise ValueError("X has no rows: at least one is needed.")
@@ -92,6 +95,9 @@ class Posed:
             as_flag(settings.standardize, "standardize"),
             as_seed(settings.random_state),
         )
+        specification.unseen = str(settings.unseen)
+        if str(settings.min_level_rows) != "auto":
+            specification.min_level_rows = as_count(settings.min_level_rows, "min_level_rows")
         self._schema = replace(table, rows=0, matrix=None, columns=[], link=None)
         self.threads = self.requirements.threads(settings.n_jobs)
         self._holdout_rows = None

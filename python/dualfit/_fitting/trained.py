@@ -11,7 +11,7 @@ from .. import _core
 from .._base.arguments import as_threads
 from .._base.arrays import Floats
 from .._certificate import Certificate, certify_options, to_certificate
-from .._data.tables import Table, as_table, named_like, sensitive_columns, to_core
+from .._data.tables import Table, as_table, check_order, named_like, sensitive_columns, to_core
 from .._data.targets import as_weights, class_targets, regression_targets, to_labels
 from .._models import Model, model_from_core
 from .._models.capacity import Capacity
@@ -80,6 +80,7 @@ class Trained:
         return class_targets(y, weights, self.classes)[0]
 
     def labeled_data(self, rows: Rows) -> _core.Data:
+        check_order(**rows._asdict())
         table, named = self.table(rows.X), self.requirements.columns()
         data = to_core(table, self.model.columns, named, sensitive_columns(rows.sensitive_features))
         weights = as_weights(rows.sample_weight, data.rows)
