@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 import dualfit as dl
 from dualfit.bounds import betting_lower, betting_upper
 from support.optima import Population, theta_of
-from support.populations import BOX, CASES, Truth, draw_case, fit_case, limited, people
+from support.populations import BOX, CASES, Truth, customers, draw_case, fit_case, limited, people
 from timing import race
 
 RUNS, ROWS, POPULATION = 1000, 1000, 20_000
@@ -67,6 +67,63 @@ def test_weighted_certificates(name):
 @pytest.mark.parametrize("model", [dl.Kernel(rank=30), dl.MLP((16,), "sigmoid")], ids=repr)
 def test_ranges_of_other_models(name, model):
     report(f"{name}, {type(model).__name__}", *wrong_verdicts(name, model))
+
+
+UNIT_CASES = ["error rate", "recall", "precision", "parity", "Brier", "CVaR", "squared error"]
+
+
+@pytest.mark.parametrize("name", UNIT_CASES)
+def test_units_of_1_to_50_correlated_rows(name):
+    measure, relation, _, told = CASES[name]
+    model = fit_case(name)
+    X, y = customers(POPULATION, 1, "abc", 0 if "y_range" in told else 2)
+    value = model.evaluate(X, y, unit="customer").values[0]  # the tests check it against pandas
+    hair = HAIR if relation == "<=" else -HAIR
+    limits = [limited(measure, relation, value + past) for past in (-hair, hair)]
+    rows_of, rng, wrong = X.groupby("customer").indices, np.random.default_rng(0), []
+    for _ in range(RUNS):
+        drawn = [rows_of[customer] for customer in rng.integers(POPULATION, size=300)]
+        rows, unit = np.concatenate(drawn), np.repeat(range(300), list(map(len, drawn)))
+        sample = X.iloc[rows], y[rows]
+        broken, kept = (model.certify(*sample, unit=unit, constraints=[c], **told) for c in limits)
+        wrong.append((broken.passed, kept.verdicts == ["violated"]))
+    report(f"{name}, by unit", *np.transpose(wrong))
+
+
+@pytest.mark.parametrize("name", ["recall", "Brier"])
+def test_rows_copied_1_to_9_times(name):
+    measure, relation, truth, _ = CASES[name]
+    model, (X, y) = fit_case(name), draw_case(name, 1_000_000, 1)
+    value, hair = truth(Truth(model, X, y)), HAIR if relation == "<=" else -HAIR
+    limits = [limited(measure, relation, value + past) for past in (-hair, hair)]
+    rng, wrong = np.random.default_rng(0), []
+    for _ in range(RUNS):
+        rows = np.repeat(rng.integers(len(y), size=ROWS), rng.integers(1, 10, ROWS))
+        broken, kept = (model.certify(X.iloc[rows], y[rows], constraints=[c]) for c in limits)
+        wrong.append((broken.passed, kept.verdicts == ["violated"]))
+    report(f"{name}, with copied rows", *np.transpose(wrong))
+
+
+def test_the_least_overlap_that_is_found():
+    rng, limits = np.random.default_rng(0), [dl.error_rate() <= 1]
+
+    def refused(model, X):
+        try:
+            model.certify(X, X[:, 0] > 0)
+        except ValueError:
+            return True
+        return False
+
+    found = []
+    for _ in range(100):
+        X, fresh = rng.normal(size=(2, 10_000, 5))
+        model = dl.ConstrainedClassifier(constraints=limits).fit(X, X[:, 0] > 0)
+        tables = X[:500], np.r_[X[:2200], fresh[2200:]], fresh
+        found.append([refused(model, table) for table in tables])
+    alone, mixed, never = np.mean(found, axis=0)
+    print(f"\nrefused: 500 training rows {alone}, 2,200 in 10,000 {mixed}, none {never}")
+    assert min(alone, mixed) >= 0.9
+    assert never == 0
 
 
 def test_rows_sorted_by_their_loss():

@@ -1,6 +1,7 @@
 #include "bindings.hpp"
 #include "certify/overlap.hpp"
 #include "model/record.hpp"
+#include "train/certify.hpp"
 #include "train/held_out_risk.hpp"
 
 namespace dualfit::bindings {
@@ -8,6 +9,19 @@ namespace {
 
 using namespace py::literals;
 using detail::HeldOutRisk;
+
+/// For each row, a number that those of its unit share. Nothing if each row stands alone.
+std::optional<py::array_t<std::uint64_t>> unit_keys(const Model& model, const Data& data,
+                                                    int threads) {
+  const detail::Sample sample(detail::with_units(model, data.dataset, threads), model.task(),
+                              threads);
+  const auto keys = detail::unit_keys(sample);
+  if (!keys) return {};
+  py::array_t<std::uint64_t> by_row(static_cast<py::ssize_t>(sample.table().rows));
+  std::fill_n(by_row.mutable_data(), by_row.size(), 0);
+  for (std::size_t i = 0; i < keys->size(); ++i) by_row.mutable_data()[sample.row(i)] = (*keys)[i];
+  return by_row;
+}
 
 void bind_held_out_risk(py::module_& module) {
   using detail::Loss;
@@ -82,11 +96,13 @@ void bind_held_out_risk(py::module_& module) {
 
 void bind_certificates(py::module_& module) {
   py::register_exception<detail::TrainingRows>(module, "TrainingRowsError", PyExc_ValueError);
-  using Range = std::pair<double, double>;
+  module.attr("UNNAMED_UNIT") = detail::kUnnamedUnit;
   py::class_<CertifyOptions>(module, "CertifyOptions")
-      .def(py::init<double, std::optional<Range>, std::map<std::string, Range>,
-                    std::optional<double>, std::optional<double>, std::uint64_t>(),
-           "confidence"_a, "y_range"_a, "x_bounds"_a, "max_weight"_a, "equality_tol"_a, "seed"_a);
+      .def(py::init([](double confidence, const Declarations& d, std::uint64_t seed) {
+             return CertifyOptions{confidence,   d.y_range,      d.x_bounds,
+                                   d.max_weight, d.equality_tol, seed};
+           }),
+           "confidence"_a, "declared"_a, "seed"_a);
   py::class_<Holdout>(module, "Holdout")
       .def(py::init<std::optional<double>, CertifyOptions>(), "share"_a, "options"_a);
 
@@ -108,6 +124,7 @@ void bind_certificates(py::module_& module) {
   py::class_<Certificate>(module, "Certificate")
       .def_readonly("confidence", &Certificate::confidence)
       .def_readonly("rows", &Certificate::rows)
+      .def_readonly("units", &Certificate::units)
       .def_readonly("lines", &Certificate::lines)
       .def_readonly("warnings", &Certificate::warnings)
       .def_readonly("notes", &Certificate::notes)
@@ -128,16 +145,16 @@ void bind_certificates(py::module_& module) {
       },
       "model"_a);
   module.def(
-      "numeric_columns",
-      [](const Model& model) {
-        std::vector<std::string> names;
-        for (const detail::ColumnTransform& column :
-             detail::ModelAccess::predictor(model).encoding->columns) {
-          if (!column.text) names.push_back(column.name);
-        }
-        return names;
-      },
+      "training_unit",
+      [](const Model& model) { return detail::ModelAccess::predictor(model).training.unit; },
       "model"_a);
+  module.def(
+      "refuse_seen_rows",
+      [](const Model& model, const Data& data, int threads) {
+        detail::refuse_seen_rows(model, data.dataset, interruptible(threads));
+      },
+      "model"_a, "data"_a, "threads"_a, py::call_guard<py::gil_scoped_release>());
+  module.def("unit_keys", &unit_keys, "model"_a, "data"_a, "threads"_a);
   bind_held_out_risk(module);
 }
 

@@ -110,6 +110,9 @@ void bind_data(py::module_& module) {
             column.sensitive = sensitive;
           },
           "name"_a, "codes"_a, "levels"_a, "categorical"_a, "sensitive"_a)
+      .def(
+          "set_unit", [](Data& data, const std::string& name) { data.dataset.unit = name; },
+          "name"_a)
       .def("set_targets", &set_targets, "targets"_a, "weights"_a, "unlabeled"_a);
 }
 

@@ -23,6 +23,14 @@ void bind_options(py::module_& module) {
       .def(py::init<std::vector<Value>, int>(), "classes"_a, "positive"_a)
       .def_readonly("classes", &Task::classes)
       .def_readonly("positive", &Task::positive);
+  using Range = std::pair<double, double>;
+  py::class_<Declarations>(module, "Declarations")
+      .def(py::init<std::optional<Range>, std::map<std::string, Range>, Number, Number>(),
+           "y_range"_a, "x_bounds"_a, "max_weight"_a, "equality_tol"_a)
+      .def_readonly("y_range", &Declarations::y_range)
+      .def_readonly("x_bounds", &Declarations::x_bounds)
+      .def_readonly("max_weight", &Declarations::max_weight)
+      .def_readonly("equality_tol", &Declarations::equality_tol);
   py::class_<Specification>(module, "Specification")
       .def(py::init<Task, Architecture, std::optional<Measure>, std::vector<Constraint>,
                     std::vector<std::string>, bool, bool, std::uint64_t>(),
@@ -36,6 +44,7 @@ void bind_options(py::module_& module) {
       .def_readonly("ignore", &Specification::ignore)
       .def_readonly("impute", &Specification::impute)
       .def_readonly("standardize", &Specification::standardize)
+      .def_readwrite("declared", &Specification::declared)
       .def_readonly("seed", &Specification::seed);
 }
 

@@ -172,7 +172,7 @@ def capacity_curve(
     holdout
         The share of rows that no fit sees.
     ranges
-        ``y_range`` or ``x_bounds``, as for ``certify``.
+        ``y_range`` or ``x_bounds``, in place of the estimator's own.
     """
     if not isinstance(estimator, ConstrainedEstimator):
         raise TypeError("capacity_curve takes a ConstrainedClassifier or a ConstrainedRegressor.")
@@ -195,12 +195,12 @@ def capacity_curve(
     rank = np.random.default_rng(as_seed(random_state)).permutation(table.rows)
 
     def judge(parameters: dict[str, Any], rows: int) -> tuple[Any, ...]:
-        fit = clone(estimator).set_params(confidence=None, **parameters)
+        fit = clone(estimator).set_params(confidence=None, **ranges, **parameters)
         with warnings.catch_warnings(action="ignore", category=UnmetConstraintsWarning):
             fit.fit(table, y, rank < rows, sensitive_features)
         trained = replace(trained_of(fit), requirements=Requirements(measure, []))
         own = trained.evaluate(Rows(table, y, rank < rows, sensitive_features))[0].objective
-        declared = ranges | {"constraints": [measure <= 0], "confidence": 1 - delta}
+        declared: dict[str, Any] = {"constraints": [measure <= 0], "confidence": 1 - delta}
         held = fit.certify(table, y, rank >= most, sensitive_features, **declared)
         uniform = math.nan
         if repr(measure) == repr(error_rate()) and len(fit.classes_) == 2:

@@ -34,6 +34,8 @@ class Certificate(Printed):
         Whether every line is certified.
     confidence, total_rows
         The level, and how many rows were read.
+    total_units
+        How many units those rows form; 0 if each stands alone.
     names, relations, limits
         One for each constraint, or for each group's copy of it.
     estimates
@@ -45,7 +47,7 @@ class Certificate(Printed):
     kinds
         "finite-sample", "approximate" or "unavailable". Only the first is ever certified.
     rows
-        How many rows stand behind each estimate, in the smallest set that it involves.
+        How many rows, or units, stand behind each estimate, in the smallest set that it involves.
     rows_needed
         About how many rows in all would decide an undecided line; NaN for any other, and where more
         rows alone would not.
@@ -69,9 +71,11 @@ class Certificate(Printed):
     rows_needed: Floats
     advice: list[str]
     notes: list[str]
+    total_units: int = 0
 
     def _heading(self) -> str:
         level = f"at {100 * self.confidence:.10g}% confidence, from {self.total_rows:,} unseen rows"
+        level += f" in {self.total_units:,} units" * bool(self.total_units)
         if self.passed:
             return f"certified: every limit holds in the population, {level}"
         counts = [
@@ -121,6 +125,7 @@ def to_certificate(found: _core.Certificate) -> Certificate:
         rows_needed=np.array([line.rows_needed or np.nan for line in lines]),
         advice=[line.advice for line in lines],
         notes=found.warnings + found.notes,
+        total_units=found.units,
     )
 
 
@@ -132,32 +137,33 @@ def _as_range(given: Any, argument: str) -> tuple[float, float]:
     return as_number(low, argument), as_number(high, argument)
 
 
-def _column_ranges(x_bounds: Any, model: _core.Model) -> dict[str, tuple[float, float]]:
+def _column_ranges(x_bounds: Any) -> dict[str, tuple[float, float]]:
     if isinstance(x_bounds, Mapping):
         return {
             str(name): _as_range(ends, f"x_bounds[{name!r}]") for name, ends in x_bounds.items()
         }
-    if x_bounds is None:
-        return {}
-    return dict.fromkeys(_core.numeric_columns(model), _as_range(x_bounds, "x_bounds"))
+    return {} if x_bounds is None else {"*": _as_range(x_bounds, "x_bounds")}
+
+
+def as_declarations(
+    y_range: object = None,
+    x_bounds: object = None,
+    max_weight: object = None,
+    equality_tol: object = None,
+) -> _core.Declarations:
+    return _core.Declarations(
+        optional(_as_range, y_range, "y_range"),
+        _column_ranges(x_bounds),
+        optional(as_number, max_weight, "max_weight"),
+        optional(as_number, equality_tol, "equality_tol"),
+    )
 
 
 def certify_options(
-    model: _core.Model,
-    confidence: object,
-    y_range: object,
-    x_bounds: object,
-    max_weight: object,
-    equality_tol: object,
-    random_state: object,
+    confidence: object, random_state: object = 0, **declared: object
 ) -> _core.CertifyOptions:
     return _core.CertifyOptions(
-        as_number(confidence, "confidence"),
-        optional(_as_range, y_range, "y_range"),
-        _column_ranges(x_bounds, model),
-        optional(as_number, max_weight, "max_weight"),
-        optional(as_number, equality_tol, "equality_tol"),
-        as_seed(random_state),
+        as_number(confidence, "confidence"), as_declarations(**declared), as_seed(random_state)
     )
 
 
@@ -166,10 +172,7 @@ def as_holdout(confidence: object, holdout: object) -> _core.Holdout | None:
     if isinstance(holdout, str) and not automatic:
         raise ValueError(f"holdout must be 'auto', or a share between 0 and 1, got {holdout!r}.")
     share = None if automatic else as_number(holdout, "holdout")
-    if confidence is None:
-        return None
-    options = _core.CertifyOptions(as_number(confidence, "confidence"), None, {}, None, None, 0)
-    return _core.Holdout(share, options)
+    return None if confidence is None else _core.Holdout(share, certify_options(confidence))
 
 
 def _lacks_declaration(certificate: Certificate, line: int) -> bool:
@@ -192,7 +195,7 @@ def warn_if_not_certified(certificate: Certificate, stacklevel: int) -> None:
     if len(failed) > _LISTED:
         details.append(f"So are {len(failed) - _LISTED} more: see certificate_.")
     remedy = (
-        "Make the declarations in certify(), on the rows listed in holdout_rows_."
+        "Make the declarations as parameters of the estimator, and fit again."
         if any(_lacks_declaration(certificate, i) for i in failed)
         else "More rows, looser limits, fewer constraints or a model that overfits less would help."
         " Trying again on the same rows until one fit passes voids the confidence."

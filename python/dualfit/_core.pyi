@@ -7,6 +7,7 @@ import numpy
 import numpy.typing
 
 __all__: list[str] = [
+    "UNNAMED_UNIT",
     "Certificate",
     "CertificateLine",
     "CertifyOptions",
@@ -14,6 +15,7 @@ __all__: list[str] = [
     "Constraint",
     "CustomLoss",
     "Data",
+    "Declarations",
     "Evaluation",
     "Exact",
     "FileColumn",
@@ -65,12 +67,14 @@ __all__: list[str] = [
     "min_ratio_upper",
     "most_events_allowed",
     "normal_upper_quantile",
-    "numeric_columns",
     "ratio_lower",
+    "refuse_seen_rows",
     "sample_size_normal",
     "sample_size_rate",
     "sample_size_zero_events",
     "training_margin",
+    "training_unit",
+    "unit_keys",
 ]
 
 class Interval:
@@ -107,6 +111,7 @@ class Data:
         weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
         unlabeled: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
+    def set_unit(self, name: str) -> None: ...
     @property
     def names(self) -> list[str]: ...
     @property
@@ -286,7 +291,34 @@ class Task:
     @property
     def positive(self) -> int: ...
 
+class Declarations:
+    def __init__(
+        self,
+        y_range: tuple[
+            typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex
+        ]
+        | None,
+        x_bounds: collections.abc.Mapping[
+            str,
+            tuple[
+                typing.SupportsFloat | typing.SupportsIndex,
+                typing.SupportsFloat | typing.SupportsIndex,
+            ],
+        ],
+        max_weight: typing.SupportsFloat | typing.SupportsIndex | None,
+        equality_tol: typing.SupportsFloat | typing.SupportsIndex | None,
+    ) -> None: ...
+    @property
+    def equality_tol(self) -> float | None: ...
+    @property
+    def max_weight(self) -> float | None: ...
+    @property
+    def x_bounds(self) -> dict[str, tuple[float, float]]: ...
+    @property
+    def y_range(self) -> tuple[float, float] | None: ...
+
 class Specification:
+    declared: Declarations
     unseen: str
     def __init__(
         self,
@@ -480,19 +512,7 @@ class CertifyOptions:
     def __init__(
         self,
         confidence: typing.SupportsFloat | typing.SupportsIndex,
-        y_range: tuple[
-            typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex
-        ]
-        | None,
-        x_bounds: collections.abc.Mapping[
-            str,
-            tuple[
-                typing.SupportsFloat | typing.SupportsIndex,
-                typing.SupportsFloat | typing.SupportsIndex,
-            ],
-        ],
-        max_weight: typing.SupportsFloat | typing.SupportsIndex | None,
-        equality_tol: typing.SupportsFloat | typing.SupportsIndex | None,
+        declared: Declarations,
         seed: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
 
@@ -534,6 +554,8 @@ class Certificate:
     def passed(self) -> bool: ...
     @property
     def rows(self) -> int: ...
+    @property
+    def units(self) -> int: ...
     @property
     def warnings(self) -> list[str]: ...
 
@@ -763,8 +785,10 @@ def most_events_allowed(
     delta: typing.SupportsFloat | typing.SupportsIndex,
 ) -> int: ...
 def normal_upper_quantile(tail: typing.SupportsFloat | typing.SupportsIndex) -> float: ...
-def numeric_columns(model: Model) -> list[str]: ...
 def ratio_lower(a: Interval, b: Interval) -> float: ...
+def refuse_seen_rows(
+    model: Model, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
+) -> None: ...
 def sample_size_normal(
     sigma: typing.SupportsFloat | typing.SupportsIndex,
     slack: typing.SupportsFloat | typing.SupportsIndex,
@@ -789,3 +813,9 @@ def training_margin(
     n_active: typing.SupportsInt | typing.SupportsIndex,
     beta: typing.SupportsFloat | typing.SupportsIndex,
 ) -> float: ...
+def training_unit(model: Model) -> str | None: ...
+def unit_keys(
+    model: Model, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
+) -> numpy.typing.NDArray[numpy.uint64] | None: ...
+
+UNNAMED_UNIT: str = "dualfit.unit"

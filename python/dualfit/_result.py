@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._base.arrays import Floats
-from ._base.printing import Part, Printed
+from ._base.printing import Part, Printed, visible
 from ._measure.tree import SIGNS
 
 _MEANINGS = {
@@ -188,7 +188,7 @@ def to_result(found: _core.Result, theta: Floats | None = None) -> Result:
 
 def pass_on(messages: list[str], stacklevel: int) -> None:
     for message in messages:
-        warnings.warn(message, stacklevel=stacklevel + 1)
+        warnings.warn(visible(message), stacklevel=stacklevel + 1)
 
 
 def warn_if_unmet(result: Result, stacklevel: int) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from ._base import plots
+from ._base.arguments import as_number
 from ._base.arrays import Floats
 from ._base.printing import Part, Printed
 from ._estimators import ConstrainedEstimator, adopt, solve
@@ -89,11 +90,15 @@ def tradeoff(
     sample_weight: Any = None,
     sensitive_features: Any = None,
     X_unlabeled: Any = None,
+    unit: Any = None,
 ) -> Tradeoff:
     """Fits a copy of `estimator` for each of `limits` on its constraint number `constraint`.
 
     The data are prepared once. Linear and kernel fits run from the loosest limit to the tightest,
     each starting from the last; networks start afresh, so that all are trained equally long.
+
+    With ``confidence=``, the certificates hold together, so you may choose among them. Each is
+    therefore at a higher level, which its estimator shows.
     """
     if not isinstance(estimator, ConstrainedEstimator):
         raise TypeError("tradeoff takes a ConstrainedClassifier or a ConstrainedRegressor.")
@@ -109,7 +114,10 @@ def tradeoff(
     variants = [replace(moved, limit=float(limit)) for limit in wanted]
 
     draft = clone(estimator)
-    problem = Posed(Settings.of(draft), Rows(X, y, sample_weight, sensitive_features), X_unlabeled)
+    if draft.confidence is not None and 0.5 <= as_number(draft.confidence, "confidence") < 1:
+        draft.confidence = 1 - (1 - draft.confidence) / len(wanted)
+    rows = Rows(X, y, sample_weight, sensitive_features, unit)
+    problem = Posed(Settings.of(draft), rows, X_unlabeled)
     fits: dict[int, ConstrainedEstimator] = {}
     for place in np.argsort(wanted if moved.relation == ">=" else -wanted):
         problem.set_limit(constraint, variants[place])

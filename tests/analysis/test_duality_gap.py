@@ -21,7 +21,8 @@ def test_the_lower_bound_is_under_the_true_optimum_and_near_it(loss, looseness):
     best = population.optimum(limit)
     model = population.estimator({1: limit}).fit(*population.draw(5000, rng))
     assert model.result_.multipliers[0] > 0.05
-    gap = model.duality_gap(*population.draw(20_000, rng), confidence=0.99)
+    # Copies count once, and these draws hold about 19,000 different rows.
+    gap = model.duality_gap(*population.draw(60_000, rng), confidence=0.99)
     assert (
         np.linalg.norm(best.x)
         < gap.radius

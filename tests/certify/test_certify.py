@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse
 from scipy.stats import beta, binomtest
 
 import dualfit as dl
@@ -197,9 +196,7 @@ def test_a_loss_without_a_range_is_approximate_and_never_certified():
     )
     assert "y_range" in found.advice[0]
     assert np.isnan(found.rows_needed[0])
-    declared = model.certify(X, y, y_range=Y_RANGE)
-    assert declared.passed
-    assert "clipped" in repr(declared)
+    assert model.certify(X, y, y_range=Y_RANGE, x_bounds=BOX).kinds == ["finite-sample"]
 
 
 def test_sorted_rows_do_not_fool_a_bet():
@@ -267,40 +264,6 @@ def test_no_chosen_rows_leave_precision_undecided():
     found = fit(dl.precision() >= 0.5).certify(X.assign(u=-2.0, v=2.0), y)
     assert found.verdicts == ["undecided"]
     assert "0/0" in found.advice[0]
-
-
-def test_training_rows_are_refused_however_they_are_arranged():
-    model = fit(dl.recall() >= 0.5)
-    (X, y), (X_new, y_new) = people(1500, 0), people(5000, 1)
-    shuffled = np.random.default_rng(0).permutation(1500)
-    for rows, labels in [
-        (X, y),
-        (X.iloc[shuffled, ::-1].astype({"group": str}), y[shuffled]),
-        (X[:200], y[:200]),
-        (pd.concat([X_new, X[:500]]), np.r_[y_new, y[:500]]),
-    ]:
-        with pytest.raises(ValueError, match="training rows"):
-            model.certify(rows, labels)
-
-
-def test_a_sparse_copy_of_the_training_rows_is_refused():
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(300, 30)) * (rng.random((300, 30)) < 0.2), rng.integers(2, size=300)
-    model = dl.ConstrainedClassifier(constraints=["error_rate() <= 0.9"]).fit(X, y)
-    with pytest.raises(ValueError, match="training rows"):
-        model.certify(scipy.sparse.csr_array(X), y)
-
-
-@pytest.mark.parametrize("levels", [2, 6, 20])
-def test_fresh_rows_that_repeat_by_chance_are_accepted(levels):
-    def draw(rows, seed):
-        rng = np.random.default_rng(seed)
-        return rng.integers(levels, size=(rows, 3)).astype(float), rng.integers(2, size=rows)
-
-    model = dl.ConstrainedClassifier(constraints=["error_rate() <= 0.9"]).fit(*draw(2000, 0))
-    assert all(model.certify(*draw(rows, 1)).passed for rows in (100, 2000, 50_000))
-    with pytest.raises(ValueError, match="training rows"):
-        model.certify(*draw(2000, 0))
 
 
 @pytest.mark.parametrize(

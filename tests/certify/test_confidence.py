@@ -24,8 +24,8 @@ def test_the_returned_model_is_the_certified_one():
     held = model.holdout_rows_
     assert len(set(held)) == 15_000
     assert model.certificate_.passed
-    again = model.certify(X.iloc[held], y[held])
-    np.testing.assert_array_equal(again.bounds, model.certificate_.bounds)
+    again = model.evaluate(X.iloc[held], y[held])
+    np.testing.assert_array_equal(again.values, model.certificate_.estimates)
 
     trained = np.setdiff1d(np.arange(len(y)), held)
     result = model.result_
@@ -33,8 +33,9 @@ def test_the_returned_model_is_the_certified_one():
     assert result.status == "feasible"
     assert result.limits.tolist() == [0.8, 0.05]
     np.testing.assert_allclose(result.slacks, [result.values[0] - 0.8, 0.05 - result.values[1]])
-    with pytest.raises(ValueError, match="training rows"):
-        model.certify(X, y)
+    for rows in np.arange(len(y)), trained, held, held[:1000]:
+        with pytest.raises(ValueError, match="training rows"):
+            model.certify(X.iloc[rows], y[rows])
 
 
 @pytest.mark.filterwarnings("ignore::dualfit.NotCertifiedWarning")
@@ -105,16 +106,6 @@ def test_too_few_rows_warn_and_say_what_would_help():
         model = classifier().fit(*people(600, 0))
     assert not model.certificate_.passed
     assert model.result_.met.all()
-
-
-def test_a_loss_without_a_range_points_to_certify():
-    X, y = people(8000, 0, classes=0)
-    model = dl.ConstrainedRegressor(
-        constraints=[dl.absolute_error() <= 0.8], confidence=0.95, random_state=0
-    )
-    with pytest.warns(dl.NotCertifiedWarning, match="y_range.*holdout_rows_"):
-        held = model.fit(X, y).holdout_rows_
-    assert model.certify(X.iloc[held], y[held], y_range=(-4, 4)).passed
 
 
 def test_unlabelled_and_weightless_rows_are_never_held_out():

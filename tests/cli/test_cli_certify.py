@@ -70,7 +70,11 @@ def test_a_regression_is_certified_once_its_range_is_declared():
     undeclared = certify(NEW)
     assert undeclared.status == 3
     assert "--y-range" in undeclared.err
-    assert certify(NEW, *declared).status == 0
+    assert certify(NEW, *declared).status == 3  # the model itself does not clip
+    fit(required, *declared, target="income")
+    assert certify(NEW).status == 0
+    far = saved(NEW.assign(years=1e6), "far.csv")
+    assert set(map(float, dualfit("predict", "m", far).out.split()[1:])) <= {0, 100}
     assert fit(required, "--confidence", 0.95, *declared, target="income").status == 0
 
 

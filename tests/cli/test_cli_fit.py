@@ -170,7 +170,7 @@ def test_the_recorded_command_trains_the_same_model(folder):
         (["--hidden", "4"], "--hidden needs --model mlp"),
         (["--confidence", "95"], "such as 0.95"),
         (["--confidence", "0.9"], "nothing to certify"),
-        (["--y-range", "0", "1"], "--y-range is for a certificate"),
+        (["--y-range", "0", "1"], "--y-range is for regressors"),
         (["--requier", "x"], "did you mean --require?"),
         (["--l2", "-1"], "l2 must be"),
         (["-o", "train.csv"], "is also an input"),

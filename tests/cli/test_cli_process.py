@@ -11,6 +11,7 @@ from subprocess import PIPE
 
 import pytest
 
+import dualfit as dl
 from support.cli import COMMAND, dualfit, loans, saved, without
 
 EXTRAS = ["pandas", "polars", "pyarrow", "matplotlib", "python_calamine"]
@@ -94,3 +95,28 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_training_quietly(folder,
     os.close(terminal)
     assert b"Traceback" not in shown
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("output", ["/dev/stdout", "/dev/fd/1"])
+def test_output_to_a_descriptor_is_appended_where_the_shell_says(output, tmp_path):
+    data, model, log = saved(loans(50), tmp_path / "d.csv"), tmp_path / "m", tmp_path / "log"
+    dualfit("fit", data, "--target", "repaid", "-o", model)
+    log.write_text("earlier\n")
+    with log.open("a") as stream:
+        subprocess.run([*COMMAND, "predict", model, data, "-o", output], stdout=stream, check=True)
+    lines = log.read_text().splitlines()
+    assert (lines[0], len(lines)) == ("earlier", 52)
+
+
+def test_control_characters_reach_a_terminal_as_visible_text(tmp_path):
+    label, frame = "y\x1b[2Kes\u202e", loans(50)
+    frame = frame.replace({"yes": label, "north": label})
+    data, model = saved(frame, tmp_path / "d.csv"), tmp_path / "m"
+    limit = "accuracy(by='region') >= 0.1"
+    ran = dualfit("fit", data, "--target", "repaid", "--require", limit, "-o", model)
+    reader, terminal = os.openpty()
+    subprocess.run([*COMMAND, "predict", model, data], stdout=terminal, check=True)
+    for text in ran.out, os.read(reader, 1000).decode(), repr(dl.load(model).result_):
+        assert r"y\x1b[2Kes\u202e" in text
+        assert not {"\x1b", "\u202e"} & set(text)
+    os.close(reader), os.close(terminal)

@@ -28,6 +28,7 @@ from support.cluster import (
     spread,
 )
 from support.datasets import adult_matrices
+from support.populations import customers
 
 UNEVEN = (0, 0.001, 0.9, 0, 0.089, 0.01, 0)
 TOL = 1e-9
@@ -179,8 +180,30 @@ def test_rates_are_met_and_certified_alike(client):
     assert_same_certificate(ours, model.certify(*split(new), weights, max_weight=3))
     with pytest.raises(ValueError, match="These are the training rows"):
         model.certify(*split(spread(frame)))
-    with pytest.raises(ValueError, match="% of the training rows"):
+    with pytest.raises(ValueError, match="include training rows"):
         model.certify(*split(spread(pd.concat([new, frame]))))
+
+
+@pytest.mark.filterwarnings("ignore::dualfit.NotCertifiedWarning")
+@pytest.mark.parametrize("by", ["column", "array", "copies"])
+def test_units_that_lie_on_several_workers(client, by):
+    X, y = customers(300, 0)
+    frame = X.assign(repaid=y, customer=X.customer.astype(str).radd("c"))
+    if by == "copies":
+        frame = pd.concat([frame[:600]] * 3).drop(columns="customer")
+    frame = frame.sample(frac=1, random_state=0, ignore_index=True)
+
+    def fit(rows):
+        unit = {"column": "customer", "array": frame.get("customer")}.get(by)
+        X = rows.drop(columns=["repaid", *["customer"] * (by == "array")])
+        limits = [dl.brier(by="group") <= 0.9, dl.recall() >= 0.01]
+        model = dl.ConstrainedClassifier(None, None, limits, confidence=0.95, random_state=0)
+        return model.fit(X, rows.repaid, unit=unit)
+
+    ours, alone = fit(spread(frame, UNEVEN)), fit(frame)
+    assert ours.holdout_rows_.tolist() == alone.holdout_rows_.tolist()
+    assert ours.certificate_.total_units == alone.certificate_.total_units > 0
+    np.testing.assert_allclose(ours.certificate_.bounds, alone.certificate_.bounds, rtol=1e-4)
 
 
 @pytest.mark.parametrize("model", [dl.Linear(), dl.MLP((8,))])

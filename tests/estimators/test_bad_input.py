@@ -216,8 +216,8 @@ def test_a_newcomers_slips_get_the_remedy():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_percentage_for_a_share_is_pointed_out():
-    with pytest.warns(UserWarning, match="its limit is 5. Write a percentage as a share"):
+def test_a_percentage_for_a_share_is_refused():
+    with refused("its limit is 5. Did you mean 0.05"):
         dl.ConstrainedClassifier(constraints=["demographic_parity('sex') <= 5"]).fit(X, y)
     sound = ["100 * demographic_parity('sex') <= 5", "log_loss() <= 5", "recall() <= 1"]
     dl.ConstrainedClassifier(constraints=sound, random_state=0).fit(X, y)

@@ -78,6 +78,9 @@ def test_format_1_saved_again_is_format_2_and_the_same_model(kind, load, tmp_pat
     assert np.array_equal(scores(new, X), scores(old, X))
     assert (repr(new), repr(new.result_)) == (repr(old), repr(old.result_))
     np.testing.assert_allclose(documented_scores(decode(saved), X), scores(old, X), atol=1e-5)
+    trained_on, targets = records()
+    with pytest.warns(UserWarning, match="cannot recognise its training rows"):
+        new.certify(trained_on, targets[KINDS[kind]])
 
 
 GOOD = fixture("linear")

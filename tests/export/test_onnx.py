@@ -62,15 +62,35 @@ def test_onnx_runtime_agrees_on_adult(model, adult, exported):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("model", ["linear", "rbf", "laplacian", "relu"])
-def test_a_matrix_is_one_input_and_a_missing_number_gives_nan(model, dtype, exported):
+def test_a_matrix_is_one_input_and_a_missing_number_fails(model, dtype, exported):
     sparse = scipy.sparse.random(200, 12, density=0.3, format="csr", random_state=0, dtype=dtype)
     X, y = sparse.toarray(), sparse @ np.arange(12) > 9
     estimator = dl.ConstrainedClassifier(MODELS[model], ignore=[2], random_state=0).fit(sparse, y)
     expected = estimator.predict_proba(X)
-    X[0, 2] = X[1, 3] = expected[1] = np.nan
+    X[0, 2] = np.nan
     found = exported(estimator, X, dtype=dtype)
     np.testing.assert_allclose(found["probabilities"], expected, rtol=0, atol=1e-5)
     assert found["label"].dtype == bool
+    for X[1, 3] in np.nan, np.inf:
+        with pytest.raises(Exception, match="a number is missing or infinite|a score overflows"):
+            exported(estimator, X, dtype=dtype)
+
+
+@pytest.mark.parametrize("lengths", [(3, 1), (1, 3), (2, 0), (0, 2)])
+def test_inputs_of_different_lengths_fail(lengths, tmp_path):
+    X = {"a": [1.0, 2, 3, 4], "b": [0.0, 1, 1, 3]}
+    dl.ConstrainedClassifier().fit(X, [0, 1, 0, 1]).to_onnx(tmp_path / "m.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    assert session.run(["label"], dict.fromkeys(X, np.ones(0)))[0].shape == (0,)
+    with pytest.raises(Exception, match="the inputs differ in length|Concat|Reshape"):
+        session.run(["label"], dict(zip(X, map(np.ones, lengths), strict=True)))
+
+
+def test_y_range_clips(exported):
+    X = np.linspace(0, 1, 20)[:, None]
+    estimator = dl.ConstrainedRegressor(y_range=(0, 1)).fit(X, X[:, 0])
+    found = exported(estimator, np.array([[-5], [0.5], [5]]))
+    np.testing.assert_allclose(found["prediction"], [0, 0.5, 1], atol=1e-9)
 
 
 def test_columns_keep_their_names_whatever_the_graph_would_call_its_own(exported):

@@ -1,5 +1,6 @@
 """Every measure's value, against Fairlearn's and scikit-learn's metrics, or numpy."""
 
+import re
 from functools import partial
 
 import fairlearn.metrics as fair
@@ -21,12 +22,19 @@ from support.generated import (
 )
 
 
+def loosely(measure):
+    shares = "rate|recall|accuracy|churn|parity|equal"
+    return measure <= (1 if re.search(shares, repr(measure)) and "+" not in repr(measure) else 99)
+
+
 class Case:
     """A fitted model, and new rows of another number and mix, with weights."""
 
     def __init__(self, classes, measure):
         estimator = dl.ConstrainedClassifier if classes else dl.ConstrainedRegressor
-        loose = measure >= 0 if repr(measure).startswith(("ratio", "precision")) else measure <= 99
+        loose = (
+            measure >= 0 if repr(measure).startswith(("ratio", "precision")) else loosely(measure)
+        )
         X, y = people(500, classes=classes)
         self.model = estimator(None, None, loose, ignore="old").fit(X.assign(old=y), y)
         X, y = people(900, seed=1, classes=classes)
@@ -158,7 +166,7 @@ def test_counterfactuals_replace_one_raw_column(views, classes, model):
         dl.counterfactual_flip_rate(*views),
         dl.counterfactual_kl(*views, where={"sex": "F"}, label=1),
     ]
-    fitted = dl.ConstrainedClassifier(model, None, [m <= 99 for m in measures], random_state=0)
+    fitted = dl.ConstrainedClassifier(model, None, list(map(loosely, measures)), random_state=0)
     expected = [
         counterfactual_kl(fitted.fit(X, y), X, *views),
         flip_rate(fitted, X, *views),

@@ -23,6 +23,16 @@ def people(rows, seed, groups="ab", classes=2):
     return X, y if classes == 2 else np.where(y == 1, 2, X.w + rng.normal(size=rows) > 0)
 
 
+def customers(units, seed, groups="ab", classes=2):
+    """Each has 1 to 50 similar rows, with mostly one outcome. Those with more rows score higher."""
+    X, y = people(units, seed, groups, classes)
+    rng = np.random.default_rng([seed, 1])
+    owners = np.repeat(np.arange(units), rng.integers(1, np.where(X.u > 0, 51, 11)))
+    X, y = X.iloc[owners].reset_index(drop=True), y[owners]
+    X[["u", "v", "w"]] = (X[["u", "v", "w"]] + rng.normal(0, 0.1, (len(y), 3))).clip(*BOX)
+    return X.assign(customer=owners), np.where(rng.random(len(y)) < 0.01, rng.permutation(y), y)
+
+
 class Truth:
     """A model's values on a table that is the whole population."""
 
@@ -42,7 +52,7 @@ class Truth:
         return -np.log(self.model.predict_proba(self.X)[np.arange(len(self.y)), self.y])
 
     def squared_errors(self):
-        return (np.clip(self.chosen, *Y_RANGE) - self.y) ** 2
+        return (self.chosen - self.y) ** 2
 
     def divergences(self):
         a, b = (self.model.predict_proba(self.X.assign(group=level)) for level in "ab")
@@ -122,7 +132,7 @@ CASES = {
     "gap of mean predictions": (
         dl.gap(dl.mean_prediction(), "group"),
         "<=",
-        lambda t: np.ptp(t.by_group(np.clip(t.chosen, *Y_RANGE))),
+        lambda t: np.ptp(t.by_group(t.chosen)),
         _CLIPPED,
     ),
 }
@@ -137,9 +147,9 @@ def fit_case(name, model=None):
     measure, relation, _, told = CASES[name]
     regression = "y_range" in told
     kind = dl.ConstrainedRegressor if regression else dl.ConstrainedClassifier
-    limit = 50 if relation == "<=" else 0
+    limit = 0 if relation == ">=" else 50 if told or "KL" in name else 1
     estimator = kind(model, constraints=[limited(measure, relation, limit)], random_state=0)
-    return estimator.fit(*draw_case(name, 400, 0))
+    return estimator.set_params(y_range=told.get("y_range")).fit(*draw_case(name, 400, 0))
 
 
 def draw_case(name, rows, seed):

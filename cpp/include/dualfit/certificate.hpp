@@ -30,17 +30,13 @@ const char* to_string(Verdict verdict);
 /// "finite-sample", "approximate" or "unavailable".
 const char* to_string(BoundKind kind);
 
-/// Ranges are claims about every possible row, so do not read them off the rows at hand.
+/// The ranges and the tolerance are as in Declarations, and stand in for the model's own.
 struct CertifyOptions {
   double confidence = 0.95;
-  /// A regressor's least and greatest target. The certificate is then for predictions clipped to
-  /// it.
+  /// Here it speaks of the targets alone: it cannot make a model clip its predictions.
   std::optional<std::pair<double, double>> y_range = std::nullopt;
-  /// The least and greatest value of numeric columns, by name.
   std::map<std::string, std::pair<double, double>> x_bounds = {};
-  /// The greatest weight. Weights are importance weights, never counts.
   std::optional<double> max_weight = std::nullopt;
-  /// How far from its limit the value of an `==` constraint may lie.
   std::optional<double> equality_tol = std::nullopt;
   std::uint64_t seed = 0;  ///< of the order in which rows are read
 };
@@ -57,7 +53,7 @@ struct CertificateLine {
   double bound = 0;
   Verdict verdict = Verdict::undecided;
   BoundKind kind = BoundKind::unavailable;
-  std::size_t rows = 0;  ///< in the smallest set of rows behind the estimate
+  std::size_t rows = 0;  ///< in the smallest set behind the estimate; units, if there are any
   /// If undecided: about how many rows in all would decide it, or 0 if that cannot be told.
   double rows_needed = 0;
   std::string advice;  ///< if undecided: why, and what would help
@@ -71,6 +67,7 @@ struct Certificate {
   std::vector<CertificateLine> lines;
   std::vector<std::string> warnings;  ///< what the caller should pass on
   std::vector<std::string> notes;     ///< what the bounds assume
+  std::size_t units = 0;              ///< that the rows form; 0 if each row stands alone
 
   /// Whether every line is certified.
   bool passed() const {
@@ -83,7 +80,8 @@ struct Certificate {
 
 /// Asks a Problem to hold rows out, to train with margins, and to certify on those rows.
 struct Holdout {
-  /// Of the labelled rows. By default half of up to 200,000, and a smaller share of more.
+  /// Of the labelled rows, or of the units. By default half of up to 200,000, and a smaller share
+  /// of more.
   std::optional<double> share = std::nullopt;
   CertifyOptions options = {};
 };

@@ -78,7 +78,8 @@ class Model {
   Evaluation evaluate(const Dataset& data, const std::optional<Measure>& objective,
                       const std::vector<Constraint>& constraints,
                       const Resources& resources = {}) const;
-  /// What holds in the population that these rows were drawn from, independently of each other.
+  /// What holds in the population that these rows, or their units, were drawn from independently.
+  /// If the model was trained with a unit, so must they have one: by default the same column.
   /// The model must never have seen them: training rows are refused where they can be recognised.
   Certificate certify(const Dataset& data, const CertifyOptions& options = {},
                       const Resources& resources = {}) const;

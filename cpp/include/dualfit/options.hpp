@@ -4,8 +4,10 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -48,6 +50,18 @@ struct Task {
   int positive = -1;           ///< the class that rates count; by default the second of two
 };
 
+/// Claims about every possible row, which certificates need. Do not read them off the rows at hand.
+struct Declarations {
+  /// A regressor's least and greatest target. The model clips its predictions to it.
+  std::optional<std::pair<double, double>> y_range = std::nullopt;
+  /// The least and greatest value of numeric columns, by name. "*" stands for the rest.
+  std::map<std::string, std::pair<double, double>> x_bounds = {};
+  /// The greatest weight. Weights are importance weights, never counts.
+  std::optional<double> max_weight = std::nullopt;
+  /// How far from its limit the value of an `==` constraint may lie.
+  std::optional<double> equality_tol = std::nullopt;
+};
+
 /// Everything about a problem but its rows.
 struct Specification {
   Task task;
@@ -64,6 +78,7 @@ struct Specification {
   /// An unseen level joins the pooled one. Without one it is scored as the column's average
   /// ("average"), or refused ("error"), or refused only in a column that a measure names ("auto").
   std::string unseen = "auto";
+  Declarations declared = {};
 };
 
 /// How a call may use the machine.

@@ -128,6 +128,10 @@ struct Dataset {
   std::size_t unlabeled = 0;
   /// Set it if other processes hold the rest of the rows.
   Shard shard = {};
+  /// The column that says who or what each row belongs to, such as a patient. The model never sees
+  /// it. In a requirement each unit weighs the same, hold-outs keep it whole, and bounds count
+  /// units.
+  std::optional<std::string> unit = std::nullopt;
 };
 
 }  // namespace dualfit

@@ -5,6 +5,7 @@
 #include "model/record.hpp"
 #include "plan/grammar.hpp"
 #include "train/certify.hpp"
+#include "train/clipping.hpp"
 #include "train/holdout.hpp"
 #include "train/lagrangian.hpp"
 
@@ -31,8 +32,8 @@ Problem Problem::certified(Specification specification, const Dataset& data, Hol
   auto split =
       std::make_unique<const Split>(data, specification, std::move(holdout), resources.threads);
   auto state = std::make_unique<State>(std::move(specification), split->training(), resources);
-  check(split->options(), state->specification.task, *state->encoding);
-  check_declared(split->options(), state->sample);
+  const Specification& own = state->specification;
+  check_declared(settle(split->options(), own.declared, own.task, *state->encoding), state->sample);
   state->split = std::move(split);
   return Problem(std::move(state));
 }
@@ -50,8 +51,8 @@ std::vector<std::string> Problem::names() const {
 bool Problem::convex() const { return state_->fixed() && state_->planned->plan.convex(); }
 
 Model Problem::solve(const Options& options) {
-  Outcome outcome =
-      fit(*state_, state_->planned->plan, options, state_->warm ? &*state_->warm : nullptr);
+  Outcome outcome = fit_as_deployed(*state_, state_->planned->plan, options,
+                                    state_->warm ? &*state_->warm : nullptr);
   // A model that missed its limits was pushed to extremes, and is a poor place to start from.
   const Status status = outcome.result.status;
   if ((status == Status::optimal || status == Status::feasible) && !outcome.diverged)
@@ -60,7 +61,7 @@ Model Problem::solve(const Options& options) {
   if (split) outcome = fit_with_margins(*state_, *split, options, std::move(outcome));
   state_->solved = outcome.model;
   const Model model =
-      ModelAccess::with_record(model_of(*state_, outcome),
+      ModelAccess::with_record(model_of(*state_, outcome, split),
                                {state_->specification, options.solver, std::move(outcome.result)});
   if (!split) return model;
   return model.with_certificate(std::make_shared<const Certificate>(
@@ -72,7 +73,8 @@ void Problem::set_limit(std::size_t place, double limit) {
   std::vector<Constraint>& constraints = state_->specification.constraints;
   if (place >= constraints.size())
     fail("There is no constraint ", place, ": there are ", constraints.size(), ".");
-  check(Constraint{constraints[place].measure, constraints[place].relation, limit});
+  const Constraint moved{constraints[place].measure, constraints[place].relation, limit};
+  check(moved), refuse_percentage(moved);
   constraints[place].limit = limit;
   for (Entry& entry : state_->planned->plan.entries) {
     if (entry.line.constraint == place) entry.line.limit = limit;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.hpp"
 #include "certify/declared.hpp"
@@ -12,13 +13,6 @@ namespace {
 
 /// The rows that are advised decide a line four times in five, if its estimate is the truth.
 constexpr double kChanceUndecided = 0.2;
-
-void collect_losses(const Plan& plan, const Expression& expression, std::set<int>& losses) {
-  for (const Term& term : expression.form.means) losses.insert(plan.means[term.index].loss);
-  for (const Expression::Maximum& maximum : expression.maxima) {
-    for (const Expression& piece : maximum.pieces) collect_losses(plan, piece, losses);
-  }
-}
 
 /// The part of a bound's width that falls as 1 / rows.
 double fast_part(const Bound& bound, double estimate) {
@@ -55,13 +49,6 @@ CertificateLine blank_line(const Line& line) {
 
 }  // namespace
 
-std::set<int> losses_of(const Plan& plan, const Entry& entry) {
-  std::set<int> losses;
-  collect_losses(plan, entry.value, losses);
-  for (const Form& part : entry.parts) collect_losses(plan, {part, {}}, losses);
-  return losses;
-}
-
 double scaled_width(const Bound& bound, double estimate, double factor) {
   const double fast = fast_part(bound, estimate);
   return (std::abs(bound.value - estimate) - fast) / std::sqrt(factor) + fast / factor;
@@ -75,6 +62,7 @@ Certifier::Certifier(Team& team, const ScoreSource& source, const Plan& plan,
       plan_(plan),
       options_(options),
       rows_(source.sample.all().labeled()),
+      units_(partition.units),
       losses_(team, source, plan, partition, RowLosses::Keep::all),
       bounds_(plan, losses_, ranges_, options) {
   for (const TrainingLine& line : trained) trained_[{line.constraint, line.name}] = &line;
@@ -132,11 +120,12 @@ std::vector<std::string> Certifier::missing_groups(const Entry& entry) const {
 
 std::string Certifier::range_remedy(const Entry& entry) const {
   std::set<std::string> steps;
-  for (int loss : losses_of(plan_, entry)) {
+  each_mean(entry, [&](const Term& term) {
+    const int loss = plan_.means[term.index].loss;
     if (!std::isfinite(ranges_[loss].upper - ranges_[loss].lower))
       steps.insert(range_advice(task_, plan_.losses[loss]));
-  }
-  if (losses_.weighted() && !options_.max_weight) steps.insert("declare max_weight");
+  });
+  if (!losses_.common_weight() && !options_.max_weight) steps.insert("declare max_weight");
   return join({steps.begin(), steps.end()}, ", and ");
 }
 
@@ -250,13 +239,12 @@ Certificate Certifier::certificate() {
     return a.line.constraint < b.line.constraint;
   });
 
-  Certificate out{options_.confidence, rows_, {}, plan_.warnings, plan_.notes};
+  Certificate out{options_.confidence, rows_, {}, plan_.warnings, plan_.notes, units_};
   const double delta = (1 - options_.confidence) / static_cast<double>(entries.size());
   for (const Entry& entry : entries) out.lines.push_back(judge(entry, delta));
   if (options_.y_range) {
-    out.notes.push_back(concat("This holds for predictions clipped to y_range, (",
-                               options_.y_range->first, ", ", options_.y_range->second,
-                               "). Clip them in use too."));
+    out.notes.push_back(concat("This assumes that every target lies within (",
+                               options_.y_range->first, ", ", options_.y_range->second, ")."));
   }
   if (!options_.x_bounds.empty()) out.notes.push_back("This assumes that no row passes x_bounds.");
   if (options_.max_weight)

@@ -1,8 +1,6 @@
 // What a set of rows shows about each line of a plan, whatever gave the scores.
 #pragma once
 
-#include <set>
-
 #include "certify/line_bounds.hpp"
 #include "data/training_facts.hpp"
 
@@ -10,8 +8,6 @@ namespace dualfit::detail {
 
 /// The side from which a line's limit is approached: 1 for an upper bound, and -1 for a lower.
 inline int facing_side(const Entry& entry) { return entry.sign() > 0 ? 1 : -1; }
-
-std::set<int> losses_of(const Plan& plan, const Entry& entry);
 
 /// The width that a bound on `estimate` would have with `factor` times the rows.
 double scaled_width(const Bound& bound, double estimate, double factor);
@@ -48,7 +44,7 @@ class Certifier {
   const std::vector<TrainingLine>& trained_lines_;
   const Plan& plan_;
   const CertifyOptions& options_;
-  std::size_t rows_;
+  std::size_t rows_, units_;
   std::map<std::pair<std::size_t, std::string>, const TrainingLine*> trained_;
   std::vector<Interval> ranges_;
   RowLosses losses_;

@@ -38,15 +38,14 @@ bool has_range(const Loss& loss) {
 
 Interval regressor_range(const ScoreSource& source, const Loss& loss,
                          const CertifyOptions& options) {
-  if (!options.y_range) {
-    if (loss.is(LossType::labeled)) return {0, kInfinity};
-    const Interval scores = source.range();
-    const double rounding = kRounding * (scores.upper - scores.lower);
-    return {scores.lower - rounding, scores.upper + rounding};
-  }
+  if (loss.is(LossType::labeled) && !options.y_range) return {0, kInfinity};
+  const Interval scores = source.range();
+  const double rounding = kRounding * (scores.upper - scores.lower);
+  const double least = scores.lower - rounding, most = scores.upper + rounding;
+  if (!loss.is(LossType::labeled)) return {least, most};
+  if (!std::isfinite(rounding)) return {0, kInfinity};
   const auto [low, high] = *options.y_range;
-  if (!loss.is(LossType::labeled)) return {low, high};
-  return {0, std::max(loss_at(loss, low, high), loss_at(loss, high, low))};
+  return {0, std::max(loss_at(loss, least, high), loss_at(loss, most, low))};
 }
 
 double largest_loss(const ScoreSource& source, const Loss& loss) {
@@ -63,7 +62,12 @@ double largest_loss(const ScoreSource& source, const Loss& loss) {
 
 }  // namespace
 
-void check(const CertifyOptions& options, const Task& task, const Encoding& encoding) {
+CertifyOptions settle(CertifyOptions options, const Declarations& declared, const Task& task,
+                      const Encoding& encoding) {
+  if (!options.y_range) options.y_range = declared.y_range;
+  if (options.x_bounds.empty()) options.x_bounds = declared.x_bounds;
+  if (!options.max_weight) options.max_weight = declared.max_weight;
+  if (!options.equality_tol) options.equality_tol = declared.equality_tol;
   if (!(options.confidence >= 0.5 && options.confidence < 1)) {
     fail("confidence must be at least 0.5 and below 1, such as 0.95, got ", options.confidence,
          ".");
@@ -76,11 +80,15 @@ void check(const CertifyOptions& options, const Task& task, const Encoding& enco
     fail("max_weight must be positive and finite, got ", *most, ".");
   if (const auto tol = options.equality_tol; tol && !(*tol > 0 && std::isfinite(*tol)))
     fail("equality_tol must be positive and finite, got ", *tol, ".");
+  if (options.x_bounds.empty()) return options;
   std::vector<std::string> numeric;
   for (const ColumnTransform& column : encoding.columns) {
     if (!column.text) numeric.push_back(column.name);
   }
   std::sort(numeric.begin(), numeric.end());
+  if (const auto all = options.x_bounds.extract("*")) {
+    for (const std::string& name : numeric) options.x_bounds.emplace(name, all.mapped());
+  }
   for (const auto& [name, range] : options.x_bounds) {
     if (!std::binary_search(numeric.begin(), numeric.end(), name)) {
       fail("x_bounds names ", quote(name), ", which is no numeric column of the model. ",
@@ -88,6 +96,7 @@ void check(const CertifyOptions& options, const Task& task, const Encoding& enco
     }
     check_range(range, "x_bounds of " + quote(name));
   }
+  return options;
 }
 
 void check_declared(const CertifyOptions& options, const Sample& sample) {
@@ -112,6 +121,7 @@ void check_declared(const CertifyOptions& options, const Sample& sample) {
     check_rows(sample.size(), {0, *options.max_weight}, "max_weight", "sample_weight",
                [&](std::size_t i) { return sample.weight(i); });
   }
+  if (options.x_bounds.empty()) return;
   const ColumnIndex index(sample.table());
   for (const auto& [name, range] : options.x_bounds) {
     const std::size_t column = index.find(name, "x_bounds names");
@@ -137,7 +147,8 @@ Interval loss_range(const ScoreSource& source, const Loss& loss, const CertifyOp
 std::string range_advice(const Task& task, const Loss& loss) {
   if (loss.custom) return "give custom_loss its range";
   if (!has_range(loss)) return "limit a loss whose range is known";
-  return task.classes.empty() ? "declare y_range" : "declare x_bounds for every numeric column";
+  return task.classes.empty() ? "fit the model with y_range, to which it then clips its predictions"
+                              : "declare x_bounds for every numeric column";
 }
 
 }  // namespace dualfit::detail

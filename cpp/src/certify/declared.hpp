@@ -8,8 +8,10 @@
 
 namespace dualfit::detail {
 
-/// Refuses options that are out of range, or that do not suit the model.
-void check(const CertifyOptions& options, const Task& task, const Encoding& encoding);
+/// The options, with the model's declarations wherever they have none, and a range for each column
+/// that "*" stands for. Refuses any that is out of range, or that does not suit the model.
+CertifyOptions settle(CertifyOptions options, const Declarations& declared, const Task& task,
+                      const Encoding& encoding);
 
 /// Refuses rows that contradict the declared ranges.
 void check_declared(const CertifyOptions& options, const Sample& sample);

@@ -196,12 +196,17 @@ Bound LineBounds::of_ratio(const Entry& entry, int side, double delta) {
   });
 }
 
+bool LineBounds::plain_counts(const Mean& mean) const {
+  const Loss& loss = plan_.losses[mean.loss];
+  return loss.is(LossType::rate) && losses_.all_or_nothing(loss) && losses_.common_weight() &&
+         !options_.max_weight;
+}
+
 /// The model is frozen, so the rows that it chooses are a group like any other.
 Bound LineBounds::of_precision(const Entry& entry, int side, double delta) const {
   if (delta == 0) return {end_of({0, 1}, side)};
   const Part &hits = entry.parts[0].means, &chosen = entry.parts[1].means;
-  if (plain_counts()) {
-    const Mean& mean = plan_.means[chosen[0].index];
+  if (const Mean& mean = plan_.means[chosen[0].index]; plain_counts(mean)) {
     const double* sums = losses_.values().sums;
     const double per_weight = static_cast<double>(mean.rows) / mean.weight;
     return of_counts(sums[hits[0].index] * per_weight, sums[chosen[0].index] * per_weight, side,
@@ -229,7 +234,7 @@ Bound LineBounds::of_part(const Part& part, int side, double delta) const {
     range.upper += term.weight * end_of(own, term.weight > 0 ? 1 : -1);
   }
   if (delta == 0) return {end_of(range, side)};
-  if (part.size() > 1 || !loss.is(LossType::rate) || !plain_counts())
+  if (part.size() > 1 || !plain_counts(mean))
     return of_rows(losses_.rows(part), range, side, delta);
   const auto rows = static_cast<double>(mean.rows);
   return of_counts(losses_.values().sums[part[0].index] / mean.weight * rows, rows, side, delta);
@@ -243,12 +248,16 @@ Interval LineBounds::usable(Interval range, int side) const {
 }
 
 Bound LineBounds::of_rows(const RowValues& rows, Interval range, int side, double delta) const {
-  Bound bound = approximate(rows, side, delta, [](double value) { return value; });
+  const RowValues units = rows.by_unit();
+  Bound bound = approximate(units, side, delta, [](double value) { return value; });
   bound.value = std::clamp(bound.value, range.lower, range.upper);
   range = usable(range, side);
   if (!finite(range) || unbounded_weights()) return bound;
   bound.exact = true;
-  bound.value = betting_bound(deal(rows, range, options_.max_weight, options_.seed), side, delta);
+  // A unit of which only some rows are chosen weighs less, even among rows of equal weight.
+  const auto max_weight =
+      rows.chosen && !options_.max_weight ? losses_.common_weight() : options_.max_weight;
+  bound.value = betting_bound(deal(units, range, max_weight, options_.seed), side, delta);
   return bound;
 }
 
@@ -259,20 +268,25 @@ Bound LineBounds::of_tail(const Term& tail, int side, double delta) const {
   const double share = plan_.auxiliaries[auxiliary].share;
   const double threshold = std::clamp(thresholds_.at(auxiliary), range.lower, range.upper);
   const RowValues rows = losses_.rows({tail});
+  const RowValues units = rows.by_unit(threshold);
   const auto stretched = [&](double value) {
     return threshold + std::max(value - threshold, 0.0) / share;
   };
-  Bound bound = approximate(rows, side, delta, stretched);
+  Bound bound = approximate(units, side, delta, stretched);
   // The lower bound's grid spans the range, so a wide one is cut off even if it is finite.
   if (side < 0 && scale_ > 0) range.upper = std::min(range.upper, range.lower + kCutOff * scale_);
   if (!finite(range) || unbounded_weights()) return bound;
   bound.exact = true;
   if (side > 0) {
     // Clipping at the threshold leaves the threshold plus the excess over it.
-    const Batches raised = deal(rows, {threshold, range.upper}, options_.max_weight, options_.seed);
+    const Batches raised =
+        deal(units, {threshold, range.upper}, options_.max_weight, options_.seed);
     bound.value = std::min(range.upper, stretched(betting_bound(raised, side, delta)));
   } else {
-    const Batches cells = deal(rows, range, options_.max_weight, options_.seed, kTailCells);
+    // Averaging within units can only thin the tail, so a floor under theirs is one under the
+    // rows'.
+    const Batches cells =
+        deal(rows.by_unit(), range, options_.max_weight, options_.seed, kTailCells);
     bound.value = cvar_lower(cells, share, kTailCells, delta);
   }
   return bound;

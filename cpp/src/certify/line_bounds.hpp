@@ -47,8 +47,9 @@ class LineBounds {
   Bound of_tail(const Term& tail, int side, double delta) const;
   Bound of_rows(const RowValues& rows, Interval range, int side, double delta) const;
 
-  bool unbounded_weights() const { return losses_.weighted() && !options_.max_weight; }
-  bool plain_counts() const { return !losses_.weighted() && !options_.max_weight; }
+  bool unbounded_weights() const { return !losses_.common_weight() && !options_.max_weight; }
+  /// Whether the mean is a count of events among equal trials.
+  bool plain_counts(const Mean& mean) const;
   Interval usable(Interval range, int side) const;
 
   const Plan& plan_;

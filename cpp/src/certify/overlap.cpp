@@ -1,114 +1,180 @@
+// Each distinct row, rounded to a coarse grid, adds 1 or -1 to one bucket, and each bucket gets
+// noise. A row's sign times its bucket is then 1 on average if it trained the model, and 0 if not,
+// with a variance of kRowsPerBucket + kNoiseVariance = 14 either way. One row is lost in that: the
+// AUC of a guess is Phi(1 / sqrt(28)) = 0.575. The sum over many rows counts those that trained.
+//
+// Saved models hold sketches, so how a key becomes a bucket, a sign or a digest must never change.
 #include "certify/overlap.hpp"
 
-#include <algorithm>
-#include <cstring>
+#include <bitset>
+#include <cmath>
+#include <map>
 
 #include "base/random.hpp"
 #include "base/ranges.hpp"
 #include "base/text.hpp"
-#include "stats/binomial.hpp"
+#include "certify/grid.hpp"
+#include "data/units.hpp"
 
 namespace dualfit::detail {
 namespace {
 
-// Saved models hold hashes, so the keys, the positions and the hash itself must never change.
-constexpr std::uint64_t kKey = 0x6475616c666974;
-constexpr std::size_t kProbes = 512;
-constexpr std::size_t kBlocksPerTask = 16;
-/// The chance, on each of two sides, that fresh rows look like training rows.
-constexpr double kFalseAlarm = 1e-4;
+constexpr std::size_t kRowsPerBucket = 5;
+constexpr int kNoiseVariance = 9;
+/// A bucket is stored as a byte, with this for 0.
+constexpr int kZero = 128;
+/// A larger table is thinned by its keys, so the same rows are kept of any other.
+constexpr std::size_t kMostRows = 1 << 18;
+/// Between processes the keys must travel.
+constexpr std::size_t kMostSpreadRows = 1 << 13;
+/// Fresh rows pass this many deviations about once in 100,000 tables.
+constexpr double kDeviations = 4.25;
+/// The digest is too short to confirm a guess at a table, and is not taken of a handful of rows.
+constexpr Key kDigests = 1 << 16;
+constexpr std::size_t kLeastRowsForDigest = 10;
+/// With fewer distinct rows, a fresh table may hold just as many of each.
+constexpr std::size_t kLeastDistinctForAnyOrder = 20;
 
-/// Rounding to float hides the last bits, in which processors may differ. Zero hashes to zero.
-std::uint32_t scramble(double number, std::uint32_t key) {
-  const float rounded = static_cast<float>(number) + 0.0F;
-  std::uint32_t bits = 0;
-  std::memcpy(&bits, &rounded, sizeof bits);
-  return (bits ^ (bits >> 16)) * key;
+/// What a row's key is mixed with, for each of its uses.
+enum Use : Key { thinning, bucket, digest, secret };
+
+int thinning_for(const Sample& sample) {
+  int halvings = 0;
+  const std::size_t most = sample.peers().alone() ? kMostRows : kMostSpreadRows;
+  while (sample.all().labeled() >> halvings > most) ++halvings;
+  return halvings;
 }
 
-/// Hashes rows' encoded features and targets, so the order and types of columns play no part.
-auto hasher_of(const Design& design) {
-  const Layout& layout = design.encoding().layout;
-  std::vector<std::uint32_t> keys(layout.width);
-  for (std::size_t i = 0; i < keys.size(); ++i)
-    keys[i] = static_cast<std::uint32_t>(mix(kKey, i)) | 1;
-  return [&, keys](RowList rows, Reader<double>& reader, std::uint32_t* out) {
-    const simd::Rows<double> x = design.read(rows, nullptr, reader);
-    for (int r = 0; r < x.count; ++r) {
-      const double* dense = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
-      std::uint32_t sum = scramble(design.sample().target(rows[r]), 0x9e3779b1);
-      for (int f = 0; f <= layout.constant; ++f) sum += scramble(dense[f], keys[f]);
-      for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e)
-        sum += scramble(x.sparse.value[e], keys[x.sparse.index[e]]);
-      out[r] = sum;
-    }
-  };
+struct Distinct {
+  std::vector<Key> keys;
+  /// At least the chance that a fresh row equals one of them, by Good and Turing's estimate.
+  double chance = 1;
+};
+
+/// The distinct rows of every process that thinning keeps.
+Distinct distinct_rows(const Sample& sample, const Buffer<Key>& keys, int halvings) {
+  std::vector<Key> own(keys.size() + 1);
+  std::size_t count = 0;
+  for (Key key : keys) {
+    own[count] = key;
+    count += halvings == 0 || mix(key, thinning) % (Key{1} << halvings) == 0;
+  }
+  own.resize(count);
+  const auto gathered = sample.peers().gather(std::move(own));
+  std::size_t most = 0;
+  for (const auto& [theirs] : gathered) most += theirs.size();
+  KeyIndex index(most);
+  std::vector<int> counts(most, 0);
+  for (const auto& [theirs] : gathered) {
+    for (Key key : theirs) ++counts[index.add(key)];
+  }
+  double rows = 0, repeated = 0;
+  for (int times : counts) rows += times, repeated += times > 1 ? times : 0;
+  // Rows repeat at least in pairs, which doubles the variance of their number.
+  const double most_repeated = repeated + kDeviations * std::sqrt(2 * repeated + 4);
+  return {index.keys(), std::min(most_repeated / std::max(rows, 1.0), 1.0)};
+}
+
+/// The sum over every process's labelled rows of term(position), wrapping round.
+template <class Term>
+Key sum_keys(const Sample& sample, const Term& term) {
+  Key own = 0, total = 0;
+  for (std::size_t i = 0; i < sample.labeled(); ++i) own += term(i);
+  for (const auto& [theirs] : sample.peers().gather(own)) total += theirs;
+  return total;
+}
+
+std::pair<std::size_t, std::size_t> digest_of(const Sample& sample, const Buffer<Key>& keys,
+                                              const RowSketch& sketch) {
+  const bool any_order = sketch.distinct >= kLeastDistinctForAnyOrder;
+  const Key sum = sum_keys(sample, [&](std::size_t i) {
+    return any_order ? mix(keys[i], digest)
+                     : mix(keys[i] + number_key(sample.target(i)), sample.all().place_of(i));
+  });
+  return {sample.all().labeled(), sum % kDigests};
+}
+
+Buffer<Key> keys_on_grid(Team& team, const Sample& sample, const RowSketch& sketch) {
+  const ColumnIndex index(sample.table());
+  std::vector<KeyColumn> grid;
+  for (std::size_t j = 0; j < sketch.columns.size(); ++j)
+    grid.push_back({index.find(sketch.columns[j], "the model uses"), j, sketch.steps[j]});
+  return row_keys(team, sample, grid, sample.labeled());
+}
+
+std::pair<std::size_t, int> bucket_and_sign(Key key, std::size_t buckets) {
+  const Key mixed = mix(key, bucket);
+  return {(mixed >> 32) * buckets >> 32, mixed & 1 ? 1 : -1};
 }
 
 }  // namespace
 
-std::vector<std::uint32_t> take_probes(const Design& design) {
-  const auto hasher = hasher_of(design);
-  Reader<double> reader;
-  const Places& all = design.sample().all();
-  const Shuffle shuffle(all.labeled(), kKey);
-  std::vector<double> hashes(std::min(all.labeled(), kProbes), 0.0);
-  for (std::size_t i = 0; i < hashes.size(); ++i) {
-    std::uint32_t hash = 0;
-    if (const auto position = all.position_of(shuffle(i)))
-      hasher({0, 1, &*position}, reader, &hash);
-    hashes[i] = hash;
+RowSketch sketch_rows(Team& team, const Sample& sample, const std::vector<std::size_t>& columns) {
+  RowSketch sketch;
+  const std::vector<KeyColumn> grid = choose_grid(sample, columns);
+  for (const KeyColumn& column : grid)
+    sketch.columns.push_back(sample.table().columns[column.index].name),
+        sketch.steps.push_back(column.step);
+  const Buffer<Key> keys = row_keys(team, sample, grid, sample.labeled());
+  sketch.halvings = thinning_for(sample);
+  const Distinct rows = distinct_rows(sample, keys, sketch.halvings);
+  sketch.distinct = rows.keys.size(), sketch.chance = rows.chance;
+  if (sample.all().labeled() >= kLeastRowsForDigest)
+    sketch.digests = {digest_of(sample, keys, sketch)};
+
+  // Only the whole table gives this away. Refits get the same noise, so none averages it out.
+  const Key seed = sum_keys(sample, [&](std::size_t i) { return mix(keys[i], secret); });
+  std::vector<int> sums(rows.keys.size() / kRowsPerBucket + 1);
+  for (std::size_t b = 0; b < sums.size(); ++b)
+    sums[b] = static_cast<int>(std::bitset<4 * kNoiseVariance>(mix(seed, b)).count()) -
+              2 * kNoiseVariance;
+  for (Key key : rows.keys) {
+    const auto [b, sign] = bucket_and_sign(key, sums.size());
+    sums[b] += sign;
   }
-  design.sample().peers().sum(hashes);
-  return {hashes.begin(), hashes.end()};
+  for (int sum : sums)
+    sketch.buckets.push_back(static_cast<std::uint8_t>(std::clamp(sum + kZero, 0, 2 * kZero - 1)));
+  return sketch;
 }
 
-// Discrete rows repeat by chance. If the new rows are fresh, a training row is found among them
-// about as often as one of their own is found a second time, so a few of their own are the control.
-void refuse_training_rows(Team& team, const TrainingFacts& training, const Design& design) {
-  if (training.probes.empty()) return;
-  const Sample& sample = design.sample();
-  const auto hasher = hasher_of(design);
-  Buffer<std::uint32_t> hashes(sample.labeled());
-  PerWorker<Reader<double>> readers(team);
-  each_block(team, divide_up(hashes.size(), kBlockRows), kBlocksPerTask, [&](auto b, int worker) {
-    hasher(block_of(b, hashes.size()), readers[worker], &hashes[b * kBlockRows]);
-  });
-  const std::vector<std::uint32_t> controls = take_probes(design);
-  const char* remedy =
-      " A model fits its own rows too well for them to certify it. Use rows that it never saw, or "
-      "fit with confidence=, which holds some out.";
-  if (sample.all().labeled() == training.rows && controls == training.probes)
-    throw TrainingRows(concat("These are the training rows.", remedy));
+void add_digest(Team& team, const Sample& part, RowSketch& sketch) {
+  if (part.all().labeled() >= kLeastRowsForDigest)
+    sketch.digests.push_back(digest_of(part, keys_on_grid(team, part, sketch), sketch));
+}
 
-  std::vector<std::uint32_t> sought = training.probes;
-  sought.insert(sought.end(), controls.begin(), controls.end());
-  std::sort(sought.begin(), sought.end());
-  const auto slot = [&sought](std::uint32_t hash) {
-    return std::lower_bound(sought.begin(), sought.end() - 1, hash) - sought.begin();
-  };
-  std::vector<bool> wanted(1 << 17, false);  // spares nearly every row a look-up
-  for (std::uint32_t hash : sought) wanted[hash >> 15] = true;
-  std::vector<double> counts = sum_ranges(team, hashes.size(), sought.size(),
-                                          [&](std::size_t first, std::size_t end, double* sums) {
-                                            for (std::size_t i = first; i < end; ++i) {
-                                              if (!wanted[hashes[i] >> 15]) continue;
-                                              const auto nearest = slot(hashes[i]);
-                                              sums[nearest] += sought[nearest] == hashes[i];
-                                            }
-                                          });
-  sample.peers().sum(counts);
-  const auto found = [&](const std::vector<std::uint32_t>& list, double times) {
-    return std::count_if(list.begin(), list.end(),
-                         [&](auto h) { return counts[slot(h)] >= times; });
-  };
-  const auto seen = found(training.probes, 1);
-  const int probes = count_of(training.probes);
-  if (clopper_pearson_lower(seen, probes, kFalseAlarm) >
-      clopper_pearson_upper(found(controls, 2), count_of(controls), kFalseAlarm)) {
-    throw TrainingRows(concat("These rows include about ", 100 * seen / probes,
-                              "% of the training rows.", remedy));
+void refuse_training_rows(Team& team, const RowSketch& sketch, const Sample& sample) {
+  const Buffer<Key> keys = keys_on_grid(team, sample, sketch);
+  for (const auto& known : sketch.digests) {
+    if (known.first == sample.all().labeled() && known == digest_of(sample, keys, sketch))
+      refuse_overlap("These are the training rows, or those that the fit held out.");
   }
+
+  const int halvings = std::max(sketch.halvings, thinning_for(sample));
+  const Distinct rows = distinct_rows(sample, keys, halvings);
+  double found = 0, variance = 0;
+  for (Key key : rows.keys) {
+    const auto [b, sign] = bucket_and_sign(key, sketch.buckets.size());
+    const int sum = sketch.buckets[b] - kZero;
+    found += sign * sum, variance += sum * sum;
+  }
+  // Chance puts these rows among the training rows, and those among these, only so often. Rows that
+  // repeat more than training's did, and are no copies, may be of a narrower kind.
+  const double rate =
+      std::max(sketch.chance, sample.data().unit == kCopiesColumn ? 0 : rows.chance);
+  const double by_chance = std::min(
+      rate * static_cast<double>(rows.keys.size()),
+      rows.chance * std::ldexp(static_cast<double>(sketch.distinct), sketch.halvings - halvings));
+  if (found <= by_chance + kDeviations * std::sqrt(variance)) return;
+  const double share = std::min(found / static_cast<double>(rows.keys.size()), 1.0);
+  refuse_overlap(concat("These rows include training rows: about ", std::lround(100 * share),
+                        "% of the distinct ones."));
+}
+
+void refuse_overlap(const std::string& finding) {
+  throw TrainingRows(concat(
+      finding,
+      " A model fits its own rows too well for them to certify it. Use rows that it never saw, or "
+      "fit with confidence=, which holds some out."));
 }
 
 }  // namespace dualfit::detail

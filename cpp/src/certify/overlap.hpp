@@ -1,25 +1,28 @@
-// Recognises training rows among new ones, from hashes of a few of them.
+// Recognises training rows in bulk, from a sketch that says next to nothing about any one of them.
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
-#include "data/design.hpp"
+#include "base/team.hpp"
+#include "data/sample.hpp"
 #include "data/training_facts.hpp"
 #include "dualfit/error.hpp"
 
 namespace dualfit::detail {
-
-/// Hashes of a few labelled rows, at positions that depend only on their number.
-std::vector<std::uint32_t> take_probes(const Design& design);
 
 class TrainingRows : public Error {
  public:
   using Error::Error;
 };
 
-/// Throws TrainingRows for rows that are the training rows, or that hold more of them than chance
-/// would.
-void refuse_training_rows(Team& team, const TrainingFacts& training, const Design& design);
+/// Of the labelled rows, as far as some of `columns` tell them apart.
+RowSketch sketch_rows(Team& team, const Sample& sample, const std::vector<std::size_t>& columns);
+
+/// Lets the sketch know this part of its rows as a whole, however small.
+void add_digest(Team& team, const Sample& part, RowSketch& sketch);
+
+/// Refuses the training table, and rows that hold more of its rows than chance would give.
+void refuse_training_rows(Team& team, const RowSketch& sketch, const Sample& sample);
+
+/// `finding` says what was recognised.
+[[noreturn]] void refuse_overlap(const std::string& finding);
 
 }  // namespace dualfit::detail

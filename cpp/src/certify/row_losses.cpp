@@ -18,7 +18,7 @@ struct Workspace {
   std::optional<BlockLosses> block;
 };
 
-bool weights_differ(Team& team, const Sample& sample) {
+std::optional<double> common_weight_of(Team& team, const Sample& sample) {
   double first = 0;
   if (const auto position = sample.all().position_of(0)) first = sample.weight(*position);
   sample.peers().sum(&first, 1);
@@ -29,7 +29,7 @@ bool weights_differ(Team& team, const Sample& sample) {
         *sum = static_cast<double>(count);
       });
   sample.peers().sum(others);
-  return others[0] > 0;
+  return others[0] > 0 ? std::nullopt : std::optional(first);
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ RowLosses::RowLosses(Team& team, const ScoreSource& source, const Plan& plan,
       losses_(plan.losses.size()),
       sums_(plan.means.size(), 0.0),
       auxiliaries_(plan.auxiliaries.size(), 0.0),
-      weighted_(keep == Keep::all && weights_differ(team, sample_)) {
+      common_weight_(keep == Keep::all ? common_weight_of(team, sample_) : std::nullopt) {
   std::vector<Loss> whole = plan.losses;
   for (std::size_t l = 0; l < whole.size(); ++l) {
     if (keep == Keep::all || whole[l].auxiliary >= 0) losses_[l].resize(sample_.size());
@@ -102,6 +102,9 @@ RowValues RowLosses::rows(const std::vector<Term>& means) const {
   for (int cell : plan_.means[means[0].index].cells) found.counts[cell] = 1;
   for (const Term& term : means)
     found.terms.emplace_back(term.weight, losses_[plan_.means[term.index].loss].data());
+  if (const int sharing = plan_.losses[plan_.means[means[0].index].loss].sharing; sharing >= 0)
+    found.shares = partition_.sharings[sharing].shares.data(),
+    found.units = &partition_.sharings[sharing].units;
   return found;
 }
 

@@ -1,6 +1,7 @@
 // Each row's true losses under fixed scores, from one pass.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "certify/score_source.hpp"
@@ -22,8 +23,12 @@ class RowLosses {
   Values values() const { return {sums_.data(), auxiliaries_.data()}; }
   /// The weighted sum of the losses of means that share their rows, before any tail is taken.
   RowValues rows(const std::vector<Term>& means) const;
-  /// Whether the weights differ.
-  bool weighted() const { return weighted_; }
+  /// The weight that every row has, unless they differ. It needs Keep::all.
+  std::optional<double> common_weight() const { return common_weight_; }
+  /// Whether a rate's value is 0 or 1 on each unit, as it is on a row, and on copies of one.
+  bool all_or_nothing(const Loss& rate) const {
+    return rate.sharing < 0 || (sample_.data().unit == kCopiesColumn && rate.reference < 0);
+  }
 
  private:
   void settle_tails();
@@ -34,7 +39,7 @@ class RowLosses {
   const Partition& partition_;
   std::vector<Buffer<double>> losses_;  // by loss and position; set only where a mean counts it
   std::vector<double> sums_, auxiliaries_;
-  bool weighted_;
+  std::optional<double> common_weight_;
 };
 
 }  // namespace dualfit::detail

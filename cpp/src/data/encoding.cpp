@@ -67,10 +67,15 @@ void add_text(Team& team, Builder& builder, ColumnTransform& column, const Sampl
                             " it: list it in `ignore`."));
 }
 
-std::vector<std::size_t> visible_columns(const Table& table, const EncodingRules& rules) {
+}  // namespace
+
+std::vector<std::size_t> visible_columns(const Sample& sample,
+                                         const std::vector<std::string>& ignore) {
+  const Table& table = sample.table();
   const ColumnIndex index(table);
   std::vector<bool> ignored(table.columns.size(), false);
-  for (const std::string& name : rules.ignore) ignored[index.find(name, "`ignore` lists")] = true;
+  for (const std::string& name : ignore) ignored[index.find(name, "`ignore` lists")] = true;
+  if (const auto& unit = sample.data().unit) ignored[index.find(*unit, "`unit` names")] = true;
   std::vector<std::size_t> visible;
   for (std::size_t j = 0; j < table.columns.size(); ++j) {
     if (!ignored[j] && !table.columns[j].sensitive) visible.push_back(j);
@@ -78,8 +83,6 @@ std::vector<std::size_t> visible_columns(const Table& table, const EncodingRules
   if (visible.empty()) fail("X has no columns for the model to see: at least one is needed.");
   return visible;
 }
-
-}  // namespace
 
 Layout lay_out(const std::vector<bool>& dense, const std::vector<double>& energy) {
   Layout layout;
@@ -127,7 +130,7 @@ Interval Encoding::range(const ColumnBounds& bounds,
 Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& rules,
                         std::vector<std::string>& warnings) {
   const Table& table = sample.table();
-  const std::vector<std::size_t> visible = visible_columns(table, rules);
+  const std::vector<std::size_t> visible = visible_columns(sample, rules.ignore);
   std::vector<std::size_t> numeric;
   for (std::size_t j : visible) {
     if (table.columns[j].kind != Column::Kind::text) numeric.push_back(j);

@@ -53,6 +53,10 @@ struct EncodingRules {
   std::function<bool(const std::string&, bool)> closed = [](auto&, bool) { return false; };
 };
 
+/// The places of the columns that a model may see.
+std::vector<std::size_t> visible_columns(const Sample& sample,
+                                         const std::vector<std::string>& ignore);
+
 /// Learns from the labelled rows.
 Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& rules,
                         std::vector<std::string>& warnings);

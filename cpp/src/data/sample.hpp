@@ -54,6 +54,7 @@ class Sample {
   /// Opens a team for a few light passes over the rows.
   void with_team(const std::function<void(Team&)>& body) const;
 
+  const Dataset& data() const { return data_; }
   const Table& table() const { return data_.table; }
   std::size_t size() const { return size_; }
   std::size_t labeled() const { return labeled_; }

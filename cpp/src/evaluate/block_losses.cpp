@@ -1,5 +1,7 @@
 #include "evaluate/block_losses.hpp"
 
+#include <utility>
+
 namespace dualfit::detail {
 
 Membership::Membership(const Plan& plan, std::size_t cells) : layers_(plan.losses.size()) {
@@ -30,6 +32,7 @@ void BlockLosses::start(RowList rows, int outputs, const Smoothing& smoothing, O
   std::int32_t* __restrict const cells = cells_.data();
   for (int r = 0; r < rows.count; ++r) cells[r] = cell_of[rows[r]];
   sample_.read(rows, targets_.data(), weight.data());
+  sharing_ = -1;
 }
 
 bool BlockLosses::evaluate(int index, const Loss& what, const BlockScores& at) {
@@ -57,6 +60,11 @@ bool BlockLosses::evaluate(int index, const Loss& what, const BlockScores& at) {
   }
   pairs = found;
   if (pairs == 0) return false;
+  if (std::exchange(sharing_, what.sharing) != what.sharing) {
+    sample_.read(rows_, targets_.data(), weight.data());
+    for (int r = 0; sharing_ >= 0 && r < count; ++r)
+      weight[r] *= partition_.sharings[sharing_].shares[rows_[r]];
+  }
 
   input_.scores = at.scores + what.view * run;
   input_.other = at.scores + what.other_view * run;

@@ -66,7 +66,7 @@ class BlockLosses {
   std::vector<Stretch> stretches;
   int pairs = 0;
   Buffer<std::int32_t> row, mean;  ///< of each pair
-  Buffer<double> weight;           ///< of each row
+  Buffer<double> weight;           ///< of each row, in the loss that was last evaluated
   LossOutput loss;
 
  private:
@@ -74,6 +74,7 @@ class BlockLosses {
   const Partition& partition_;
   const Membership& membership_;
   RowList rows_;
+  int sharing_ = -1;  // that `weight` is for
   LossInput input_;
   Buffer<std::int32_t> cells_;
   Buffer<double> targets_, references_, combined_;

@@ -4,6 +4,7 @@
 
 #include "base/archive.hpp"
 #include "base/text.hpp"
+#include "certify/declared.hpp"
 #include "dualfit/certificate.hpp"
 #include "io/encoding.hpp"
 #include "model/family.hpp"
@@ -134,6 +135,10 @@ static void transfer(Archive& a, Specification& x) {
     a.optional("seed", x.seed);
     a.optional("min_level_rows", x.min_level_rows);
     a.optional("unseen", x.unseen, "auto");
+    a.optional("y_range", x.declared.y_range);
+    a.optional("x_bounds", x.declared.x_bounds);
+    a.optional("max_weight", x.declared.max_weight);
+    a.optional("equality_tol", x.declared.equality_tol);
   });
 }
 
@@ -186,10 +191,26 @@ static void transfer(Archive& a, TrainingLine& x) {
   });
 }
 
+static void transfer(Archive& a, RowSketch& x) {
+  a.record([&] {
+    a.optional("columns", x.columns);
+    a.optional("steps", x.steps);
+    a.optional("halvings", x.halvings);
+    a.optional("distinct", x.distinct);
+    a.optional("chance", x.chance, 1.0);
+    a.optional("digests", x.digests);
+    a.optional("buckets", x.buckets);
+  });
+  require(x.steps.size() == x.columns.size() && x.halvings >= 0 && x.halvings < 64,
+          "a sketch has a step for each column, and under 64 halvings");
+}
+
 static void transfer(Archive& a, TrainingFacts& x) {
   a.record([&] {
     rows(a, x.rows);
-    a.optional("probes", x.probes);
+    if (a.reading()) a.optional("probes", x.probes);
+    a.optional("unit", x.unit);
+    a.optional("sketch", x.sketch);
     a.field("lines", x.lines);
   });
 }
@@ -216,6 +237,7 @@ static void transfer(Archive& a, std::shared_ptr<const Certificate>& certificate
   a.record([&] {
     a.field("confidence", x.confidence);
     rows(a, x.rows);
+    a.optional("units", x.units);
     a.field("lines", x.lines);
     a.optional("warnings", x.warnings);
     a.optional("notes", x.notes);
@@ -332,6 +354,8 @@ Model read_contents(std::string_view bytes, std::uint32_t format) {
       predictor->task = record.specification.task;
       predictor->architecture = record.specification.model;
       read_weights(a, *predictor);
+      settle({}, record.specification.declared, predictor->task, *predictor->encoding);
+      predictor->clip = clip_of(record.specification.declared);
     });
   });
   return ModelAccess::make(predictor, std::move(record));

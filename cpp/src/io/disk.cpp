@@ -18,10 +18,18 @@ namespace {
 constexpr std::uint64_t kChunk = 1 << 20;
 constexpr int kMostLinks = 40;
 
+/// The descriptor that a path such as /dev/fd/1 names.
+std::optional<double> descriptor_at(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  if (!equivalent(path.parent_path(), "/dev/fd", unreadable)) return {};
+  return parse_number(path.filename().string());
+}
+
 /// A symbolic link keeps pointing at the result, even if that does not exist yet.
 std::filesystem::path followed(std::filesystem::path path) {
   std::error_code unreadable;
-  for (int links = 0; links < kMostLinks && is_symlink(path, unreadable); ++links)
+  for (int links = 0; links < kMostLinks && !descriptor_at(path) && is_symlink(path, unreadable);
+       ++links)
     path = path.parent_path() / read_symlink(path);
   return path;
 }
@@ -34,6 +42,10 @@ File::File(const std::string& path, const std::string& opened, int flags, unsign
     : path_(path) {
   if (path.find('\0') != std::string::npos) fail("The path ", quote(path), " has a NUL in it.");
   descriptor_ = ::open(opened.c_str(), flags | O_CLOEXEC, mode);
+  check(descriptor_ >= 0);
+}
+
+File::File(const std::string& path, int descriptor) : path_(path), descriptor_(descriptor) {
   check(descriptor_ >= 0);
 }
 
@@ -63,16 +75,21 @@ void File::read(std::string& out, std::uint64_t size) {
 Replacement::Replacement(const std::string& path) {
   struct stat old = {};
   const bool exists = ::stat(path.c_str(), &old) == 0;
-  // A device or a pipe must be written to, never replaced; a directory fails here.
-  if (exists && !S_ISREG(old.st_mode)) {
-    file_.emplace(path, path, O_WRONLY, 0);
+  const std::filesystem::path target = followed(path);
+  // What the shell opened, perhaps to append to, is written where the shell left off.
+  if (const auto given = descriptor_at(target); given && exists) {
+    file_.reset(new File(path, ::fcntl(static_cast<int>(*given), F_DUPFD_CLOEXEC, 0)));
     return;
   }
-  const std::filesystem::path target = followed(path);
+  // A device or a pipe must be written to, never replaced; a directory fails here.
+  if (exists && !S_ISREG(old.st_mode)) {
+    file_ = std::make_unique<File>(path, path, O_WRONLY, 0);
+    return;
+  }
   std::random_device random;
   target_ = target;
   draft_ = target.parent_path() / concat(".dualfit-", random(), random(), ".tmp");
-  file_.emplace(path, draft_, O_WRONLY | O_CREAT | O_EXCL, exists ? 0600 : 0666);
+  file_ = std::make_unique<File>(path, draft_, O_WRONLY | O_CREAT | O_EXCL, exists ? 0600 : 0666);
   if (exists) ::fchmod(descriptor(), old.st_mode & 0777);  // some file systems have no modes
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,7 @@ class File {
 
  private:
   friend class Replacement;
+  File(const std::string& path, int descriptor);
   void check(bool succeeded) const;
 
   std::string path_;  // as the caller knows it
@@ -44,7 +46,7 @@ class Replacement {
   void discard();
 
  private:
-  std::optional<File> file_;
+  std::unique_ptr<File> file_;
   std::string draft_, target_;  // empty where `path` itself is written to
 };
 

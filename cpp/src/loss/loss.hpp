@@ -108,6 +108,7 @@ struct Loss {
   int view = 0, other_view = 0;  ///< 0 is the row as it is
   int reference = -1;
   int auxiliary = -1;  ///< makes it the tail max(loss - auxiliary, 0)
+  int sharing = -1;    ///< in the partition: the shares that its rows have of their units
   double spread = 1;   ///< the natural scale of a score
   double unit = 1;     ///< the natural scale of the loss
   double origin = 0;   ///< scores are given less this; an affine loss's values then are too

@@ -36,16 +36,24 @@ void refuse_overflow(std::size_t row) {
        "are far larger than any in training. Correct or rescale them.");
 }
 
+void Predictor::score(const Design& design, RowList rows, const View* view,
+                      FeatureWorkspace& workspace, double* scores) const {
+  const int run = rows.count * outputs();
+  features->score(design, rows, view, workspace,
+                  {heads.data(), features->layout().width, outputs(), scores});
+  for (int i = 0; i < run; ++i) {
+    if (!std::isfinite(scores[i])) refuse_overflow(design.sample().row(rows[i % rows.count]));
+  }
+  for (int i = 0; std::isfinite(clip.lower) && i < run; ++i)
+    scores[i] = std::clamp(scores[i], clip.lower, clip.upper);
+}
+
 void Predictor::predict(const Design& design, RowList rows, Workspace& workspace,
                         const Outputs& out) const {
   const int count = rows.count, runs = outputs();
   workspace.scores.resize(count * runs);
   double* scores = workspace.scores.data();
-  features->score(design, rows, nullptr, workspace.features,
-                  {heads.data(), features->layout().width, runs, scores});
-  for (int i = 0; i < count * runs; ++i) {
-    if (!std::isfinite(scores[i])) refuse_overflow(design.sample().row(rows[i % count]));
-  }
+  score(design, rows, nullptr, workspace.features, scores);
   for (int k = 0; out.scores && k < runs; ++k) {
     for (int r = 0; r < count; ++r) out.scores[(rows.first + r) * runs + k] = scores[k * count + r];
   }

@@ -13,6 +13,11 @@ inline int outputs_of(const Task& task) {
   return task.classes.size() > 2 ? count_of(task.classes) : 1;
 }
 
+inline Interval clip_of(const Declarations& declared) {
+  const auto [low, high] = declared.y_range.value_or(std::pair(-kInfinity, kInfinity));
+  return {low, high};
+}
+
 struct Predictor {
   Task task;
   Architecture architecture;  ///< with its defaults filled in
@@ -20,6 +25,7 @@ struct Predictor {
   std::shared_ptr<const Features> features;
   std::vector<double> heads;    ///< for each output, a weight for each position of the features
   TrainingFacts training = {};  ///< empty in a model that a callback takes from a running solve
+  Interval clip = {-kInfinity, kInfinity};  ///< a regressor's predictions are kept within it
 
   int outputs() const { return outputs_of(task); }
   /// Multiply-adds in a pass over these rows, roughly.
@@ -39,6 +45,9 @@ struct Predictor {
     FeatureWorkspace features;
     Buffer<double> scores, p;
   };
+  /// Writes a run of the rows' scores for each output, as they are in `view` if there is one.
+  void score(const Design& design, RowList rows, const View* view, FeatureWorkspace& workspace,
+             double* scores) const;
   /// Writes these rows' predictions at their positions in `out`.
   void predict(const Design& design, RowList rows, Workspace& workspace, const Outputs& out) const;
 };

@@ -9,6 +9,7 @@
 #include "data/encoding.hpp"
 #include "plan/grammar.hpp"
 #include "plan/renumber.hpp"
+#include "plan/two_values.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -47,7 +48,9 @@ class Partitioner {
     }
     for (const std::string& column : implied ? out_.cells.sensitive : measure.groups)
       add_grouping(column);
-    if (!measure.views.empty()) index_.find(measure.column, "a counterfactual names");
+    if (!measure.views.empty())
+      check_views(sample_, index_.find(measure.column, "a counterfactual names"), measure,
+                  strict_ ? Purpose::training : Purpose::evaluation);
     const LossType* type = find_loss(measure.name, LossType::classifier);
     if (type && type->is(LossType::reference) && !task_.classes.empty())
       add_reference(measure.column);

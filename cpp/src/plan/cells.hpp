@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/memory.hpp"
-#include "data/sample.hpp"
+#include "data/units.hpp"
 
 namespace dualfit::detail {
 
@@ -35,6 +35,8 @@ struct Partition {
   Cells cells;
   Buffer<int> cell_of;                          ///< by position
   std::vector<std::vector<double>> references;  ///< the class in each of `cells.references`
+  std::size_t units = 0;                        ///< 0 if each row stands alone
+  std::vector<Sharing> sharings;
 };
 
 Partition partition_rows(const Sample& sample, const Task& task,

@@ -12,13 +12,6 @@ namespace {
 
 using Group = Builder::Group;
 
-/// A rate, or something of one rate, such as its gap.
-bool is_share(const Measure& measure) {
-  bool sum = false;
-  each_measure(measure, [&sum](const Measure& m) { sum |= m.name == "sum"; });
-  return has_rate(measure) && !sum;
-}
-
 class Compiler {
  public:
   Compiler(const Task& task, const TargetSummary& targets, const Cells& cells, Purpose purpose)
@@ -42,6 +35,7 @@ class Compiler {
   }
 
   void add(const Constraint& constraint, std::size_t place) {
+    refuse_percentage(constraint);
     const std::string name = dualfit::to_string(constraint.measure);
     const std::vector<std::string> by = copies_by(constraint.measure);
     const std::size_t before = plan_.entries.size();
@@ -65,10 +59,6 @@ class Compiler {
       plan_.entries.back().kind = Entry::Kind::empty;
     }
     warn_left_out(name, left_out);
-    if (constraint.limit > 1 && is_share(constraint.measure)) {
-      builder_.warn(concat(name, " lies between 0 and 1, but its limit is ", constraint.limit,
-                           ". Write a percentage as a share: 0.05 for 5%."));
-    }
   }
 
   Plan finish() {

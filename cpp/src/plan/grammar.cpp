@@ -157,6 +157,18 @@ void check(const Constraint& constraint) {
   }
 }
 
+void refuse_percentage(const Constraint& constraint) {
+  bool sum = false;
+  each_measure(constraint.measure, [&sum](const Measure& m) { sum |= m.name == "sum"; });
+  if (constraint.limit <= 1 || sum || !has_rate(constraint.measure)) return;
+  fail(dualfit::to_string(constraint.measure), " lies between 0 and 1, but its limit is ",
+       constraint.limit, ". ",
+       constraint.limit <= 100
+           ? concat("Did you mean ", *parse_number(concat(constraint.limit, "e-2")), "? ")
+           : "",
+       "Write a percentage as a share.");
+}
+
 void check_objective(const Measure& measure) {
   check(measure);
   if (kind_is(measure, Kind::quotient)) {

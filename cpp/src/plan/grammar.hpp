@@ -11,6 +11,8 @@ namespace dualfit::detail {
 void check(const Measure& measure);
 void check(const Constraint& constraint);
 void check_objective(const Measure& measure);
+/// Refuses a limit above 1 on a share. It is apart from `check`, which a saved model must pass.
+void refuse_percentage(const Constraint& constraint);
 
 Argument parameter_of(const Measure& measure);
 /// Whether the measure compares the groups of its `by`, or has a copy for each.

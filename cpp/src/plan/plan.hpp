@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "dualfit/result.hpp"
@@ -126,6 +127,22 @@ struct Plan {
   bool has(unsigned trait) const;
   bool kinked() const;
 };
+
+/// Calls visit(term) for each use of a mean in a Form, an Expression or an Entry.
+template <class Node, class Visit>
+void each_mean(Node& node, const Visit& visit) {
+  if constexpr (std::is_same_v<const Node, const Form>) {
+    for (auto& term : node.means) visit(term);
+  } else if constexpr (std::is_same_v<const Node, const Expression>) {
+    each_mean(node.form, visit);
+    for (auto& maximum : node.maxima) {
+      for (auto& piece : maximum.pieces) each_mean(piece, visit);
+    }
+  } else {
+    each_mean(node.value, visit);
+    for (auto& part : node.parts) each_mean(part, visit);
+  }
+}
 
 /// Fills `goal` and `inequalities`, replacing those of any earlier call.
 void lower(Plan& plan);

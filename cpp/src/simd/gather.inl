@@ -122,3 +122,19 @@ bool gather_and_score(const Run& run, const std::size_t* rows, int count, double
     score_dense<n.value>(out + first * stride, stride, step, weights, scores + first);
   });
 }
+
+template <class T>
+void add_cells(const T* values, std::ptrdiff_t stride, int width, const double* per_step,
+               const std::uint64_t* factor, const std::size_t* rows, int count,
+               std::uint64_t* keys) {
+  constexpr int kRowsAhead = 6, kInLine = 64 / sizeof(T);
+  for (int r = 0; r < count; ++r) {
+    const T* ahead =
+        values + static_cast<std::ptrdiff_t>(rows[smaller(r + kRowsAhead, count - 1)]) * stride;
+    for (int j = 0; j < width; j += kInLine) __builtin_prefetch(ahead + j);
+    const T* row = values + static_cast<std::ptrdiff_t>(rows[r]) * stride;
+    std::uint64_t sum = 0;
+    for (int j = 0; j < width; ++j) sum += factor[j] * cell_of(row[j], per_step[j]);
+    keys[r] += sum;
+  }
+}

@@ -2,6 +2,8 @@
 // keeps everything but its table private, so no wide instruction can leak into shared code.
 #include "simd/kernels.hpp"
 
+#include "simd/cells.hpp"
+
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
@@ -22,8 +24,9 @@ namespace {
 #include "simd/gather.inl"
 
 template <class T>
-constexpr RealKernels<T> kReal = {kWidest<T>, multiply<T>, multiply_nonzeros<T>, transpose<T>,
-                                  gather<T>,  forward<T>,  backward<T>,          adam<T>};
+constexpr RealKernels<T> kReal = {kWidest<T>,   multiply<T>, multiply_nonzeros<T>,
+                                  transpose<T>, gather<T>,   add_cells<T>,
+                                  forward<T>,   backward<T>, adam<T>};
 
 }  // namespace
 

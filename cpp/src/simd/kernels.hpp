@@ -115,6 +115,10 @@ struct RealKernels {
   void (*transpose)(const T* from, T* to);
   /// out[r] = (source[rows[r]] - center) * factor. Returns whether all of it is finite.
   bool (*gather)(const Run&, const std::size_t* rows, int count, T* out, std::ptrdiff_t stride);
+  /// For each row of a row-major matrix: keys[r] += the sum of factor * cell_of(number, per_step).
+  void (*add_cells)(const T* values, std::ptrdiff_t stride, int width, const double* per_step,
+                    const std::uint64_t* factor, const std::size_t* rows, int count,
+                    std::uint64_t* keys);
   /// Adds the feed, unless null, times the weights to z, and activates it. Each panel then writes
   /// its share of the scores, `share` apart, as a run of instances for each output.
   void (*forward)(Activation, const LayerInput<T>*, Band<const T> weights, Band<T> z, Head<T>,

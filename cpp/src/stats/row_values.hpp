@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/ranges.hpp"
-#include "data/sample.hpp"
+#include "data/units.hpp"
 
 namespace dualfit::detail {
 
@@ -17,6 +17,13 @@ struct RowValues {
   std::vector<char> counts;                             ///< whether each cell's rows do
   std::vector<std::pair<double, const double*>> terms;  ///< a value is their weighted sum
   const double* chosen = nullptr;                       ///< if set, rows where it is 0 do not count
+  const double* shares = nullptr;                       ///< if set, they multiply the weights
+  const Units* units = nullptr;  ///< if set, the rows of one are not independent
+  std::shared_ptr<const void> owner = nullptr;
+
+  /// Independent values: each unit's weighted mean of max(value, floor), with its rows' total
+  /// weight. With no units these are the rows themselves.
+  RowValues by_unit(double floor = -kInfinity) const;
 
   /// Calls visit(value, weight, position) for this process's rows between two positions.
   template <class Visit>
@@ -25,7 +32,7 @@ struct RowValues {
       if (!counts[cell_of[i]] || (chosen && chosen[i] == 0)) continue;
       double value = 0;
       for (const auto& [factor, values] : terms) value += factor * values[i];
-      visit(value, sample.weight(i), i);
+      visit(value, shares ? shares[i] * sample.weight(i) : sample.weight(i), i);
     }
   }
 

@@ -6,7 +6,9 @@
 #include "certify/certifier.hpp"
 #include "certify/declared.hpp"
 #include "certify/overlap.hpp"
+#include "certify/row_hashes.hpp"
 #include "data/conform.hpp"
+#include "data/copies.hpp"
 #include "model/record.hpp"
 #include "train/verdict.hpp"
 
@@ -49,27 +51,71 @@ double largest_logit(const Predictor& model, const Size& size) {
   return largest;
 }
 
+std::vector<std::size_t> columns_of(const Encoding& encoding, const Sample& sample) {
+  const ColumnIndex index(sample.table());
+  std::vector<std::size_t> columns;
+  for (const ColumnTransform& column : encoding.columns)
+    columns.push_back(index.find(column.name, "the model uses"));
+  return columns;
+}
+
+/// With their values read as in training. Rows that name no unit take training's, if they have it.
+Dataset conformed(const Model& model, const Dataset& given) {
+  const TrainingFacts& training = ModelAccess::predictor(model).training;
+  Dataset data =
+      conform(given, *ModelAccess::predictor(model).encoding, ModelAccess::record(model).forms);
+  for (const Column& column : data.table.columns) {
+    if (!data.unit && column.name == training.unit) data.unit = training.unit;
+  }
+  return data;
+}
+
+void refuse_seen(Team& team, const TrainingFacts& training, const Design& design) {
+  if (!training.probes.empty()) refuse_hashed_rows(team, training, design);
+  if (!training.sketch.buckets.empty())
+    refuse_training_rows(team, training.sketch, design.sample());
+}
+
 }  // namespace
+
+Dataset detail::with_units(const Model& whole, const Dataset& given, int threads) {
+  const Predictor& model = ModelAccess::predictor(whole);
+  Dataset data = conformed(whole, given);
+  if (data.unit) return data;
+  if (const auto& unit = model.training.unit) {
+    fail("The model was trained on rows that belong together",
+         *unit == kUnnamedUnit ? "" : " by " + quote(*unit),
+         ", and a certificate must count each unit once. Say with unit= who or what each of these "
+         "rows belongs to.");
+  }
+  const Sample sample(data, model.task, threads);
+  return with_copies_as_units(sample, model.task, columns_of(*model.encoding, sample))
+      .value_or(data);
+}
+
+void detail::refuse_seen_rows(const Model& model, const Dataset& data, const Resources& resources) {
+  const Predictor& predictor = ModelAccess::predictor(model);
+  const Sample sample(conformed(model, data), model.task(), resources.threads);
+  const Design design(*predictor.encoding, sample);
+  Team::open(resources, predictor.work(design),
+             [&](Team& team) { refuse_seen(team, predictor.training, design); });
+}
 
 ScoreSource detail::scores_of(const Predictor& model, const Design& design,
                               const std::vector<View>& views, const CertifyOptions& options) {
   const auto read = [&, workspace = FeatureWorkspace()](RowList rows, double* scores) mutable {
-    const int width = model.features->layout().width, run = rows.count * model.outputs();
-    for (int v = 0; v <= count_of(views); ++v, scores += run) {
-      model.features->score(design, rows, v > 0 ? &views[v - 1] : nullptr, workspace,
-                            {model.heads.data(), width, model.outputs(), scores});
-      for (int i = 0; i < run; ++i) {
-        if (!std::isfinite(scores[i])) refuse_overflow(design.sample().row(rows[i % rows.count]));
-        if (const auto& to = options.y_range)
-          scores[i] = std::clamp(scores[i], to->first, to->second);
-      }
-    }
+    for (int v = 0; v <= count_of(views); ++v, scores += rows.count * model.outputs())
+      model.score(design, rows, v > 0 ? &views[v - 1] : nullptr, workspace, scores);
   };
   const auto range_of = [&](const std::vector<double>& head) {
     return model.features->score_range(*model.encoding, head.data(), options.x_bounds);
   };
   const auto range = [&model, range_of]() -> Interval {
-    if (model.outputs() == 1) return range_of(model.heads);
+    if (model.outputs() == 1) {
+      const Interval own = range_of(model.heads);
+      const auto [low, high] = model.clip;
+      return {std::clamp(own.lower, low, high), std::clamp(own.upper, low, high)};
+    }
     const double size =
         largest_logit(model, [&](auto& head) { return range_of(head).magnitude(); });
     return {-size, size};
@@ -85,26 +131,36 @@ ScoreSource detail::scores_of(const Predictor& model, const Design& design,
   return {design.sample(), model.task, model.outputs(), read, range, shift};
 }
 
-Model detail::model_of(const Setup& setup, const Outcome& outcome) {
+Model detail::model_of(const Setup& setup, const Outcome& outcome, const Split* split) {
   const Model bare = setup.model(outcome.model);
   auto predictor = std::make_shared<Predictor>(ModelAccess::predictor(bare));
-  predictor->training = {setup.sample.all().labeled(), take_probes(*setup.design),
-                         training_lines(setup.planned->plan,
-                                        outcome.iterate.point.data() + outcome.model.theta.size())};
+  TrainingFacts& facts = predictor->training;
+  facts.rows = setup.sample.all().labeled();
+  facts.lines = training_lines(setup.planned->plan,
+                               outcome.iterate.point.data() + outcome.model.theta.size());
+  if (setup.sample.data().unit != kCopiesColumn) facts.unit = setup.sample.data().unit;
+  setup.sample.with_team([&](Team& team) {
+    const Sample& all = split ? split->whole() : setup.sample;
+    facts.sketch = sketch_rows(team, all, columns_of(*setup.encoding, all));
+    if (!split) return;
+    add_digest(team, setup.sample, facts.sketch);
+    add_digest(team, split->held(), facts.sketch);
+  });
   return ModelAccess::make(std::move(predictor), ModelAccess::record(bare));
 }
 
 Certificate detail::certify(const Model& model, const Dataset& data,
-                            const std::vector<Constraint>& constraints,
-                            const CertifyOptions& options, const Resources& resources,
-                            Origin origin) {
+                            const std::vector<Constraint>& constraints, const CertifyOptions& given,
+                            const Resources& resources, Origin origin) {
   const Predictor& predictor = ModelAccess::predictor(model);
   const std::vector<TrainingLine> trained = trained_lines(model, constraints);
   if (constraints.empty()) fail("There are no constraints, so there is nothing to certify.");
   if (!model.has_result())
     fail("This model was taken in the middle of a solve. Certify the one that the solve returns.");
-  check(options, model.task(), *predictor.encoding);
-  const Sample sample(conform(data, *predictor.encoding, ModelAccess::record(model).forms),
+  const CertifyOptions options =
+      settle(given, model.specification().declared, model.task(), *predictor.encoding);
+  const bool unknown = origin == Origin::unknown;
+  const Sample sample(unknown ? with_units(model, data, resources.threads) : conformed(model, data),
                       model.task(), resources.threads);
   const Design design(*predictor.encoding, sample);
   check_declared(options, sample);
@@ -115,9 +171,14 @@ Certificate detail::certify(const Model& model, const Dataset& data,
   Team::open(resources, predictor.work(design), [&](Team& team) {
     const ScoreSource scores = scores_of(predictor, design, planned.views, options);
     Certifier certifier(team, scores, planned.plan, planned.partition, trained, options);
-    if (origin == Origin::unknown) refuse_training_rows(team, predictor.training, design);
+    if (unknown) refuse_seen(team, predictor.training, design);
     out = certifier.certificate();
   });
+  if (predictor.training.probes.empty() && predictor.training.sketch.buckets.empty()) {
+    out.warnings.push_back(
+        "This model cannot recognise its training rows, since their hashes were dropped when it "
+        "was saved again. Make sure that these are other rows, or refit it.");
+  }
   for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
   return out;
 }
@@ -129,8 +190,7 @@ Evaluation Model::evaluate(const Dataset& data, const Resources& resources) cons
 Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& objective,
                            const std::vector<Constraint>& constraints,
                            const Resources& resources) const {
-  const Sample sample(conform(data, *predictor_->encoding, record_->forms), task(),
-                      resources.threads);
+  const Sample sample(conformed(*this, data), task(), resources.threads);
   const Design design(*predictor_->encoding, sample);
   const Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
                         Purpose::evaluation);
@@ -141,6 +201,9 @@ Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& ob
     const RowLosses losses(team, scores, planned.plan, planned.partition, RowLosses::Keep::tails);
     out = evaluation(planned.plan, losses.values());
   });
+  if (predictor_->training.unit && !sample.data().unit)
+    out.notes.push_back(
+        "In training each unit weighed the same. These rows name none, so each row does.");
   for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
   return out;
 }

@@ -4,7 +4,6 @@
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
-#include "certify/overlap.hpp"
 #include "model/record.hpp"
 #include "simd/dispatch.hpp"
 
@@ -66,7 +65,6 @@ HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
   const Predictor& predictor = ModelAccess::predictor(model_);
   targets_.resize(sample_.size());
   Team::open(resources_, predictor.work(design_), [&](Team& team) {
-    refuse_training_rows(team, predictor.training, design_);
     each_range(team, sample_.size(), [this](std::size_t first, std::size_t end) {
       for (std::size_t i = first; i < end; ++i) targets_[i] = sample_.target(i);
     });

@@ -24,7 +24,6 @@ struct Risk {
 /// arrays over rows hold a run for each output.
 class HeldOutRisk {
  public:
-  /// Refuses training rows.
   HeldOutRisk(Model model, Dataset data, Resources resources);
   HeldOutRisk(const HeldOutRisk&) = delete;
 

@@ -3,20 +3,17 @@
 #include <cmath>
 #include <utility>
 
-#include "base/random.hpp"
-#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "certify/certifier.hpp"
 #include "certify/declared.hpp"
 #include "model/record.hpp"
 #include "stats/normal.hpp"
 #include "train/certify.hpp"
+#include "train/clipping.hpp"
 
 namespace dualfit::detail {
 namespace {
 
-/// Half of up to this many rows are held out. Beyond it the share falls as 1 / sqrt(rows).
-constexpr double kPlentyOfRows = 200'000;
 /// Margins aim to fail a certificate no more often than this.
 constexpr double kChanceOfFailing = 0.1;
 /// The most that a margin takes of the room between a limit and the best value that there can be.
@@ -32,9 +29,11 @@ struct Need {
 };
 
 bool needs_labels(const Plan& plan, const Entry& entry) {
-  const std::set<int> losses = losses_of(plan, entry);
-  return std::any_of(losses.begin(), losses.end(),
-                     [&plan](int loss) { return plan.losses[loss].is(LossType::labeled); });
+  bool needs = false;
+  each_mean(entry, [&](const Term& term) {
+    needs |= plan.losses[plan.means[term.index].loss].is(LossType::labeled);
+  });
+  return needs;
 }
 
 /// To four digits.
@@ -82,17 +81,19 @@ std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outc
                               const std::vector<double>& optimism, const Resources& resources) {
   const Planned& planned = *setup.planned;
   const std::vector<Entry>& entries = planned.plan.entries;
-  const Model model = model_of(setup, outcome);
+  const Model model = model_of(setup, outcome, nullptr);
   const double delta = (1 - split.options().confidence) / static_cast<double>(entries.size());
   std::vector<Need> needs(entries.size());
   std::vector<double> noise(entries.size(), 0.0), room = noise;
   const auto labeled = static_cast<double>(setup.sample.all().labeled());
   const auto held = static_cast<double>(split.count());
+  const CertifyOptions options = settle(split.options(), setup.specification.declared,
+                                        setup.specification.task, *setup.encoding);
   Team::open(resources, setup.work(), [&](Team& team) {
     const Predictor& predictor = ModelAccess::predictor(model);
-    const ScoreSource scores = scores_of(predictor, *setup.design, planned.views, split.options());
+    const ScoreSource scores = scores_of(predictor, *setup.design, planned.views, options);
     Certifier certifier(team, scores, planned.plan, planned.partition, predictor.training.lines,
-                        split.options());
+                        options);
     for (std::size_t e = 0; e < entries.size(); ++e) {
       const Entry& entry = entries[e];
       if (entry.line.relation == Relation::equal) continue;
@@ -153,57 +154,6 @@ bool met(const Outcome& outcome) {
 
 }  // namespace
 
-Split::Split(const Dataset& data, const Specification& specification, Holdout holdout, int threads)
-    : data_(data), holdout_(std::move(holdout)) {
-  if (specification.constraints.empty())
-    fail("confidence= certifies constraints, and there are none. Add one, or leave it out.");
-  const Sample sample(data, specification.task, threads);
-  const std::size_t all = sample.all().labeled();
-  const auto labeled = static_cast<double>(all);
-  const double share =
-      holdout_.share.value_or(std::min(1.0, std::sqrt(kPlentyOfRows / labeled)) / 2);
-  if (!(share > 0 && share < 1))
-    fail("holdout must be 'auto', or a share between 0 and 1, got ", share, ".");
-  count_ = static_cast<std::size_t>(share * labeled + 1e-6);
-  if (count_ == 0 || count_ == all) {
-    fail("holdout=", share, " of ", all, " rows leaves none ",
-         count_ == 0 ? "to certify on" : "to train on", ". Give more rows.");
-  }
-  const std::size_t rows = data.table.rows - data.unlabeled;
-  training_weights_.resize(rows), held_weights_.resize(rows);
-  const Shuffle shuffle(all, stream(specification.seed, Stream::holdout));
-  std::vector<std::vector<std::size_t>> lists(divide_up(sample.labeled(), kRangeRows));
-  sample.with_team([&](Team& team) {
-    each_range(team, rows, [&](std::size_t first, std::size_t end) {
-      for (std::size_t row = first; row < end; ++row)
-        training_weights_[row] = held_weights_[row] = 0;
-    });
-    each_range(team, sample.labeled(), [&](std::size_t first, std::size_t end) {
-      std::vector<std::size_t> list;
-      for (std::size_t i = first; i < end; ++i) {
-        const bool held = shuffle(sample.all().place_of(i)) < count_;
-        (held ? held_weights_ : training_weights_)[sample.row(i)] = sample.weight(i);
-        if (held) list.push_back(sample.row(i));
-      }
-      lists[first / kRangeRows] = std::move(list);
-    });
-  });
-  for (const auto& list : lists) rows_.insert(rows_.end(), list.begin(), list.end());
-}
-
-Dataset Split::training() const {
-  Dataset data = data_;
-  data.weights = training_weights_.data();
-  return data;
-}
-
-Dataset Split::held_out() const {
-  Dataset data = data_;
-  data.weights = held_weights_.data();
-  data.table.rows -= std::exchange(data.unlabeled, 0);
-  return data;
-}
-
 Outcome fit_with_margins(const Setup& setup, const Split& split, const Options& options,
                          Outcome plain) {
   if (!met(plain) || plain.result.stop_reason == kStoppedByUser) return plain;
@@ -226,8 +176,8 @@ Outcome fit_with_margins(const Setup& setup, const Split& split, const Options& 
       for (std::size_t e = 0; e < tried.size(); ++e) tried[e] = (tried[e] + kept[e]) / 2;
     }
     if (enough) break;
-    Outcome next =
-        fit(setup, tightened(plan, tried), options, best.diverged ? nullptr : &best.iterate);
+    Outcome next = fit_as_deployed(setup, tightened(plan, tried), options,
+                                   best.diverged ? nullptr : &best.iterate);
     const bool stopped = next.result.stop_reason == kStoppedByUser, retry = !reachable;
     reachable = met(next);
     if (reachable) best = std::move(next), kept = tried, moved = true;

@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "certify/declared.hpp"
 #include "model/record.hpp"
 #include "plan/compile.hpp"
 #include "plan/grammar.hpp"
+#include "plan/unit_weights.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -43,6 +45,7 @@ Planned::Planned(const Sample& sample, const Task& task, const Encoding& encodin
   }
   partition = partition_rows(sample, task, measures, purpose);
   plan = compile(goal, constraints, task, targets, partition.cells, purpose);
+  weigh_units(sample, partition, plan);
   for (const ViewOf& view : plan.views) views.emplace_back(encoding, view.column, view.value);
 }
 
@@ -59,6 +62,7 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
     design.emplace(*encoding, sample);
     design->remember(team, family->single_precision());
   });
+  check_declared(settle({}, specification.declared, specification.task, *encoding), sample);
   planned.emplace(sample, specification.task, *encoding, specification.objective,
                   specification.constraints, Purpose::training);
   check_custom_losses();
@@ -127,6 +131,7 @@ Model Setup::model(const Snapshot& snapshot) const {
       Predictor{specification.task, specification.model, encoding,
                 fixed() ? fixed()->features() : snapshot.features,
                 fixed() ? fixed()->heads(snapshot.theta.data(), outputs()) : snapshot.theta});
+  predictor->clip = clip_of(specification.declared);
   return ModelAccess::make(std::move(predictor), {specification});
 }
 

@@ -49,7 +49,7 @@ def run(options: Namespace, console: Console) -> int:
         console.say(f"Testing {options.model} on {tested}")
         for note in notes:
             console.note(note)
-        certificate = model.certify(*rows, confidence=options.confidence, **declared)
+        certificate = model.certify(**rows._asdict(), confidence=options.confidence, **declared)
     if options.report is not None:
         provenance = {"Model file": options.model, **training.provenance, "Held-out data": tested}
         notes = [*training.notes, *(f"In {source}, {note}" for note in notes)]

@@ -9,16 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, TextIO
 
-DONE, BAD_INPUT, NOT_MET = 0, 2, 3
+from .._base.printing import visible
 
-# A level or a column's name must not be able to move the cursor or recolour a verdict.
-_CONTROLS = {c: f"\\x{c:02x}" for c in [*range(32), *range(127, 160)] if c != ord("\n")}
+DONE, BAD_INPUT, NOT_MET = 0, 2, 3
 
 # The library's messages name its Python arguments. Text in quotes is the user's, and stays.
 _FLAGS = {
     "y_range": "--y-range",
     "x_bounds": "--x-bounds",
     "equality_tol": "--equality-tol",
+    "unit=": "--unit",
+    "`unit`": "--unit",
     "confidence=": "--confidence",
     "random_state": "--seed",
     "`ignore`": "--ignore",
@@ -33,7 +34,7 @@ def with_flags(message: str) -> str:
 
 def _write(stream: TextIO, text: str) -> None:
     encoding = stream.encoding or "utf-8"
-    printable = text.translate(_CONTROLS).encode(encoding, "backslashreplace").decode(encoding)
+    printable = visible(text).encode(encoding, "backslashreplace").decode(encoding)
     print(printable, file=stream, flush=True)
 
 

@@ -76,9 +76,7 @@ def _command(options: Namespace) -> str:
     return " ".join(map(_quoted, words))
 
 
-def _check(options: Namespace, required: Requirements, declared: dict[str, Any]) -> None:
-    if options.confidence is None and declared:
-        raise ValueError(f"{next(iter(declared))} is for a certificate, so it needs --confidence.")
+def _check(options: Namespace, required: Requirements) -> None:
     if options.confidence is not None and not required.constraints:
         raise ValueError("--confidence has nothing to certify. Add a requirement with --require.")
     if options.target in options.ignore:
@@ -113,6 +111,7 @@ def _train(
         "n_jobs": options.jobs,
         "random_state": options.seed,
         "verbose": verbose,
+        **declarations(options),
     }
     model = (
         ConstrainedRegressor(**settings)
@@ -157,7 +156,7 @@ def _write(
         if options.report is not None:
             level, held_out = options.confidence or 0.95, certificate is not None
             about = (training.provenance, training.notes, options.target)
-            page = render(gather(trained, certificate, rows, held_out, level, *about))
+            page = render(gather(trained, certificate, rows, held_out, level, *about, held_out))
             files.enter_context(atomic_write(options.report)).write(page)
         if options.output is not None:
             annotated = replace(trained, model=training.attach(trained.model))
@@ -166,9 +165,9 @@ def _write(
 
 def run(options: Namespace, console: Console) -> int:
     check_outputs({"--output": options.output, "--report": options.report}, files_of(options))
-    architecture, declared = _architecture(options), declarations(options)
+    architecture = _architecture(options)
     required = Requirements.read(options.objective, options.require)
-    _check(options, required, declared)
+    _check(options, required)
     regression = _is_regression(options, required)
     with connected(options) as client:
         spread = client is not None
@@ -179,8 +178,6 @@ def run(options: Namespace, console: Console) -> int:
         rows, certificate = data.rows, None
         if options.confidence is not None:
             rows, certificate = held_out_rows(data, model.holdout_rows_, spread), model.certificate_
-            if declared:
-                certificate = model.certify(*rows, confidence=options.confidence, **declared)
         _write(options, model, certificate, None if spread else rows, training)
     console.say(f"\nOn the training rows\n{model.result_}")
     if options.output is None:

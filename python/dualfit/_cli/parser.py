@@ -149,7 +149,7 @@ def _add_evidence(command: _Parser, confidence: str, default: float | None) -> N
     add(
         "--y-range",
         **_RANGE,
-        help="of the target; the certificate is for predictions clipped to it",
+        help="of the target; a model that is fitted with it clips its predictions",
     )
     add(
         "--x-bounds",
@@ -205,7 +205,7 @@ def _add_predict(commands: Any) -> None:
     add("model", metavar="MODEL", help="a saved model")
     add("-o", "--output", metavar="FILE", help="default: standard output")
     add("--id", metavar="COLUMN", help="copy this column to the output")
-    add("--y-range", **_RANGE, help="clip a regression's predictions, as its certificate assumed")
+    add("--y-range", **_RANGE, help="clip a regression's predictions further")
     _add_data(predict)
 
 

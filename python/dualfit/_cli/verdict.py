@@ -11,7 +11,7 @@ from .facts import of_certificate, of_result
 
 
 def declarations(options: Namespace) -> dict[str, Any]:
-    """The arguments of `certify` that the user gave, besides the confidence."""
+    """The ranges and the tolerance that the user gave."""
     try:
         x_bounds = {name: (float(low), float(high)) for name, low, high in options.x_bounds}
     except ValueError as error:

@@ -30,7 +30,7 @@ _PROGRESS = ("iteration", "planned", "objective", "values", "slacks", "multiplie
 def _run(
     work: Callable[..., Any], subject: Subject, given: dict[str, Any], **options: Any
 ) -> list[Any]:
-    whole = {n: v for n, v in given.items() if v is None or isinstance(v, numbers.Real)}
+    whole = {n: v for n, v in given.items() if v is None or isinstance(v, numbers.Real | str)}
     rows = {name: value for name, value in given.items() if name not in whole}
     return hub.run(partial(_on_shard, work, subject, whole), rows, **options)
 

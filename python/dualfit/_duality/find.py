@@ -44,6 +44,8 @@ def duality_gap(
     ]
     for own, find in parts:
         try:
+            if study.dependent:
+                raise UnavailableError("It needs independent rows, and these come in units.")
             figures |= find()
         except UnavailableError as error:
             figures |= dict.fromkeys(own, error.figure())

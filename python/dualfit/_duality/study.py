@@ -11,9 +11,21 @@ from .figures import Figure, UnavailableError, unavailable
 _CLIP = 20
 
 
+def _without_copies(trained: Trained, rows: Rows) -> Rows:
+    if (units := trained.units(rows)) is None:
+        return rows
+    first = np.bincount(np.unique(units, return_index=True)[1], minlength=len(units))
+    weights = as_weights(rows.sample_weight, len(units))
+    return rows._replace(sample_weight=first if weights is None else first * weights)
+
+
 class Study:
     def __init__(self, trained: Trained, rows: Rows, delta: float) -> None:
-        self._data = trained.labeled_data(rows)
+        _core.refuse_seen_rows(trained.model, trained.labeled_data(rows), trained.threads)
+        self.dependent = rows.unit is not None or trained.unit is not None
+        self._data = trained.labeled_data(
+            rows if self.dependent else _without_copies(trained, rows)
+        )
         held = _core.HeldOutRisk(trained.model, self._data, trained.threads)
         self.trained, self.result, self.held, self.delta = trained, trained.result, held, delta
         self.capacity = trained.capacity(held.training_rows)

@@ -39,7 +39,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
     _trained: Trained
     result_: Result
 
-    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    __metadata_request__fit: ClassVar = {"sensitive_features": True, "unit": True}
 
     def __init__(
         self,
@@ -54,6 +54,10 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         unseen: str = "auto",
         confidence: float | None = None,
         holdout: float | str = "auto",
+        y_range: tuple[float, float] | None = None,
+        x_bounds: Any = None,
+        max_weight: float | None = None,
+        equality_tol: float | None = None,
         solver: Solver = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -69,6 +73,10 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         self.unseen = unseen
         self.confidence = confidence
         self.holdout = holdout
+        self.y_range = y_range
+        self.x_bounds = x_bounds
+        self.max_weight = max_weight
+        self.equality_tol = equality_tol
         self.solver = solver
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -88,6 +96,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         sensitive_features: Any = None,
         X_unlabeled: Any = None,
+        *,
+        unit: Any = None,
     ) -> Self:
         """Trains a model that meets the constraints, or warns that it does not.
 
@@ -104,8 +114,11 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
             Further columns that constraints may name. The model never sees them.
         X_unlabeled
             Further rows, of weight 1, that count in the measures that need no label.
+        unit
+            Who or what each row belongs to: a column, which the model then ignores, or an array.
+            In a requirement each unit weighs the same, and a hold-out keeps each one whole.
         """
-        settings, rows = Settings.of(self), Rows(X, y, sample_weight, sensitive_features)
+        settings, rows = Settings.of(self), Rows(X, y, sample_weight, sensitive_features, unit)
         if is_dask(X):
             from .._cluster import RemoteProblem
 
@@ -120,10 +133,16 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def evaluate(
-        self, X: Any, y: Any, sample_weight: Any = None, sensitive_features: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sensitive_features: Any = None,
+        *,
+        unit: Any = None,
     ) -> Evaluation:
         """The objective (without l2) and the constraints on these rows, with their own groups."""
-        return self._on_rows(Trained.evaluate, Rows(X, y, sample_weight, sensitive_features))
+        return self._on_rows(Trained.evaluate, Rows(X, y, sample_weight, sensitive_features, unit))
 
     def certify(
         self,
@@ -132,6 +151,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         sensitive_features: Any = None,
         *,
+        unit: Any = None,
         confidence: float = 0.95,
         constraints: Any = None,
         y_range: tuple[float, float] | None = None,
@@ -142,27 +162,22 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> Certificate:
         """Which constraints hold in the population that these rows were drawn from.
 
-        The rows must be independent, and must have played no part in training or in choosing the
-        model. Ranges are claims about every possible row, so do not read them off these.
+        The rows, or their units, must be independent, and must have played no part in training or
+        in choosing the model.
 
         Parameters
         ----------
         X, y, sample_weight, sensitive_features
             As for `fit`. Weights are importance weights.
+        unit
+            As for `fit`, and by default the column that it named. Bounds count units.
         confidence
             That all the lines hold together.
         constraints
             Others to certify than the model's own. Choose them before seeing the rows.
-        y_range
-            A regressor's least and greatest target. The certificate is then for predictions clipped
-            to it.
-        x_bounds
-            (least, greatest) for all numeric columns, or a dict of such pairs by column. The
-            log-loss or hinge of a linear, polynomial or ReLU model has no range without it.
-        max_weight
-            The greatest `sample_weight`.
-        equality_tol
-            How far from its limit the value of an ``==`` constraint may lie.
+        y_range, x_bounds, max_weight, equality_tol
+            In place of the estimator's own. Here `y_range` speaks of the targets alone: it cannot
+            make the model clip its predictions.
         random_state
             Seeds the batches that rows are dealt into. Choose it beforehand.
         """
@@ -177,7 +192,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
             equality_tol=equality_tol,
             random_state=as_seed(random_state),
         )
-        return self._on_rows(certify, Rows(X, y, sample_weight, sensitive_features))
+        return self._on_rows(certify, Rows(X, y, sample_weight, sensitive_features, unit))
 
     def duality_gap(
         self,
@@ -219,6 +234,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         sensitive_features: Any = None,
         *,
+        unit: Any = None,
         confidence: float = 0.95,
         **declared: Any,
     ) -> None:
@@ -233,11 +249,12 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         trained = trained_of(self)
         if (X is None) != (y is None):
             raise ValueError("report takes both X and y, or neither.")
-        rows = None if X is None else Rows(X, y, sample_weight, sensitive_features)
+        rows = None if X is None else Rows(X, y, sample_weight, sensitive_features, unit)
         certificate, held_out = trained.certificate, False
         if rows is not None:
             with suppress(_core.TrainingRowsError):
-                certificate, held_out = self.certify(*rows, confidence=confidence, **declared), True
+                certificate = self.certify(**rows._asdict(), confidence=confidence, **declared)
+                held_out = True
         elif declared:
             raise TypeError(f"report takes {next(iter(declared))} only together with X and y.")
         write_report(gather(trained, certificate, rows, held_out, confidence), path)

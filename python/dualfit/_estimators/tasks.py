@@ -45,6 +45,16 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         Such as 0.95: hold rows out, train with a margin, and certify on those rows.
     holdout
         The share that `confidence` holds out. "auto" is half, or less of over 200,000 rows.
+    y_range
+        A regressor's least and greatest target. It clips its predictions to them. Like the next
+        two, it is a claim about every possible row, so do not read it off the rows at hand.
+    x_bounds
+        (least, greatest) for all numeric columns, or a dict of such pairs by column. Without it, no
+        certificate covers the log-loss or hinge of a linear, polynomial or ReLU model.
+    max_weight
+        The greatest `sample_weight`, which a certificate needs if weights differ.
+    equality_tol
+        How far from its limit a certificate lets the value of an ``==`` constraint lie.
     solver
         "auto", ``dl.Exact()`` or ``dl.Stochastic()``.
     pos_label
@@ -81,6 +91,10 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         unseen: str = "auto",
         confidence: float | None = None,
         holdout: float | str = "auto",
+        y_range: tuple[float, float] | None = None,
+        x_bounds: Any = None,
+        max_weight: float | None = None,
+        equality_tol: float | None = None,
         solver: Solver = "auto",
         pos_label: Any = None,
         n_jobs: int | None = None,
@@ -90,7 +104,8 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         super().__init__(
             model, objective, constraints, ignore=ignore, missing=missing, standardize=standardize,
             min_level_rows=min_level_rows, unseen=unseen,
-            confidence=confidence, holdout=holdout,
+            confidence=confidence, holdout=holdout, y_range=y_range, x_bounds=x_bounds,
+            max_weight=max_weight, equality_tol=equality_tol,
             solver=solver, n_jobs=n_jobs, random_state=random_state, verbose=verbose,
         )  # fmt: skip
         self.pos_label = pos_label

@@ -26,15 +26,27 @@ def write_onnx(
     head = parts["head"].reshape(len(parts["intercepts"]), -1)
     features, head = trained.family._onnx(graph, x, parts, head)
     scores = graph.op("Gemm", features, head.T, parts["intercepts"])
-    if features != x.name:
-        # A runtime's maximum may swallow a NaN, and so pass off a missing number as a prediction.
-        scores = graph.op("Add", scores, graph.op("Mul", graph.op("ReduceSum", x.name, [1]), 0.0))
+    _refuse_bad_rows(graph, x.name, scores)
+    scores = graph.checked(scores)
+    if y_range := trained.model.specification.declared.y_range:
+        scores = graph.op("Clip", scores, *y_range)
     if trained.classes is None:
         graph.output("prediction", graph.op("Squeeze", scores, [1]), float)
     else:
         _classify(graph, scores, trained.classes)
     with atomic_write(path) as file:
         file.write(graph.to_bytes())
+
+
+def _refuse_bad_rows(graph: Graph, features: str, scores: str) -> None:
+    """Where `predict` does."""
+    lengths = [graph.op("Shape", given.name, end=1) for given in graph.inputs]
+    alike = graph.op("Equal", graph.op("Concat", *lengths, axis=0), lengths[0])
+    graph.refuse(graph.op("Not", alike), "the inputs differ in length")
+    for x, reason in (features, "a number is missing or infinite"), (scores, "a score overflows"):
+        # A runtime's maximum may swallow a NaN, so the scores alone would not show one.
+        total = graph.op("ReduceSum", graph.op("Mul", x, 0.0))
+        graph.refuse(graph.op("IsNaN", total), reason)
 
 
 def _encode(

@@ -74,6 +74,7 @@ def _fitted_items(trained: Trained) -> list[Measure | Constraint | None]:
 def _implied(trained: Trained) -> dict[str, Any]:
     """Arguments that would train this model again. A file from C++ has no others."""
     specification = trained.model.specification
+    declared = specification.declared
     implied: dict[str, Any] = {
         "model": trained.family,
         "objective": trained.requirements.objective,
@@ -85,6 +86,10 @@ def _implied(trained: Trained) -> dict[str, Any]:
         "unseen": specification.unseen,
         "solver": solver_from_core(trained.model.solver),
         "random_state": specification.seed,
+        "y_range": declared.y_range,
+        "x_bounds": declared.x_bounds or None,
+        "max_weight": declared.max_weight,
+        "equality_tol": declared.equality_tol,
     }
     if (certificate := trained.certificate) is not None:
         implied["confidence"] = certificate.confidence

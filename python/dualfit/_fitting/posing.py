@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 
 from .. import _core
 from .._base.arguments import as_count, as_flag, as_seed
-from .._certificate import as_holdout
+from .._certificate import as_declarations, as_holdout
 from .._data.tables import as_table, check_order, sensitive_columns, to_core
 from .._data.targets import as_weights, class_targets, regression_targets
 from .._measure.tree import Constraint, as_names, as_value
@@ -16,6 +16,7 @@ from .._models import as_model
 from .._requirements import Requirements
 from .._solvers import Observer, solver_to_core
 from .trained import Rows, Trained
+from .units import add_unit, unit_column
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Settings:
     unseen: Any
     confidence: Any
     holdout: Any
+    y_range: Any
+    x_bounds: Any
+    max_weight: Any
+    equality_tol: Any
     pos_label: Any
     n_jobs: Any
     random_state: Any
@@ -78,14 +83,16 @@ class Posed:
         )
         task = _task(self._classes, settings.pos_label)
         ignore = as_names(settings.ignore, "ignore")
+        unit = unit_column(rows.unit)
         data = to_core(
             table,
-            [name for name in table.names if name not in ignore],
-            self.requirements.columns() | (set(ignore) - set(table.names)),
+            [name for name in table.names if name not in ignore and name not in unit],
+            self.requirements.columns() | unit | (set(ignore) - set(table.names)),
             sensitive_columns(rows.sensitive_features),
             unlabeled,
         )
         data.set_targets(targets, weights, unlabeled.rows if unlabeled else 0)
+        add_unit(data, rows.unit, unlabeled.rows if unlabeled else 0)
         specification = _core.Specification(
             task,
             as_model(settings.model)._to_core(),
@@ -98,6 +105,9 @@ class Posed:
         specification.unseen = str(settings.unseen)
         if str(settings.min_level_rows) != "auto":
             specification.min_level_rows = as_count(settings.min_level_rows, "min_level_rows")
+        specification.declared = as_declarations(
+            settings.y_range, settings.x_bounds, settings.max_weight, settings.equality_tol
+        )
         self._schema = replace(table, rows=0, matrix=None, columns=[], link=None)
         self.threads = self.requirements.threads(settings.n_jobs)
         self._holdout_rows = None

@@ -17,6 +17,7 @@ from .._models import Model, model_from_core
 from .._models.capacity import Capacity
 from .._requirements import Requirements
 from .._result import Evaluation, Result, pass_on, to_evaluation, to_result
+from .units import add_unit, unit_column
 
 
 class Rows(NamedTuple):
@@ -24,6 +25,7 @@ class Rows(NamedTuple):
     y: Any
     sample_weight: Any = None
     sensitive_features: Any = None
+    unit: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,11 @@ class Trained:
         return None if found is None else to_certificate(found)
 
     @property
+    def unit(self) -> str | None:
+        """The column that held its training rows' units."""
+        return _core.training_unit(self.model)
+
+    @property
     def threads(self) -> int:
         return self.requirements.threads(self.n_jobs)
 
@@ -82,10 +89,17 @@ class Trained:
     def labeled_data(self, rows: Rows) -> _core.Data:
         check_order(**rows._asdict())
         table, named = self.table(rows.X), self.requirements.columns()
+        named |= unit_column(rows.unit) | (unit_column(self.unit) & set(table.names))
         data = to_core(table, self.model.columns, named, sensitive_columns(rows.sensitive_features))
+        add_unit(data, rows.unit)
         weights = as_weights(rows.sample_weight, data.rows)
         data.set_targets(self.targets(rows.y, weights), weights, 0)
         return data
+
+    def units(self, rows: Rows) -> NDArray[np.intp] | None:
+        """Each row's unit, from 0, as a certificate counts them. None if each stands alone."""
+        keys = _core.unit_keys(self.model, self.labeled_data(rows), self.threads)
+        return None if keys is None else np.unique(keys, return_inverse=True)[1]
 
     def _outputs(self, X: Any, method: Callable[..., tuple[Any, list[str]]]) -> NDArray[Any]:
         data = to_core(self.table(X), self.model.columns)
@@ -114,7 +128,7 @@ class Trained:
         self, rows: Rows, required: Requirements, **declared: Any
     ) -> tuple[Certificate, list[str]]:
         judged = replace(self, requirements=required)
-        data, options = judged.labeled_data(rows), certify_options(self.model, **declared)
+        data, options = judged.labeled_data(rows), certify_options(**declared)
         found = _core.certify(self.model, data, required.to_core()[1], options, judged.threads)
         return to_certificate(found), found.warnings
 

@@ -34,6 +34,7 @@ class Graph:
         self.inputs: list[Any] = []
         self.outputs: list[Any] = []
         self._taken = set(taken)
+        self._checks: list[str] = []
 
     def name(self, wanted: str = "") -> str:
         """Inputs have the columns' names, which any other name must avoid."""
@@ -56,6 +57,19 @@ class Graph:
 
     def cast(self, x: str, dtype: DTypeLike = float) -> str:
         return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def refuse(self, faults: str, reason: str) -> None:
+        """Makes the run fail, with `reason` in its error, if any of these flags is set.
+
+        ONNX has no assertion, so this indexes past the end of a list. Every output then waits for
+        the result, since a runtime skips what no output needs.
+        """
+        count = self.op("ReduceSum", self.cast(faults, np.int64), keepdims=0)
+        self._checks.append(self.op("Gather", [0.0], count))
+        self.nodes[-1].name = self.name(reason)
+
+    def checked(self, x: str) -> str:
+        return self.op("Add", x, self.op("Sum", *self._checks))
 
     def for_each(self, points: Floats, column: Callable[[str], str]) -> str:
         """A column for each row of `points`, from a loop whose body `column` adds."""

@@ -1,6 +1,7 @@
 """The geometry of a report's charts. Lines differ by dash, not by colour."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -60,17 +61,18 @@ def line_chart(title: str, series: Floats, *, zero: bool = False) -> Chart:
     return Chart(title, zero, *axes, list(map(line, series.T)))
 
 
-def convergence(result: Result) -> tuple[list[Chart], list[str]]:
+def convergence(result: Result, hidden: Collection[str]) -> tuple[list[Chart], list[str]]:
     """The charts of a solve, and the requirements that are drawn in them: the tightest."""
     history = result.history
     if not len(history["objective"]):
         return [], []
     charts = [line_chart("Objective", history["objective"].reshape(-1, 1))]
-    if not result.names:
+    if all(name in hidden for name in result.names):
         return charts, []
     scales = np.where(result.limits, abs(result.limits), 1)
     room = np.nan_to_num(result.slacks / scales, nan=-np.inf)
-    tightest = np.lexsort((room, result.multipliers == 0))[: len(DASHES)]
+    order = np.lexsort((room, result.multipliers == 0))
+    tightest = [place for place in order if result.names[place] not in hidden][: len(DASHES)]
     titles = {"slacks": "Slack (below 0 misses the limit)", "multipliers": "Multiplier"}
     charts += [line_chart(titles[key], history[key][:, tightest], zero=True) for key in titles]
     return charts, [result.names[place] for place in tightest]

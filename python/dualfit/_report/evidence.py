@@ -90,7 +90,7 @@ def _population_optimality(gap: DualityGap) -> list[str]:
 def _assumptions(trained: Trained, certificate: Certificate | None) -> list[str]:
     measures = trained.requirements.measures()
     items = [
-        "Rows are independent draws from the population on which the model will be used, and "
+        "Rows, or their units, are independent draws from the population of use, and "
         "their recorded outcomes are right. If the population changes, nothing here carries over.",
         "Only the requirements and groups that are listed were checked.",
     ]
@@ -141,8 +141,12 @@ def gather(
     provenance: Mapping[str, str] = {},
     notes: Sequence[str] = (),
     target: str | None = None,
+    own_holdout: bool = False,
 ) -> Evidence:
-    """`rows` give the tables by group and, if they are `held_out`, the bound on sub-optimality."""
+    """`rows` give the tables by group and, if they are `held_out`, the bound on sub-optimality.
+
+    The fit's `own_holdout` gives no such bound, since it helped to choose the model.
+    """
     objective = _objective(trained)
     kind = trained.family._traits.description
     subject = "" if target is None else f" that predicts {target!r}"
@@ -152,10 +156,12 @@ def gather(
         else ""
     )
     optimality = [_training_optimality(trained.result, objective)]
-    if rows is not None and held_out:
+    if rows is not None and held_out and not own_holdout:
         optimality += _population_optimality(duality_gap(trained, rows, confidence))
     else:
-        optimality.append("A bound for new data needs held-out rows, and this report had none.")
+        optimality.append(
+            "A bound for new data needs rows that the fit never saw, and this report had none."
+        )
     basis = (
         "These are the held-out rows."
         if held_out

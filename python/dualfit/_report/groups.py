@@ -1,6 +1,6 @@
 """What a model does in each group, with intervals."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ class Quantity(NamedTuple):
 
     values: NDArray[Any]
     among: NDArray[np.bool_] | None = None
+    # Sets of rows whose own means follow from this one and the others in its table.
+    reveals: tuple[NDArray[np.bool_], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Grouping:
     names: list[str]
     codes: NDArray[np.intp]  # -1 is in no group
     omitted: int = 0
+    levels: Sequence[Sequence[str]] = ()  # of each group, in each column
 
     @property
     def rows(self) -> NDArray[np.intp]:
@@ -70,14 +73,21 @@ def intersect(columns: Mapping[str, Column]) -> Grouping:
     groups = np.full(len(known), -1)
     groups[known] = places[combined]
     examples = np.flatnonzero(known)[first[kept]]
-    names = [", ".join(levels[codes[row]] for codes, levels in parts) for row in examples]
-    return Grouping(tuple(columns), names, groups, len(sizes) - len(kept))
+    own = [[levels[codes[row]] for codes, levels in parts] for row in examples]
+    return Grouping(tuple(columns), list(map(", ".join, own)), groups, len(sizes) - len(kept), own)
 
 
 def estimate(
-    quantity: Quantity, grouping: Grouping, weights: Floats | None, confidence: float
+    quantity: Quantity,
+    grouping: Grouping,
+    weights: Floats | None,
+    units: NDArray[np.intp] | None,
+    confidence: float,
 ) -> list[Estimate]:
-    """Clopper-Pearson intervals for unweighted rates, and otherwise Student's, which are rough."""
+    """Clopper-Pearson intervals for unweighted rates, and otherwise Student's, which are rough.
+
+    With `units`, each weighs the same, and counts as one row.
+    """
     counted = grouping.codes >= 0
     if quantity.among is not None:
         counted &= quantity.among
@@ -85,14 +95,21 @@ def estimate(
         counted &= weights > 0
     codes, values = grouping.codes[counted], quantity.values[counted]
     w = np.ones(len(codes)) if weights is None else weights[counted]
+    is_rate = values.dtype == bool
+    if units is not None:
+        _, first, each, size = np.unique(
+            units[counted] * len(grouping.names) + codes, True, True, True
+        )
+        codes, values = codes[first], np.bincount(each, w * values) / np.bincount(each, w)
+        w = np.bincount(each, w) / size
 
     def total(terms: Floats | None) -> Any:
         return np.bincount(codes, terms, len(grouping.names))
 
-    side, rows, is_rate = (1 - confidence) / 2, total(None), values.dtype == bool
+    side, rows = (1 - confidence) / 2, total(None)
     with np.errstate(invalid="ignore", divide="ignore"):
         means = total(w * values) / total(w)
-        if is_rate and weights is None:
+        if is_rate and weights is None and units is None:
             counts = list(zip(total(w * values), rows, strict=True))
             low = np.array([clopper_pearson_lower(k, n, delta=side) for k, n in counts])
             high = np.array([clopper_pearson_upper(k, n, delta=side) for k, n in counts])

@@ -2,12 +2,14 @@
 
 import math
 import os
+from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .._base.atomic import atomic_write
 from . import charts
 from .evidence import Evidence
+from .hiding import LEAST_ROWS, hide_small
 from .verdict import SIGNS, judge, percent
 
 _TEMPLATES = Environment(
@@ -18,7 +20,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.globals |= {"SIGNS": SIGNS, "DASHES": charts.DASHES}
+_TEMPLATES.globals |= {"SIGNS": SIGNS, "DASHES": charts.DASHES, "LEAST_ROWS": LEAST_ROWS}
 _TEMPLATES.tests["nan"] = math.isnan
 _TEMPLATES.filters |= {
     "percent": percent,
@@ -29,11 +31,14 @@ _TEMPLATES.filters |= {
 
 def render(evidence: Evidence) -> bytes:
     verdict = judge(evidence.result, evidence.certificate)
+    mentions = {text for table in evidence.groups for text in table.hidden_mentions}
+    verdict = replace(verdict, lines=hide_small(verdict.lines, mentions))
+    hidden = {line.name for line in verdict.lines if line.hidden}
     advice: dict[str, list[str]] = {}
     for line in verdict.lines:
-        if line.tested and line.tested.advice:
+        if line.tested and line.tested.advice and not line.hidden:
             advice.setdefault(line.tested.advice, []).append(line.name)
-    drawn, legend = charts.convergence(evidence.result)
+    drawn, legend = charts.convergence(evidence.result, hidden)
     page = _TEMPLATES.get_template("page.html").render(
         vars(evidence), verdict=verdict, advice=advice, charts=drawn, legend=legend
     )

@@ -13,6 +13,7 @@ from .._fitting import Rows, Trained
 from .._measure.tree import Between
 from .._requirements import Requirements
 from .groups import Estimate, Grouping, Quantity, estimate, everyone, intersect
+from .hiding import Flags, showable
 
 MOST_CLASSES = 20  # that get a table each
 
@@ -24,9 +25,10 @@ class GroupTable:
     title: str
     names: list[str]
     rows: list[int]
-    columns: dict[str, list[Estimate]]
+    columns: dict[str, list[Estimate | None]]  # None is hidden
     rates: bool
     remark: str
+    hidden_mentions: list[str]  # how a requirement would name a group that is hidden here
 
 
 def _column_lists(requirements: Requirements, sensitive: tuple[str, ...]) -> list[tuple[str, ...]]:
@@ -73,46 +75,71 @@ def _quantities(
         return
     labels, probabilities = trained.classes.tolist(), trained.predict_proba(X)
     decisions = trained.targets(trained.predict(X), None)
-    accuracy = {"Accuracy": Quantity(decisions == targets)}
     if len(labels) == 2:
         shown = [0 if trained.model.specification.task.positive == 0 else 1]
     else:
         shown = np.argsort(-probabilities.sum(axis=0))[:MOST_CLASSES].tolist()
-        yield f"all {len(labels)} classes", accuracy
+        yield f"all {len(labels)} classes", {"Accuracy": Quantity(decisions == targets)}
     for k in sorted(shown):
         actual, chosen = targets == k, decisions == k
+        sides = actual, ~actual
         columns = {
             "Base rate": Quantity(actual),
             "Mean probability": Quantity(probabilities[:, k]),
             "Positive rate": Quantity(chosen),
-            "Recall": Quantity(chosen, actual),
-            "False positive rate": Quantity(chosen, ~actual),
-            "Precision": Quantity(actual, chosen),
+            "Recall": Quantity(chosen, actual, sides),
+            "False positive rate": Quantity(chosen, sides[1], sides),
+            "Precision": Quantity(actual, chosen, (*sides, chosen)),
         }
-        yield f"with {labels[k]!r} as positive", columns | (accuracy if len(labels) == 2 else {})
+        if len(labels) == 2:
+            columns["Accuracy"] = Quantity(decisions == targets, None, sides)
+        yield f"with {labels[k]!r} as positive", columns
+
+
+def _mentions(grouping: Grouping, shown: Flags) -> list[str]:
+    texts = []
+    for group in np.flatnonzero(~shown[: len(grouping.levels)]).tolist():
+        for spell in (repr, str):  # as text, or as numbers
+            pairs = list(zip(grouping.columns, map(spell, grouping.levels[group]), strict=True))
+            texts.append(f"[{', '.join(f'{column}={level}' for column, level in pairs)}]")
+            texts.append(f"{{{', '.join(f'{column!r}: {level}' for column, level in pairs)}}}")
+    return texts
 
 
 def tabulate(trained: Trained, rows: Rows, confidence: float) -> list[GroupTable]:
     weights = as_weights(rows.sample_weight, as_table(rows.X).rows)
-    targets = trained.targets(rows.y, weights)
-    total = everyone(len(targets))
-    rates = trained.classes is not None
+    targets, units = trained.targets(rows.y, weights), trained.units(rows)
     quantities = list(_quantities(trained, rows.X, targets))
+    total = everyone(len(targets))
+    groupings = [total, *_groupings(trained, rows)]
+    counted = np.ones(len(targets), bool) if weights is None else weights > 0
+    large = showable(groupings, counted, units)
+    sets = {id(s): s for _, columns in quantities for q in columns.values() for s in q.reveals}
+    large_in = {key: showable(groupings, counted & among, units) for key, among in sets.items()}
+
+    def column(quantity: Quantity, g: int) -> list[Estimate | None]:
+        shown = np.all([large[g], *(large_in[id(s)][g] for s in quantity.reveals)], axis=0)
+        found = estimate(quantity, groupings[g], weights, units, confidence)
+        return [each if may else None for each, may in zip(found, shown, strict=True)]
+
     tables = []
-    for grouping in list(_groupings(trained, rows)) or [total]:
-        parts = [total] if grouping is total else [grouping, total]
-        names = [name for part in parts for name in part.names]
-        sizes = [int(size) for part in parts for size in part.rows]
+    for place in range(1, len(groupings)) or [0]:
+        grouping, parts = groupings[place], list(dict.fromkeys([place, 0]))
+        names = [name for g in parts for name in groupings[g].names]
+        sizes = [int(size) for g in parts for size in groupings[g].rows]
         remark = ""
         if outside := len(targets) - grouping.rows.sum():
             smaller = f", or are in {grouping.omitted:,} smaller groups" * bool(grouping.omitted)
-            remark = f"Only the last line counts the rows that have no group{smaller}: {outside:,}."
+            remark = (
+                f"Only the last line counts the rows that have no group{smaller}: {outside:,}. "
+            )
+        remark += "Each unit weighs the same, and counts as one row." * (units is not None)
         by = f"By {' and '.join(grouping.columns)}" if grouping.columns else "Overall"
+        about = trained.classes is not None, remark.strip(), _mentions(grouping, large[place])
         for subtitle, columns in quantities:
             estimates = {
-                name: [e for part in parts for e in estimate(quantity, part, weights, confidence)]
-                for name, quantity in columns.items()
+                name: [e for g in parts for e in column(q, g)] for name, q in columns.items()
             }
             title = f"{by}, {subtitle}" if subtitle else by
-            tables.append(GroupTable(title, names, sizes, estimates, rates, remark))
+            tables.append(GroupTable(title, names, sizes, estimates, *about))
     return tables

@@ -39,6 +39,7 @@ class Line:
     limit: float
     trained: Trained | None
     tested: Tested | None
+    hidden: bool = False  # whether its figures describe too few rows to be shown
 
     @property
     def level(self) -> str:
@@ -61,6 +62,8 @@ class Line:
 
     def spell(self, value: float) -> str:
         """With enough digits to fall on the right side of the limit."""
+        if self.hidden:
+            return "hidden"
         if not math.isfinite(value):
             return "none"
         for digits in count(4):
@@ -75,6 +78,8 @@ class Line:
     @property
     def trouble(self) -> str:
         """Why it is failed or open."""
+        if self.hidden:
+            return f"It must be {self.demand}. Its value is hidden, to protect a small group."
         if self.trained and not self.trained.met:
             if math.isnan(self.trained.value):
                 return f"It must be {self.demand}, but has no value on the training rows."

@@ -11,6 +11,7 @@ from typing import IO
 import numpy as np
 
 from ..._base.atomic import atomic_write
+from ..._base.printing import visible
 from ..columns import TextColumn
 from .shared import Cells, FileError, PathLike
 
@@ -50,6 +51,10 @@ def _encode(columns: Sequence[Cells | TextColumn]) -> bytes:
     return buffer.getvalue().encode()
 
 
+def _shown(text: bytes, stream: IO[bytes]) -> bytes:
+    return visible(text.decode()).encode() if stream.isatty() else text
+
+
 def _write(
     stream: IO[bytes], header: Sequence[str], batches: Iterable[Sequence[Cells | TextColumn]]
 ) -> None:
@@ -58,9 +63,9 @@ def _write(
     for columns in batches:
         if len(columns) != len(header):
             raise ValueError(f"a batch has {len(columns)} columns, the header {len(header)}")
-        stream.write(pending + _encode(columns))
+        stream.write(_shown(pending + _encode(columns), stream))
         pending = b""
-    stream.write(pending)
+    stream.write(_shown(pending, stream))
     stream.flush()
 
 
