@@ -52,7 +52,9 @@ def bare_network(file, width):
 @pytest.mark.parametrize(("units", "activation"), [(64, "relu"), (256, "sigmoid")])
 def test_one_row(units, activation, program, adult, one_core, card, tmp_path):
     saved, graph, rows = tmp_path / "m.dualfit", tmp_path / "m.onnx", tmp_path / "rows.f32"
-    network = dl.ConstrainedClassifier(dl.MLP(units, activation), solver=dl.Stochastic(3))
+    network = dl.ConstrainedClassifier(
+        dl.MLP(units, activation, inputs="standard"), solver=dl.Stochastic(3)
+    )
     network.set_params(random_state=0).fit(adult.X, adult.y).save(saved)
     file = decode(saved.read_bytes())
     encoded = documented_features(file, adult.X_test).astype(np.float32)

@@ -116,7 +116,9 @@ def test_beside_a_busy_process(benchmark, card, adult):
 @needs_two_cores
 def test_inside_a_parallel_search(card, adult):
     def search(n_jobs, threads):
-        estimator = dl.ConstrainedClassifier(dl.MLP((256,)), n_jobs=threads, random_state=0)
+        estimator = dl.ConstrainedClassifier(
+            dl.MLP((256,), inputs="standard"), n_jobs=threads, random_state=0
+        )
         grid = GridSearchCV(
             estimator, {"model__l2": [1e-4, 1e-3]}, cv=2, refit=False, n_jobs=n_jobs
         )

@@ -45,6 +45,10 @@ def seconds(function):
     return time.perf_counter() - start
 
 
+def best_seconds(function, rounds):
+    return min(seconds(function) for _ in range(rounds))
+
+
 def race(benchmark, ours, peers, rounds=5, patience=4.0):
     """The best time of `ours` and of each peer. A peer rests once it has had `patience` seconds."""
     times = {name: [] for name in peers}

@@ -58,7 +58,7 @@ def dense(rows, columns, correlation=0.0, dtype=np.float64):
 def fit_a(adult, limit=1e-3, units=256, n_jobs=1, solver="auto"):
     """The paper's problem, from the frame with its text columns."""
     return dl.ConstrainedClassifier(
-        dl.MLP((units,), "sigmoid"),
+        dl.MLP((units,), "sigmoid", inputs="standard"),
         constraints=[dl.counterfactual_kl("sex", "Male", "Female") <= limit],
         solver=solver,
         n_jobs=n_jobs,
@@ -76,5 +76,10 @@ def fit_groups(problem, hidden, groups, solver, n_jobs=1, activation="relu"):
     constraints = [dl.log_loss(by="group") <= 0.47] if groups else None
     codes = np.arange(len(problem.y), dtype=np.float32) % max(groups, 1)
     return dl.ConstrainedClassifier(
-        dl.MLP(hidden, activation), None, constraints, solver=solver, n_jobs=n_jobs, random_state=0
+        dl.MLP(hidden, activation, inputs="standard"),
+        None,
+        constraints,
+        solver=solver,
+        n_jobs=n_jobs,
+        random_state=0,
     ).fit(problem.X, problem.y, sensitive_features={"group": codes})

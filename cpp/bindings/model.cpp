@@ -24,12 +24,25 @@ std::pair<py::array_t<T>, std::vector<std::string>> predict(const Model& model, 
 }  // namespace
 
 void bind_model(py::module_& module) {
+  py::class_<EffectAxis>(module, "EffectAxis")
+      .def_readonly("column", &EffectAxis::column)
+      .def_readonly("knots", &EffectAxis::knots)
+      .def_readonly("levels", &EffectAxis::levels)
+      .def_readonly("others", &EffectAxis::others)
+      .def_readonly("shares", &EffectAxis::shares);
+  py::class_<Effect>(module, "Effect")
+      .def_readonly("axes", &Effect::axes)
+      .def_readonly("values", &Effect::values);
+  py::class_<Effects>(module, "Effects")
+      .def_readonly("terms", &Effects::terms)
+      .def_readonly("intercepts", &Effects::intercepts);
   py::class_<Model>(module, "Model")
       .def_property_readonly("architecture",
                              [](const Model& model) { return model.architecture(); })
       .def_property_readonly("columns", &Model::columns)
       .def_property_readonly("encoded_names", &Model::encoded_names)
       .def("coefficients", [](const Model& model) { return to_array(model.coefficients()); })
+      .def("effects", &Model::effects)
       .def(
           "scores",
           [](const Model& model, const Data& data, int threads) {

@@ -41,7 +41,8 @@ class CapacityCurve(Printed):
         "approximate".
     uniform_bounds
         Upper bounds from the training rows alone, by counting. They hold together too, and are
-        vacuous from 1. NaN unless the risk is the error rate over two classes.
+        vacuous from 1. NaN unless the risk is the error rate over two classes, and the labels
+        chose no curves.
     met
         Whether each fit met its constraints on its training rows.
     recommended
@@ -162,8 +163,9 @@ def capacity_curve(
     Parameters
     ----------
     sizes
-        A kernel's landmarks, a network's units in each layer, or how many of the leading columns a
-        linear model sees. By default 1, 4, ... 256, or six steps up to every column.
+        A kernel's landmarks, a network's units in each layer, an additive model's pairs, or how
+        many of the leading columns a linear model sees. By default 1, 4, ... 256, or six steps up
+        to every column.
     sample_sizes
         Numbers of training rows; each sample holds the smaller ones. By default all the rows that
         are not held out, a quarter of them and a sixteenth.
@@ -203,8 +205,9 @@ def capacity_curve(
         declared: dict[str, Any] = {"constraints": [measure <= 0], "confidence": 1 - delta}
         held = fit.certify(table, y, rank >= most, sensitive_features, **declared)
         uniform = math.nan
-        if repr(measure) == repr(error_rate()) and len(fit.classes_) == 2:
-            uniform = own + trained.capacity(rows).deviation(rows, delta)
+        capacity = trained.capacity(rows)
+        if capacity and repr(measure) == repr(error_rate()) and len(fit.classes_) == 2:
+            uniform = own + capacity.deviation(rows, delta)
         exact, met = held.kinds[0] == "finite-sample", fit.result_.met.all()
         return own, held.estimates[0], held.bounds[0], uniform, met, exact
 

@@ -16,6 +16,9 @@ __all__: list[str] = [
     "CustomLoss",
     "Data",
     "Declarations",
+    "Effect",
+    "EffectAxis",
+    "Effects",
     "Evaluation",
     "Exact",
     "FileColumn",
@@ -408,6 +411,30 @@ class Result(Evaluation):
     @property
     def stop_reason(self) -> str: ...
 
+class EffectAxis:
+    @property
+    def column(self) -> str: ...
+    @property
+    def knots(self) -> list[float]: ...
+    @property
+    def levels(self) -> list[bool | float | str | None]: ...
+    @property
+    def others(self) -> bool: ...
+    @property
+    def shares(self) -> list[float]: ...
+
+class Effect:
+    @property
+    def axes(self) -> list[EffectAxis]: ...
+    @property
+    def values(self) -> list[list[float]]: ...
+
+class Effects:
+    @property
+    def intercepts(self) -> list[float]: ...
+    @property
+    def terms(self) -> list[Effect]: ...
+
 class Model:
     @staticmethod
     def from_bytes(saved: bytes) -> Model: ...
@@ -423,6 +450,7 @@ class Model:
     def decisions(
         self, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
     ) -> tuple[numpy.typing.NDArray[numpy.int32], list[str]]: ...
+    def effects(self) -> Effects: ...
     def evaluate(
         self,
         data: Data,

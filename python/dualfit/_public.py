@@ -3,23 +3,27 @@
 from ._capacity_curve import CapacityCurve, capacity_curve
 from ._certificate import Certificate, NotCertifiedWarning
 from ._duality import DualityGap
+from ._effects import Effect, Effects
 from ._estimators import ConstrainedClassifier, ConstrainedRegressor, Problem, load
 from ._measure import catalogue
 from ._measure.catalogue import *  # noqa: F403
 from ._measure.tree import Constraint, Measure
-from ._models import MLP, Kernel, Linear
+from ._models import MLP, Additive, Kernel, Linear
 from ._result import Evaluation, Result, UnmetConstraintsWarning
 from ._solvers import Exact, Progress, Stochastic
 from ._tradeoff import Tradeoff, tradeoff
 
 __all__ = [
     "MLP",
+    "Additive",
     "CapacityCurve",
     "Certificate",
     "ConstrainedClassifier",
     "ConstrainedRegressor",
     "Constraint",
     "DualityGap",
+    "Effect",
+    "Effects",
     "Evaluation",
     "Exact",
     "Kernel",

@@ -28,7 +28,7 @@ def assert_limit_used(fitted, recomputed):
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_the_papers_experiment(adult, seed):
-    network = dl.MLP(hidden=(256,), activation="sigmoid")
+    network = dl.MLP(hidden=(256,), activation="sigmoid", inputs="standard")
     free, free_accuracy = fit(adult, network, seed=seed)
     assert flip_rate(free, adult.X_test, *SEXES) > 0.02
     for limit, least_accuracy, agreement in [

@@ -18,6 +18,8 @@ TYPED_ARRAYS = {64: "u1", 70: "<u4", 85: "<f4", 86: "<f8"}
 MODELS = {
     "linear": dl.Linear(),
     "linear-through-origin": dl.Linear(fit_intercept=False),
+    "additive": dl.Additive([("age", "city"), ("income", "age")], special={"age": [40]}),
+    "standard-inputs": dl.MLP((9,), inputs="standard"),
     "rbf": dl.Kernel(rank=40),
     "laplacian": dl.Kernel("laplacian", rank=33, fit_intercept=False),
     "polynomial": dl.Kernel("polynomial", rank=20, degree=2),
@@ -118,13 +120,36 @@ def variants(item):
     yield None
 
 
+def hats(places, slots):
+    """Each row's share in each slot."""
+    return np.maximum(1 - np.abs(np.asarray(places, float)[:, None] - np.arange(slots)), 0)
+
+
+def documented_curves(curves, x, levels, flagged, fill):
+    if levels is None:
+        knots, codes = curves["knots"], curves.get("codes", [])
+        place = np.interp(x.fillna(fill), knots, np.arange(len(knots)))
+        for slot, code in enumerate(codes, len(knots)):
+            place[x.fillna(fill) == code] = slot
+        slots = len(knots) + len(codes) + flagged
+    else:
+        place, slots = x.map({level: i for i, level in enumerate(levels)}), len(levels) + flagged
+    place = np.where(x.isna() & bool(flagged), slots - 1, place)
+    values = curves.get("values", [])
+    return (hats(place, slots) @ values.reshape(slots, -1)).T if len(values) else [place]
+
+
 def documented_features(file, X):
     encoding, features = file["encoding"], []
-    for name, levels, flagged, fill in zip(
-        *(encoding[key] for key in ("names", "levels", "missing_feature", "fill")), strict=True
+    for name, levels, flagged, fill, curves in zip(
+        *(encoding[key] for key in ("names", "levels", "missing_feature", "fill")),
+        encoding.get("curves") or [None] * len(encoding["names"]),
+        strict=True,
     ):
         missing = [X[name].isna()] if flagged else []
-        if levels is None:
+        if curves is not None:
+            features += list(documented_curves(curves, X[name], levels, int(flagged), fill))
+        elif levels is None:
             features += [X[name].fillna(fill), *missing]
         else:
             indicators = [X[name] == level for level in levels] + missing
@@ -132,8 +157,59 @@ def documented_features(file, X):
     return (np.array(features, dtype=float).T - encoding["center"]) * encoding["factor"]
 
 
+def documented_axis(file, axis, places):
+    """Each row's share in each of the axis's slots, and its knots' values and ranks."""
+    place, kept, slots = places[:, axis["column"]], axis.get("kept", []), len(axis["shares"])
+    knots = file["encoding"]["curves"][axis["column"]].get("knots", [])
+    ranks = np.asarray(kept if len(kept) and len(knots) else range(len(knots)), int)
+    if len(kept) and len(knots):
+        value = np.interp(place, np.arange(len(knots)), knots)
+        coarse = np.interp(value, knots[ranks], np.arange(len(kept)))
+        place = np.where(place < len(knots), coarse, place - len(knots) + len(kept))
+    elif len(kept):
+        place = [list(kept).index(own) if own in kept else len(kept) for own in place]
+    return hats(place, slots), np.asarray(knots)[ranks], ranks / max(len(knots) - 1, 1)
+
+
+def documented_cells(file, term, places):
+    cells = np.ones((len(places), 1))
+    for axis in term["axes"]:
+        own = documented_axis(file, axis, places)[0]
+        cells = (cells[:, :, None] * own[:, None]).reshape(len(places), -1)
+    return cells
+
+
+def documented_wave(wave, shares, knots, ranks):
+    values, slots = np.zeros(len(shares)), len(shares)
+    count = len(knots) if wave >= slots else slots - (len(knots) == 0)
+    if wave < slots:
+        values[wave] = 1
+    else:
+        values[:count] = knots if wave == slots else 2**0.5 * np.cos(np.pi * (wave - slots) * ranks)
+    values[:count] -= np.average(values[:count], weights=shares[:count])
+    return values / np.average(values[:count] ** 2, weights=shares[:count]) ** (
+        0.5 * (wave == slots)
+    )
+
+
+def documented_basis(file, X):
+    """The features of an additive model's free weights."""
+    places, columns = documented_features(file, X), []
+    for term in file["terms"]:
+        block = term["scales"]
+        for axis in term["axes"]:
+            own, *curve = documented_axis(file, axis, places)
+            waves = [documented_wave(int(wave), axis["shares"], *curve) for wave in axis["waves"]]
+            block = block * (own @ np.transpose(waves))
+        cells = documented_cells(file, term, places)
+        columns += [block, cells @ np.reshape(term.get("details", []), (-1, cells.shape[1])).T]
+    return np.hstack(columns)
+
+
 def documented_scores(file, X):
     h, model = documented_features(file, X), file["specification"]["model"]
+    if terms := file.get("terms"):
+        h = np.hstack([documented_cells(file, term, h) for term in terms])
     for layer in file.get("layers", []):
         z = h @ layer["weights"].reshape(-1, h.shape[1]).T + layer["biases"]
         h = {"relu": np.maximum(z, 0), "sigmoid": expit(z), "tanh": np.tanh(z)}[model["activation"]]

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "dualfit/certificate.hpp"
+#include "dualfit/effects.hpp"
 #include "dualfit/options.hpp"
 #include "dualfit/result.hpp"
 
@@ -67,6 +68,8 @@ class Model {
   /// Linear models: for each output, a coefficient for each encoded name and then the intercept,
   /// in the units of the input.
   std::vector<double> coefficients() const;
+  /// Additive models: their curves and surfaces.
+  Effects effects() const;
 
   /// Columns are found by name. Returns warnings about levels that training never saw.
   /// For one row at a time, a Scorer is much faster.

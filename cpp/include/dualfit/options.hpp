@@ -22,6 +22,16 @@ struct Linear {
   bool fit_intercept = true;
 };
 
+/// A sum of one learnt curve for each column, and a surface for each chosen pair of columns.
+struct Additive {
+  /// How many pairs to take. By default, those for which there is evidence.
+  std::optional<int> pairs = std::nullopt;
+  std::vector<std::pair<std::string, std::string>> listed_pairs = {};  ///< if any, just these
+  double smoothing = 1;  ///< multiplies the penalties that are chosen from the data
+  /// Numbers that are codes, each with a level of its own: by column, or "*" for every column.
+  std::map<std::string, std::vector<double>> special = {};
+};
+
 struct Kernel {
   std::string kernel = "rbf";                  ///< "rbf", "laplacian" or "polynomial"
   std::optional<double> gamma = std::nullopt;  ///< by default, from the spread of the rows
@@ -34,6 +44,7 @@ struct Kernel {
   /// "auto" draws points where the rows lie. "rows" takes training rows, which the model then
   /// holds.
   std::string landmarks = "auto";
+  std::string inputs = "auto";  ///< as for MLP
 };
 
 struct MLP {
@@ -41,9 +52,10 @@ struct MLP {
   std::string activation = "relu";          ///< "relu", "sigmoid" or "tanh"
   std::optional<double> l2 = std::nullopt;  ///< by default, inverse to the number of rows
   bool fit_intercept = true;
+  std::string inputs = "auto";  ///< learnt curves of the numbers, or "standard" to scale them
 };
 
-using Architecture = std::variant<Linear, Kernel, MLP>;
+using Architecture = std::variant<Linear, Kernel, MLP, Additive>;
 
 struct Task {
   std::vector<Value> classes;  ///< empty for regression
@@ -105,7 +117,7 @@ struct Progress {
 /// Return false to stop: the best model so far comes back, with its true status.
 using Callback = std::function<bool(const Progress&)>;
 
-/// Second-order steps on all rows, for linear and kernel models.
+/// Second-order steps on all rows, for all models but networks.
 struct Exact {
   double tol = 1e-9;  ///< on (objective - dual bound) / max(1, |objective|)
   std::optional<int> max_iter = std::nullopt;

@@ -94,6 +94,12 @@ std::vector<double> Model::coefficients() const {
   return description.coefficients;
 }
 
+Effects Model::effects() const {
+  Description description = predictor_->describe();
+  if (description.effects.intercepts.empty()) fail("Only an additive model has effects.");
+  return std::move(description.effects);
+}
+
 std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
                                         const Resources& resources) const {
   if (task().classes.empty() && (out.probabilities || out.decisions))

@@ -90,7 +90,7 @@ void Design::bind_numbers(int c) {
     fail("Column ", quote(column.name), " held numbers in training, but is text here.");
   if (source.kind == Column::Kind::sparse) {
     from_matrix_[sources_[c]] = c;
-  } else if (position >= encoding_.layout.stride || column.missing_feature) {
+  } else if (position >= encoding_.layout.stride || column.missing_feature || column.curves) {
     singles_.push_back({c, {}, {}});
   } else {
     const bool follows =
@@ -217,6 +217,23 @@ void Design::start_block(RowList list, Reader<T>& reader) const {
 }
 
 template <class T>
+void Design::write_curves(const Single& single, Reader<T>& reader, Writer<T>& writer) const {
+  const ColumnTransform& column = encoding_.columns[single.column];
+  const Column& source = sample_.table().columns[sources_[single.column]];
+  const int count = reader.plain.count, slots = column.slots();
+  double places[kBlockRows];
+  for (int r = 0; column.text && r < count; ++r)
+    places[r] = column.level_place(category_of(single, reader.rows[r]));
+  for (int r = 0; !column.text && r < count; ++r) {
+    const double raw = source.values[static_cast<std::ptrdiff_t>(reader.rows[r]) * source.stride];
+    if (std::isnan(places[r] = column.place(raw))) writer.put_number(r, column, raw);  // refuses
+  }
+  T* const out = reader.plain.row(0) + encoding_.layout.positions[column.first];
+  for (int r = 0, stride = reader.plain.stride; r < count; ++r)
+    column.curves->write(places[r], slots, out + r * stride);
+}
+
+template <class T>
 void Design::encode(RowList list, Reader<T>& reader) const {
   start_block(list, reader);
   const Table& table = sample_.table();
@@ -244,6 +261,10 @@ void Design::encode(RowList list, Reader<T>& reader) const {
   for (const Single& single : singles_) {
     const ColumnTransform& column = encoding_.columns[single.column];
     const Column& source = table.columns[sources_[single.column]];
+    if (column.curves) {
+      write_curves(single, reader, writer);
+      continue;
+    }
     if (column.text) {
       for (int r = 0; r < list.count; ++r) {
         column.encode_level(category_of(single, rows[r]), [&](int feature, double value) {

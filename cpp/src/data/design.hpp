@@ -75,6 +75,8 @@ class Design {
   template <class T>
   void start_block(RowList rows, Reader<T>& reader) const;
   template <class T>
+  void write_curves(const Single& single, Reader<T>& reader, Writer<T>& writer) const;
+  template <class T>
   void encode(RowList rows, Reader<T>& reader) const;
   template <class T>
   simd::Rows<T> recall(RowList rows, Reader<T>& reader) const;

@@ -153,6 +153,30 @@ Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& r
   return builder.finish();
 }
 
+Encoding with_curves(Encoding encoding, const std::vector<CurvedColumn>& curved) {
+  std::vector<bool> dense;
+  std::vector<double> energy;
+  auto next = curved.begin();
+  for (int c = 0; c < count_of(encoding.columns); ++c) {
+    ColumnTransform& column = encoding.columns[c];
+    const int was = std::exchange(column.first, count_of(dense));
+    if (next != curved.end() && next->column == c) {
+      column.curves = next->curves, column.center = 0, column.factor = 1;
+      energy.insert(energy.end(), next->energy.begin(), next->energy.end());
+      dense.resize(energy.size(), true);
+      ++next;
+      continue;
+    }
+    for (int f = was; f < was + column.features(); ++f) {
+      const int position = encoding.layout.positions[f];
+      dense.push_back(position < encoding.layout.stride);
+      energy.push_back(encoding.layout.energy[position]);
+    }
+  }
+  encoding.layout = lay_out(dense, energy);
+  return encoding;
+}
+
 void sort_levels(std::vector<std::string>& levels) {
   std::sort(levels.begin(), levels.end());
   if (!std::all_of(levels.begin(), levels.end(), [](auto& s) { return parse_number(s); })) return;

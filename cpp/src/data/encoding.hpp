@@ -61,6 +61,15 @@ std::vector<std::size_t> visible_columns(const Sample& sample,
 Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& rules,
                         std::vector<std::string>& warnings);
 
+/// The same encoding, but that these columns have these curves, with features of these mean
+/// squares.
+struct CurvedColumn {
+  int column;
+  Curves curves;
+  std::vector<double> energy;
+};
+Encoding with_curves(Encoding encoding, const std::vector<CurvedColumn>& curved);
+
 /// Sorts levels as numbers if all are, and otherwise as text.
 void sort_levels(std::vector<std::string>& levels);
 

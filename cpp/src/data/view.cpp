@@ -18,9 +18,7 @@ const ColumnTransform& seen_column(const Encoding& encoding, const std::string& 
 /// The column's features, were it to hold this value.
 std::vector<double> features_at(const ColumnTransform& column, const Value& value) {
   std::vector<double> values(column.features(), 0.0);
-  const auto put = [&](int feature, double number) {
-    if (feature >= 0) values[feature - column.first] = number;
-  };
+  const auto put = [&](int feature, double number) { values[feature - column.first] = number; };
   if (column.text) {
     const auto level = std::find(column.levels.begin(), column.levels.end(), level_text(value));
     if (level == column.levels.end()) {
@@ -28,7 +26,7 @@ std::vector<double> features_at(const ColumnTransform& column, const Value& valu
            column.pooled ? "If it is a rare one, lower min_level_rows. " : "",
            suggest(level_text(value), column.levels));
     }
-    put(column.indicator(static_cast<int>(level - column.levels.begin())), 1);
+    column.encode_level(static_cast<int>(level - column.levels.begin()), put);
     return values;
   }
   const std::optional<double> number = as_number(value);

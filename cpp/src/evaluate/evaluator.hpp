@@ -54,6 +54,9 @@ struct Round {
   std::size_t batches = 1;  ///< in the epoch
   std::size_t first = 0, end = 0;
   double first_rate = 0, end_rate = 0;
+  Subset rows = {};
+  /// If given, it receives the mean of the parameters over the round.
+  std::vector<double>* average = nullptr;
 };
 
 /// What the batches of a round saw of a mean, just before each step.

@@ -4,10 +4,11 @@
 
 namespace dualfit::detail {
 
-void Gram::start(const Shape& shape, const Layout& layout, const Basis* basis,
-                 const Request& request, double* sum) {
-  shape_ = shape, dense_ = layout.constant + 1, basis_ = basis, request_ = &request, sum_ = sum;
-  drawn_.reset(0, layout.stride);
+void Gram::start(const Shape& shape, const FeatureRows& features, const Request& request,
+                 double* sum) {
+  shape_ = shape, request_ = &request, sum_ = sum;
+  dense_ = features.layout().constant + 1, basis_ = features.basis();
+  drawn_.reset(0, features.features()->layout().stride);
   drawn_curvature_.clear();
 }
 
@@ -44,11 +45,7 @@ void Gram::flush() {
 }
 
 void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int step) {
-  if (basis_) {
-    transformed_.resize(x.count * x.stride);
-    basis_->transform(x.dense, x.count, x.stride, transformed_.data());
-    x.dense = transformed_.data();
-  }
+  if (basis_) x = basis_->transform(x, transformed_);
   const std::ptrdiff_t size = shape_.size(), width = shape_.width;
   weights_.resize(x.count);
   for (int k = 0; k < shape_.outputs; ++k) {

@@ -2,16 +2,14 @@
 #pragma once
 
 #include "evaluate/evaluator.hpp"
-#include "model/basis.hpp"
+#include "model/feature_rows.hpp"
 
 namespace dualfit::detail {
 
 /// One thread's.
 class Gram {
  public:
-  /// `basis` may be null.
-  void start(const Shape& shape, const Layout& layout, const Basis* basis, const Request& request,
-             double* sum);
+  void start(const Shape& shape, const FeatureRows& features, const Request& request, double* sum);
   /// `curvature` has outputs^2 runs of rows. `key` identifies the block, for drawing rows from it.
   void add(const simd::Rows<double>& x, const double* curvature, std::uint64_t key);
   /// Adds the drawn rows that are still waiting.
@@ -31,8 +29,8 @@ class Gram {
   const Basis* basis_ = nullptr;
   const Request* request_ = nullptr;
   double* sum_ = nullptr;
-  Block<double> drawn_;
-  Buffer<double> drawn_curvature_, weights_, weighted_, transformed_;
+  Block<double> drawn_, transformed_;
+  Buffer<double> drawn_curvature_, weights_, weighted_;
 };
 
 }  // namespace dualfit::detail

@@ -10,6 +10,7 @@ namespace {
 /// A task should outweigh the clearing and adding of its partial sums by this much.
 constexpr double kCyclesPerPartial = 40;
 constexpr std::size_t kMostTasks = 1024;
+constexpr std::size_t kStepsPerAverage = 4;  // Adam's momentum makes nearer steps much alike
 
 /// A request, with its point as heads, and the places of its sums in one array.
 struct Pass {
@@ -53,6 +54,7 @@ class alignas(128) LocalEvaluator::Worker {
         plan_(rows.plan_),
         features_(rows.features_),
         shape_(rows.shape_),
+        heads_(rows.head_shape_),
         workspaces_(features_.views()),
         x_(features_.views()) {}
 
@@ -63,9 +65,9 @@ class alignas(128) LocalEvaluator::Worker {
     for (int view = count_of(x_) - 1; view >= 0; --view) {
       double* scores = &scores_[view * run];
       x_[view] = features_.score(rows, view, workspaces_[view],
-                                 {pass.heads.data(), shape_.width, shape_.outputs, scores});
+                                 {pass.heads.data(), heads_.width, shape_.outputs, scores});
       if (!request.step) continue;
-      Scoring{pass.head_changes.data(), shape_.width, shape_.outputs, change_.data()}.apply(
+      Scoring{pass.head_changes.data(), heads_.width, shape_.outputs, change_.data()}.apply(
           x_[view]);
       for (int i = 0; i < run; ++i) start_[i] = std::exchange(scores[i], scores[i] + change_[i]);
     }
@@ -110,7 +112,7 @@ class alignas(128) LocalEvaluator::Worker {
 
   void scatter(const simd::Rows<double>& x, const double* slopes, double* gradients) {
     factors_.resize(losses.pairs);
-    const std::ptrdiff_t size = shape_.size();
+    const std::ptrdiff_t size = heads_.size();
     for (int k = 0; k < shape_.outputs; ++k, slopes += x.count) {
       for (const auto [first, end, mean] : losses.stretches) {
         const double* weight = losses.weight.data();
@@ -123,7 +125,7 @@ class alignas(128) LocalEvaluator::Worker {
         }
         simd::kernels().scatter(x, end - first, &losses.row[first],
                                 mean < 0 ? &losses.mean[first] : nullptr, factors,
-                                gradients + std::max(mean, 0) * size + k * shape_.width, size);
+                                gradients + std::max(mean, 0) * size + k * heads_.width, size);
       }
     }
   }
@@ -133,8 +135,8 @@ class alignas(128) LocalEvaluator::Worker {
     if (loss.is(LossType::two_views))
       scatter(x_[loss.other_view], losses.loss.other_slope.data(), gradients);
     for (int i = 0; loss.auxiliary >= 0 && i < losses.pairs; ++i) {
-      const std::size_t place = static_cast<std::size_t>(losses.mean[i]) * shape_.size() +
-                                shape_.weights() + loss.auxiliary;
+      const std::size_t place = static_cast<std::size_t>(losses.mean[i]) * heads_.size() +
+                                heads_.weights() + loss.auxiliary;
       gradients[place] += losses.weight[losses.row[i]] * losses.loss.auxiliary_slope[losses.row[i]];
     }
   }
@@ -164,13 +166,18 @@ class alignas(128) LocalEvaluator::Worker {
     const int count = x_[0].count;
     double* row = diagonal ? sum : sum + place * shape_.size();
     for (int r = 0; r < count; ++r) row[place] += weights[r] * losses.loss.auxiliary_curvature[r];
+    if (diagonal) return;
     factors_.resize(count);
-    for (int k = 0; k < shape_.outputs && !diagonal; ++k) {
+    mixed_.assign(heads_.weights() + shape_.weights(), 0.0);
+    for (int k = 0; k < shape_.outputs; ++k) {
       for (int r = 0; r < count; ++r)
         factors_[r] = weights[r] * losses.loss.auxiliary_mixed[k * count + r];
       simd::kernels().scatter(x_[0], count, nullptr, nullptr, factors_.data(),
-                              row + k * shape_.width, 0);
+                              &mixed_[k * heads_.width], 0);
     }
+    double* const in_theta = &mixed_[heads_.weights()];
+    features_.pull_back(mixed_.data(), shape_.outputs, 1, 0, in_theta, 0);
+    for (int i = 0; i < shape_.weights(); ++i) row[i] += in_theta[i];
   }
 
   std::size_t place_of(RowList rows) const {
@@ -185,11 +192,11 @@ class alignas(128) LocalEvaluator::Worker {
 
   const Plan& plan_;
   const FeatureRows& features_;
-  Shape shape_;
+  Shape shape_, heads_;
   std::vector<FeatureWorkspace> workspaces_;
   std::vector<simd::Rows<double>> x_;
   Block<double> difference_;
-  Buffer<double> scores_, start_, change_, factors_, curvature_, pair_curvature_;
+  Buffer<double> scores_, start_, change_, factors_, curvature_, pair_curvature_, mixed_;
 };
 
 LocalEvaluator::LocalEvaluator(Team& team, const Plan& plan, const Partition& partition,
@@ -199,6 +206,7 @@ LocalEvaluator::LocalEvaluator(Team& team, const Plan& plan, const Partition& pa
       features_(features),
       sample_(features.design().sample()),
       shape_{outputs, features.width(), count_of(plan.auxiliaries)},
+      head_shape_{outputs, features.head_width(), shape_.auxiliaries},
       membership_(plan, partition.cells.rows.size()) {
   for (int worker = 0; worker < team.size(); ++worker)
     workers_.push_back(std::make_unique<Worker>(*this, partition));
@@ -207,12 +215,14 @@ LocalEvaluator::LocalEvaluator(Team& team, const Plan& plan, const Partition& pa
 LocalEvaluator::~LocalEvaluator() = default;
 
 Costs LocalEvaluator::costs() const {
-  const Layout& layout = features_.features()->layout();
+  const Layout& layout = features_.layout();
+  const Basis* basis = features_.basis();
   const double length = features_.row_length(), outputs = shape_.outputs;
-  const double products =
-      length * length / 12 * (outputs * (outputs + 1) / 2 + (features_.basis() ? 1 : 0));
+  const double own = basis ? layout.stride : length;  // a row's length in theta
+  const double products = own / 12 * (own * outputs * (outputs + 1) / 2 + (basis ? length : 0));
   return {features_.views() * (features_.cost() / 8 + length * (1 + outputs) + 60 * outputs),
-          (features_.views() > 1 ? 2 : 1) * (products + 2 * length), layout.width == layout.stride};
+          (features_.views() > 1 ? 2 : 1) * (products + 2 * own),
+          basis || layout.width == layout.stride};
 }
 
 Sums LocalEvaluator::sums(const Request& request) {
@@ -237,7 +247,8 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
             0,
             0};
   if (request.step) pass.head_changes = features_.heads(request.step, shape_.outputs);
-  pass.curvature_at = pass.gradients_at + (request.order == Order::value ? 0 : means * size);
+  pass.curvature_at =
+      pass.gradients_at + (request.order == Order::value ? 0 : means * head_shape_.size());
   pass.length = pass.curvature_at + (!curved ? 0 : request.diagonal ? size : size * size);
 
   const double cycles =
@@ -252,8 +263,7 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   Buffer<double> total(pass.length, 0.0);
   team_.sum(tasks, pass.length, total.data(), [&](std::size_t task, int w, double* partial) {
     Worker& worker = *workers_[w];
-    worker.gram.start(shape_, features_.features()->layout(), features_.basis(), request,
-                      partial + pass.curvature_at);
+    worker.gram.start(shape_, features_, request, partial + pass.curvature_at);
     for (std::size_t b = task * blocks / tasks; b < (task + 1) * blocks / tasks; ++b) {
       team_.poll(w);
       worker.add_block(taken[b], pass, partial);
@@ -270,17 +280,18 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   const double* all = total.data();
   Sums sums{{all, all + means},
             {all + means, all + 2 * means},
-            {all + pass.gradients_at, all + pass.curvature_at},
+            {},
             {all + pass.curvature_at, all + pass.length}};
-  const bool square = curved && !request.diagonal;
-  for (int k = 0; k < shape_.outputs && request.order != Order::value; ++k) {
-    features_.to_theta_gradients(sums.gradients.data() + k * shape_.width, static_cast<int>(means),
-                                 size);
-    if (!square || shape_.auxiliaries == 0) continue;
-    features_.to_theta_gradients(&sums.curvature[shape_.weights() * size + k * shape_.width],
-                                 shape_.auxiliaries, size);
+  if (request.order == Order::value) return sums;
+  const double* gradients = all + pass.gradients_at;
+  sums.gradients.resize(means * size);
+  features_.pull_back(gradients, shape_.outputs, static_cast<int>(means), head_shape_.size(),
+                      sums.gradients.data(), size);
+  for (std::size_t m = 0; m < means; ++m) {
+    std::copy_n(gradients + m * head_shape_.size() + head_shape_.weights(), size - shape_.weights(),
+                sums.gradients.data() + m * size + shape_.weights());
   }
-  if (square) Gram::mirror(shape_, sums.curvature.data());
+  if (curved && !request.diagonal) Gram::mirror(shape_, sums.curvature.data());
   return sums;
 }
 
@@ -350,20 +361,29 @@ ScoreGradient LocalEvaluator::score_gradient(const Round& round, const double& s
 }
 
 std::vector<BatchSums> LocalEvaluator::train(Learner& learner, const Round& round) {
-  const Shuffle order(count(), round.seed);
+  const RowOrder order(count(), round.seed, round.rows);
   // Batches differ by at most a row, so that the last is no noisier than the rest.
   const auto start = [&](std::size_t b) {
-    return b * (count() / round.batches) + std::min(b, count() % round.batches);
+    return b * (order.size() / round.batches) + std::min(b, order.size() % round.batches);
   };
   std::vector<Buffer<BatchSums>> seen(divide_up(start(1), kChunkRows),
                                       Buffer<BatchSums>(plan_.means.size(), BatchSums{}));
-  const auto scale = static_cast<double>(round.batches);
+  const double scale = static_cast<double>(round.batches) *
+                       (static_cast<double>(count()) / static_cast<double>(order.size()));
+  if (round.average) *round.average = learner.parameters();
   const ScoreGradient slopes = score_gradient(round, scale, seen);
-  for (std::size_t b = round.first; b < round.end; ++b) {
+  for (std::size_t b = round.first; b < round.end && start(b) < order.size(); ++b) {
     const double along =
         static_cast<double>(b - round.first) / static_cast<double>(round.end - round.first);
     learner.step(team_, {order, start(b), static_cast<int>(start(b + 1) - start(b))},
                  round.first_rate + along * (round.end_rate - round.first_rate), slopes);
+    if (const std::size_t steps = b + 1 - round.first;
+        round.average && steps % kStepsPerAverage == 0) {
+      const std::vector<double> now = learner.parameters();
+      const double share = 1 / static_cast<double>(steps / kStepsPerAverage + 1);
+      for (std::size_t i = 0; i < now.size(); ++i)
+        (*round.average)[i] += share * (now[i] - (*round.average)[i]);
+    }
   }
   std::vector<BatchSums> total(plan_.means.size());
   for (const Buffer<BatchSums>& chunk : seen) {

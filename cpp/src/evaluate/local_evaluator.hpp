@@ -39,7 +39,7 @@ class LocalEvaluator : public Evaluator {
   const Plan& plan_;
   const FeatureRows& features_;
   const Sample& sample_;
-  Shape shape_;
+  Shape shape_, head_shape_;  // gradients are summed in the heads, and then taken to theta
   Membership membership_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<double> last_point_;  // of a convex plan, with the values found there

@@ -67,12 +67,16 @@ Sums PooledEvaluator::sums(const Request& request) {
 
 std::vector<BatchSums> PooledEvaluator::take_own_steps(Learner& learner, Round round) {
   const std::size_t rows = sample_.size();
-  if (rows == 0) return std::vector<BatchSums>(means_);
+  if (round.rows.count(rows) == 0) {
+    if (round.average) *round.average = learner.parameters();
+    return std::vector<BatchSums>(means_);
+  }
   // These rows stand for all of them.
   std::vector<double> weights(round.weights, round.weights + means_);
   for (double& weight : weights) weight *= static_cast<double>(count()) / static_cast<double>(rows);
   const std::size_t least = std::min(kLeastBatch, count() / round.batches);
-  const std::size_t batches = std::clamp<std::size_t>(rows / least, 1, round.batches);
+  const std::size_t batches =
+      std::clamp<std::size_t>(round.rows.count(rows) / least, 1, round.batches);
   round.first = round.first * batches / round.batches;
   round.end = round.end * batches / round.batches;
   round.batches = batches, round.weights = weights.data(), round.seed += sample_.peers().rank();
@@ -83,12 +87,14 @@ std::vector<BatchSums> PooledEvaluator::train(Learner& learner, const Round& rou
   const Peers& peers = sample_.peers();
   if (peers.alone()) return local_.train(learner, round);
   std::vector<BatchSums> seen = take_own_steps(learner, round);
-  std::vector<double> parameters = learner.parameters(), sums;
+  std::vector<double> parameters = learner.parameters(), sums, none;
+  std::vector<double>& average = round.average ? *round.average : none;
   const double share = static_cast<double>(sample_.size()) / static_cast<double>(count());
   for (double& parameter : parameters) parameter *= share;
+  for (double& parameter : average) parameter *= share;
   for (const BatchSums& s : seen)
     sums.insert(sums.end(), {s.weight, s.exact, s.smooth, s.squared_slope, s.auxiliary_slope});
-  Parcel(round.weights, means_).pool(peers, parameters, sums);
+  Parcel(round.weights, means_).pool(peers, parameters, average, sums);
   learner.set_parameters(parameters);
   const double* s = sums.data();
   for (BatchSums& mean : seen) mean = {s[0], s[1], s[2], s[3], s[4]}, s += 5;

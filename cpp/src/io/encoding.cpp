@@ -8,6 +8,16 @@
 #include "model/family.hpp"
 
 namespace dualfit::detail {
+
+static void transfer(Archive& a, Curves& x) {
+  a.record([&] {
+    a.optional("knots", x.knots);
+    a.optional("codes", x.codes);
+    a.optional("count", x.count, 1);
+    a.optional("values", x.values);
+  });
+}
+
 namespace {
 
 /// What a text column has besides its levels.
@@ -32,6 +42,7 @@ struct PlainEncoding {
   std::vector<std::optional<std::vector<std::string>>> levels;  ///< none for numbers
   std::vector<std::uint8_t> missing_feature;
   std::vector<double> fill;
+  std::vector<std::optional<Curves>> curves;  ///< empty if no column has any
   // One for each feature.
   std::vector<double> center, factor, mean_square;
   std::vector<std::uint8_t> dense;  ///< these are summed first, so it matters to the last bit
@@ -44,6 +55,7 @@ void transfer(Archive& a, PlainEncoding& x) {
     a.field("missing_feature", x.missing_feature);
     a.optional("text", x.text);
     a.field("fill", x.fill);
+    a.optional("curves", x.curves);
     a.field("center", x.center);
     a.field("factor", x.factor);
     a.field("mean_square", x.mean_square);
@@ -60,6 +72,18 @@ bool are_shares(const std::vector<double>& shares) {
          std::abs(std::accumulate(shares.begin(), shares.end(), 0.0) - 1) < 1e-6;
 }
 
+bool sound_curves(const ColumnTransform& column) {
+  const auto& [knots, codes, count, values] = *column.curves;
+  const bool rising =
+      all_finite(knots, knots.size()) && knots.size() >= 2 &&
+      std::isfinite(knots.back() - knots.front()) &&
+      std::adjacent_find(knots.begin(), knots.end(), std::greater_equal()) == knots.end();
+  return (column.text ? knots.empty() && codes.empty() && column.categories() > 0 : rising) &&
+         count > 0 &&
+         (values.empty() ? count == 1
+                         : all_finite(values, static_cast<std::size_t>(count) * column.slots()));
+}
+
 PlainEncoding plain_encoding(const Encoding& encoding) {
   PlainEncoding plain;
   for (const ColumnTransform& column : encoding.columns) {
@@ -69,6 +93,10 @@ PlainEncoding plain_encoding(const Encoding& encoding) {
     if (!column.shares.empty())
       plain.text[column.name] = {column.pooled, column.shares, column.tolerated};
     plain.fill.push_back(column.fill);
+    if (column.curves) {
+      plain.curves.resize(encoding.columns.size());
+      plain.curves[plain.names.size() - 1] = column.curves;
+    }
     for (int i = 0; i < column.features(); ++i) {
       plain.center.push_back(i == 0 ? column.center : 0);
       plain.factor.push_back(i == 0 ? column.factor : 1);
@@ -84,7 +112,8 @@ PlainEncoding plain_encoding(const Encoding& encoding) {
 Encoding encoding_from(const PlainEncoding& plain) {
   const std::size_t columns = plain.names.size(), features = plain.center.size();
   require(columns > 0 && plain.levels.size() == columns && plain.fill.size() == columns &&
-              plain.missing_feature.size() == columns && distinct(plain.names),
+              plain.missing_feature.size() == columns && distinct(plain.names) &&
+              (plain.curves.empty() || plain.curves.size() == columns),
           "each column is described once");
   require(features < (1U << 30) && all_finite(plain.center, features) &&
               all_finite(plain.factor, features) && plain.mean_square.size() == features &&
@@ -106,12 +135,16 @@ Encoding encoding_from(const PlainEncoding& plain) {
     }
     column.fill = plain.fill[c];
     column.first = static_cast<int>(f);
+    if (!plain.curves.empty()) column.curves = plain.curves[c];
+    require(!column.curves || sound_curves(column),
+            "curves have rising knots, and finite values at each");
     require(column.features() > 0 && f + column.features() <= features && distinct(column.levels) &&
                 !std::isinf(column.fill),
             "each column has its features");
     column.center = plain.center[f], column.factor = plain.factor[f];
     for (int i = 0; i < column.features(); ++i, ++f) {
-      const bool indicator = column.text || i > 0;
+      const bool indicator = column.text || i > 0 || column.curves;
+      require(plain.dense[f] || !column.curves, "curves are dense");
       require(plain.center[f] == 0 || (plain.dense[f] && !indicator),
               "only dense numbers are centred");
       require(plain.factor[f] == 1 || !indicator, "indicators are not scaled");

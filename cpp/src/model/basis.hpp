@@ -2,8 +2,8 @@
 // need not know of it. The change is made on heads and sums, not on every row.
 #pragma once
 
-#include <cstddef>
-#include <vector>
+#include "data/block.hpp"
+#include "data/encoding.hpp"
 
 namespace dualfit::detail {
 
@@ -11,13 +11,17 @@ class Basis {
  public:
   virtual ~Basis() = default;
 
-  /// The mean square of each coordinate's feature.
-  virtual const std::vector<double>& energy() const = 0;
+  /// Of theta, which may be shorter than a head.
+  virtual const Layout& layout() const = 0;
+  /// Whether each coordinate's feature is a small difference of large terms.
+  virtual bool cancels() const = 0;
   virtual void to_head(const double* theta, double* head) const = 0;
   virtual void to_theta(const double* head, double* theta) const = 0;
-  /// Takes rows of features, or gradients in a head, to those of theta.
-  virtual void transform(const double* rows, int count, std::ptrdiff_t stride,
-                         double* out) const = 0;
+  /// Takes `count` gradients in a head, `from` apart, to gradients in theta, `to` apart.
+  virtual void pull_back(const double* gradients, int count, std::ptrdiff_t from, double* out,
+                         std::ptrdiff_t to) const = 0;
+  /// Takes rows of features to those of theta.
+  virtual simd::Rows<double> transform(const simd::Rows<double>& x, Block<double>& out) const = 0;
 };
 
 }  // namespace dualfit::detail

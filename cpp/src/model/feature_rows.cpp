@@ -9,21 +9,22 @@ constexpr double kMemoryShare = 0.3;
 
 double FeatureRows::row_length() const {
   const Layout& layout = features_->layout();
-  return layout.width > layout.stride ? design_.row_length() : layout.stride;
+  return layout.width > layout.stride ? features_->row_length(design_) : layout.stride;
 }
 
 void FeatureRows::remember(Team& team) {
   const std::size_t rows = design_.sample().size(), blocks = divide_up(rows, kBlockRows);
-  if (features_->cost(design_) == 0) return;
-  if (8.0 * static_cast<double>(rows) * width() * views() > kMemoryShare * memory_limit()) return;
-  Buffer<double> all(rows * width() * views());
+  if (features_->cost(design_) == 0 || head_width() > features_->layout().stride) return;
+  if (8.0 * static_cast<double>(rows) * head_width() * views() > kMemoryShare * memory_limit())
+    return;
+  Buffer<double> all(rows * head_width() * views());
   PerWorker<FeatureWorkspace> workspaces(team);
   team.run(blocks * views(), [&](std::size_t task, int worker) {
     team.poll(worker);
     const RowList block = block_of(task % blocks, rows);
     const std::size_t view = task / blocks;
     const simd::Rows<double> x = read(block, static_cast<int>(view), workspaces[worker]);
-    std::copy_n(x.dense, x.count * x.stride, &all[(view * rows + block.first) * width()]);
+    std::copy_n(x.dense, x.count * x.stride, &all[(view * rows + block.first) * head_width()]);
   });
   remembered_ = std::move(all);
 }
@@ -31,12 +32,12 @@ void FeatureRows::remember(Team& team) {
 simd::Rows<double> FeatureRows::read(RowList rows, int view, FeatureWorkspace& workspace) const {
   if (remembered_.empty())
     return features_->compute(design_, rows, view > 0 ? &views_[view - 1] : nullptr, workspace);
-  const double* all = &remembered_[view * design_.sample().size() * width()];
+  const double* all = &remembered_[view * design_.sample().size() * head_width()];
   if (!rows.list)
-    return {rows.count, width(), all + rows.first * width(), {kZeros, nullptr, nullptr}};
-  workspace.block.reset(rows.count, width());
+    return {rows.count, head_width(), all + rows.first * head_width(), {kZeros, nullptr, nullptr}};
+  workspace.block.reset(rows.count, head_width());
   for (int r = 0; r < rows.count; ++r)
-    std::copy_n(all + rows[r] * width(), width(), workspace.block.row(r));
+    std::copy_n(all + rows[r] * head_width(), head_width(), workspace.block.row(r));
   return workspace.block.rows();
 }
 
@@ -51,18 +52,18 @@ simd::Rows<double> FeatureRows::score(RowList rows, int view, FeatureWorkspace& 
 }
 
 std::vector<double> FeatureRows::heads(const double* theta, int outputs) const {
-  std::vector<double> heads(theta, theta + static_cast<std::ptrdiff_t>(outputs) * width());
-  for (int k = 0; basis_ && k < outputs; ++k)
-    basis_->to_head(theta + k * width(), &heads[k * width()]);
+  if (!basis_) return {theta, theta + static_cast<std::ptrdiff_t>(outputs) * width()};
+  std::vector<double> heads(static_cast<std::size_t>(outputs) * head_width(), 0.0);
+  for (int k = 0; k < outputs; ++k) basis_->to_head(theta + k * width(), &heads[k * head_width()]);
   return heads;
 }
 
-void FeatureRows::to_theta_gradients(double* gradients, int count, std::ptrdiff_t stride) const {
-  if (!basis_) return;
-  Buffer<double> changed(static_cast<std::size_t>(count) * width());
-  basis_->transform(gradients, count, stride, changed.data());
-  for (std::ptrdiff_t i = 0; i < count; ++i)
-    std::copy_n(&changed[i * width()], width(), gradients + i * stride);
+void FeatureRows::pull_back(const double* gradients, int outputs, int count, std::ptrdiff_t from,
+                            double* out, std::ptrdiff_t to) const {
+  for (int k = 0; basis_ && k < outputs; ++k)
+    basis_->pull_back(gradients + k * head_width(), count, from, out + k * width(), to);
+  for (int i = 0; !basis_ && i < count; ++i)
+    std::copy_n(gradients + i * from, outputs * width(), out + i * to);
 }
 
 }  // namespace dualfit::detail

@@ -18,7 +18,10 @@ class FeatureRows {
   const Design& design() const { return design_; }
   const std::shared_ptr<const Features>& features() const { return features_; }
   const Basis* basis() const { return basis_.get(); }
-  int width() const { return features_->layout().width; }
+  /// Of what a solver moves: theta, or with no basis the head itself.
+  const Layout& layout() const { return basis_ ? basis_->layout() : features_->layout(); }
+  int width() const { return layout().width; }
+  int head_width() const { return features_->layout().width; }
   /// Counting the rows as they are, which are view 0.
   int views() const { return count_of(views_) + 1; }
   /// About how many numbers a row's features take.
@@ -35,8 +38,9 @@ class FeatureRows {
 
   /// The heads, one for each output, that a solver's `theta` stands for.
   std::vector<double> heads(const double* theta, int outputs) const;
-  /// Turns `count` gradients in a head, `stride` apart, into gradients in theta.
-  void to_theta_gradients(double* gradients, int count, std::ptrdiff_t stride) const;
+  /// Takes `count` gradients in all the outputs' heads, `from` apart, to gradients in theta.
+  void pull_back(const double* gradients, int outputs, int count, std::ptrdiff_t from, double* out,
+                 std::ptrdiff_t to) const;
 
  private:
   const Design& design_;

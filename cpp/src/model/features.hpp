@@ -1,11 +1,12 @@
 // Every model is a linear head, in double, on features of the encoded row. The features are the
-// row itself, its kernel values at the landmarks, or a network's last hidden layer.
+// row itself, its cells in tables, its kernel values at the landmarks, or a network's last layer.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "data/design.hpp"
+#include "dualfit/effects.hpp"
 #include "model/basis.hpp"
 #include "simd/dispatch.hpp"
 
@@ -20,6 +21,7 @@ struct FeatureWorkspace {
   Reader<float> single_reader;
   std::vector<Buffer<float>> layers;
   Block<double> block;
+  Buffer<double> scratch;
 };
 
 /// The weights of each output, `width` apart, and where their scores go, a run of rows for each.
@@ -37,6 +39,7 @@ struct Scoring {
 /// What a model says of itself, in the units of the input. Each part is empty if it has none.
 struct Description {
   std::vector<double> coefficients;  ///< as Model::coefficients
+  Effects effects;
 };
 
 /// A trained model, but for its head.
@@ -50,6 +53,8 @@ class Features {
   double constant() const { return constant_; }
   /// Multiply-adds to compute one row's features, roughly.
   virtual double cost(const Design& design) const = 0;
+  /// About how many numbers they take, if some are sparse.
+  virtual double row_length(const Design& design) const { return design.row_length(); }
   /// The result lives until the next use of `workspace`.
   virtual simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
                                      FeatureWorkspace& workspace) const = 0;

@@ -24,11 +24,12 @@ class HeadLearner : public Learner {
             const ScoreGradient& score_gradient) override {
     const std::vector<double> heads = rows_.heads(scaled().data(), outputs_);
     workspaces_.resize(team.size());
-    team.sum(batch.chunks(), gradient_.size(), gradient_.data(),
+    head_gradient_.assign(heads.size(), 0.0);
+    team.sum(batch.chunks(), heads.size(), head_gradient_.data(),
              [&](std::size_t c, int worker, double* sum) {
                add_chunk(batch, static_cast<int>(c), worker, heads.data(), score_gradient, sum);
              });
-    rows_.to_theta_gradients(gradient_.data(), outputs_, width_);
+    rows_.pull_back(head_gradient_.data(), outputs_, 1, 0, gradient_.data(), 0);
     for (int i = 0; i < count_of(theta_); ++i) {
       gradient_[i] = spread_ * (gradient_[i] + (penalised(i) ? l2_ * spread_ * theta_[i] : 0));
     }
@@ -36,6 +37,7 @@ class HeadLearner : public Learner {
                               gradient_.data(), theta_.data(), first_.data(), second_.data());
   }
 
+  bool overfits() const override { return false; }
   Snapshot snapshot() const override { return {rows_.features(), scaled(), 0}; }
 
   std::vector<double> parameters() const override { return theta_; }
@@ -58,7 +60,7 @@ class HeadLearner : public Learner {
     Buffer<double> scores, slopes;
   };
 
-  bool penalised(int i) const { return i % width_ != rows_.features()->layout().constant; }
+  bool penalised(int i) const { return i % width_ != rows_.layout().constant; }
 
   std::vector<double> scaled() const {
     std::vector<double> theta = theta_;
@@ -76,15 +78,15 @@ class HeadLearner : public Learner {
     workspace.scores.resize(rows_.views() * outputs_ * rows.count);
     workspace.slopes.resize(workspace.scores.size());
     for (int view = 0; view < rows_.views(); ++view) {
-      workspace.x[view] =
-          rows_.score(rows, view, workspace.features[view],
-                      {heads, width_, outputs_, &workspace.scores[view * outputs_ * rows.count]});
+      workspace.x[view] = rows_.score(
+          rows, view, workspace.features[view],
+          {heads, rows_.head_width(), outputs_, &workspace.scores[view * outputs_ * rows.count]});
     }
     score_gradient(c, worker, rows, workspace.scores.data(), workspace.slopes.data());
     for (int run = 0; run < rows_.views() * outputs_; ++run) {
       simd::kernels().scatter(workspace.x[run / outputs_], rows.count, nullptr, nullptr,
-                              &workspace.slopes[run * rows.count], sum + run % outputs_ * width_,
-                              0);
+                              &workspace.slopes[run * rows.count],
+                              sum + run % outputs_ * rows_.head_width(), 0);
     }
   }
 
@@ -92,14 +94,18 @@ class HeadLearner : public Learner {
   int width_, outputs_;
   double l2_, unit_, spread_, steps_ = 0;
   std::vector<double> theta_, first_, second_, gradient_;  // in units of `spread_`
+  std::vector<double> head_gradient_;
   std::vector<Workspace> workspaces_;
 };
 
 class TrainableHead : public Trainable {
  public:
   TrainableHead(Team& team, const TrainingSet& rows, std::shared_ptr<const Features> features,
-                double l2)
-      : rows_(rows), features_(rows.design, rows.views, features, features->basis(team)), l2_(l2) {
+                double l2, std::vector<double> start)
+      : rows_(rows),
+        features_(rows.design, rows.views, features, features->basis(team)),
+        l2_(l2),
+        start_(std::move(start)) {
     features_.remember(team);
   }
 
@@ -114,7 +120,7 @@ class TrainableHead : public Trainable {
   }
 
   std::vector<Parameter> parameters() const override {
-    const Layout& layout = features_.features()->layout();
+    const Layout& layout = features_.layout();
     std::vector<Parameter> all;
     for (std::size_t k = 0; k < rows_.constant_scores.size(); ++k) {
       for (int position : layout.positions) all.push_back({k * layout.width + position, l2_});
@@ -124,7 +130,8 @@ class TrainableHead : public Trainable {
     return all;
   }
   std::vector<double> initial() const override {
-    const Layout& layout = features_.features()->layout();
+    if (!start_.empty()) return start_;
+    const Layout& layout = features_.layout();
     std::vector<double> heads(rows_.constant_scores.size() * layout.width, 0.0);
     for (std::size_t k = 0; k < rows_.constant_scores.size(); ++k)
       heads[k * layout.width + layout.constant] = rows_.constant_scores[k];
@@ -137,13 +144,15 @@ class TrainableHead : public Trainable {
   TrainingSet rows_;
   FeatureRows features_;
   double l2_;
+  std::vector<double> start_;
 };
 
 }  // namespace
 
 std::unique_ptr<Trainable> trainable_head(Team& team, const TrainingSet& rows,
-                                          std::shared_ptr<const Features> features, double l2) {
-  return std::make_unique<TrainableHead>(team, rows, std::move(features), l2);
+                                          std::shared_ptr<const Features> features, double l2,
+                                          std::vector<double> start) {
+  return std::make_unique<TrainableHead>(team, rows, std::move(features), l2, std::move(start));
 }
 
 }  // namespace dualfit::detail

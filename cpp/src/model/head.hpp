@@ -5,8 +5,10 @@
 
 namespace dualfit::detail {
 
-/// `l2` is on each weight of theta but the intercepts.
+/// `l2` is on each weight of theta but the intercepts. Training starts from the theta in `start`,
+/// or from the best constant.
 std::unique_ptr<Trainable> trainable_head(Team& team, const TrainingSet& rows,
-                                          std::shared_ptr<const Features> features, double l2);
+                                          std::shared_ptr<const Features> features, double l2,
+                                          std::vector<double> start = {});
 
 }  // namespace dualfit::detail

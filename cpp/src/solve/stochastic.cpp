@@ -5,12 +5,12 @@
 
 #include "base/text.hpp"
 #include "solve/multipliers.hpp"
+#include "solve/validation.hpp"
 
 namespace dualfit::detail {
 namespace {
 
 using namespace tuning::stochastic;
-
 std::size_t batch_size(std::size_t rows) {
   if (rows > 500'000) return rows > 4'000'000 ? 1024 : 512;
   return std::clamp<std::size_t>(rows / 1024 * 32, 32, 256);
@@ -34,18 +34,25 @@ class Schedule {
   }
 
   /// `fall` is what the last round took off the Lagrangian, whose size is about `size`.
-  void record(double fall, double size, const Multipliers& dual, double epoch) {
+  void record(double fall, double size, const Multipliers& dual, const Validation& validation,
+              double epoch) {
     falls_.push_back(fall);
     if (end_ > 0 || falls_.size() < kFewestUpdates || epoch < 1) return;
     const double recent =
         std::accumulate(falls_.end() - std::max(count_of(falls_) / 3, 3), falls_.end(), 0.0);
     const bool waiting = dual.overruled() || (dual.climbing() && ++waits_ <= kMostWaits);
-    if ((recent > kFallShare * size + kLeastFall || waiting) && falls_.size() < kMostUpdates)
-      return;
+    const bool falling =
+        recent > (validation.active() ? tuning::validation::kFallShare : kFallShare) * size +
+                     kLeastFall &&
+        !validation.worsening();
+    if ((falling || waiting) && falls_.size() < kMostUpdates) return;
     hold_ = epoch;
+    if (validation.active()) rate_ *= tuning::validation::kLastRate;
     const double extra = std::min(kExtraUpdates * epoch / static_cast<double>(falls_.size()),
                                   kExtraSteps / batches_);
-    end_ = static_cast<int>(std::ceil(2 * epoch + extra));
+    end_ = static_cast<int>(std::ceil(validation.active()
+                                          ? epoch * (1 + tuning::validation::kLastShare) + extra / 2
+                                          : 2 * epoch + extra));
   }
 
  private:
@@ -63,7 +70,8 @@ class Loop {
         learner_(learner),
         dual_(plan_, std::vector<double>(plan_.means.size(), 0.0), std::move(auxiliaries),
               context.geometry.spread),
-        batches_(divide_up(context.rows.count(),
+        validation_(context, learner, !options.epochs),
+        batches_(divide_up(validation_.training_rows().count(context.rows.count()),
                            options.batch_size.value_or(batch_size(context.rows.count())))),
         rounds_(std::min(divide_up(batches_, kLongestRound), kMostRounds)),
         schedule_(options, batches_),
@@ -71,6 +79,7 @@ class Loop {
 
   Trained run() {
     Trained out;
+    const bool validated = validation_.active();
     out.stop_reason = schedule_.planned() > 0 ? "ran the epochs that were asked for"
                                               : "the Lagrangian stopped falling";
     for (int epoch = 0; schedule_.planned() == 0 || epoch < schedule_.planned(); ++epoch) {
@@ -84,6 +93,8 @@ class Loop {
         break;
       }
     }
+    if (validated && validation_.worsening() && !out.stopped)
+      out.stop_reason = "the Lagrangian stopped falling on validation rows";
     out.models = {learner_.snapshot()};
     if (checkpoint_) out.models.push_back(std::move(*checkpoint_));
     out.auxiliaries = dual_.auxiliaries(), out.multipliers = dual_.integral();
@@ -100,7 +111,7 @@ class Loop {
   }
 
   std::vector<BatchSums> take_steps(int epoch, std::size_t round) {
-    std::vector<double> weights = dual_.weights();
+    std::vector<double> weights = dual_.weights(), average;
     const Round steps{weights.data(),
                       dual_.auxiliaries().data(),
                       {kKink, kKink},
@@ -109,8 +120,11 @@ class Loop {
                       round * batches_ / rounds_,
                       (round + 1) * batches_ / rounds_,
                       schedule_.rate(time(epoch, round)),
-                      schedule_.rate(time(epoch, round + 1))};
+                      schedule_.rate(time(epoch, round + 1)),
+                      validation_.training_rows(),
+                      validation_.active() ? &average : nullptr};
     const std::vector<BatchSums> seen = context_.rows.train(learner_, steps);
+    if (validation_.active()) validation_.average(average);
     for (const BatchSums& mean : seen) {
       if (std::isfinite(mean.smooth + mean.squared_slope)) continue;
       fail("Training reached a loss that is not finite. Scale the columns (standardize=True), ",
@@ -123,6 +137,8 @@ class Loop {
 
   void update_multipliers(double now) {
     const std::vector<double> weights = dual_.weights();
+    if (validation_.active())
+      validation_.judge({weights.data(), dual_.auxiliaries().data(), {kKink, kKink}});
     dual_.update(pending_);
     const double penalty = learner_.penalty() / plan_.unit;
     double fall = last_penalty_ - penalty;
@@ -130,7 +146,10 @@ class Loop {
       fall += weights[m] * (last_sums_[m] - dual_.smooth_sums()[m]);
     const double objective = plan_.value(plan_.objective, dual_.estimates()) / plan_.unit;
     schedule_.record(last_sums_.empty() ? kInfinity : fall, std::min(std::abs(objective), 1.0),
-                     dual_, now);
+                     dual_, validation_, now);
+    // An earlier model answered to earlier multipliers, so only a free fit goes back to its best.
+    if (validation_.active() && schedule_.planned() > 0)
+      validation_.finish(plan_.inequalities.empty());
     last_sums_ = dual_.smooth_sums(), last_penalty_ = penalty;
     const auto met = [this](const Entry& entry) {
       return plan_.line(entry, dual_.estimates()).met;
@@ -153,6 +172,7 @@ class Loop {
   const Plan& plan_;
   Learner& learner_;
   Multipliers dual_;
+  Validation validation_;
   std::size_t batches_, rounds_, pending_steps_ = 0;
   Schedule schedule_;
   std::vector<BatchSums> pending_;

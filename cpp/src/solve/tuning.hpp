@@ -116,6 +116,18 @@ constexpr double kFallShare = 0.02, kLeastFall = 1e-4;  // a smaller fall is the
 constexpr double kExtraUpdates = 4, kExtraSteps = 256;  // a short run gets the lesser of these
 }  // namespace stochastic
 
+namespace validation {
+constexpr std::size_t kEvery = 10, kMostRows = 10'000,
+                      kBatch = 512;  // one row in ten, up to plenty
+constexpr std::size_t kFewestRows = 500,
+                      kFewestOfMean = 30;  // fewer say little, and are all needed
+constexpr double kFallShare = 0.007;  // with a guard against overfitting, a slower fall is worth it
+constexpr double kRecency = 4;        // the average looks back over about this part of the run
+constexpr double kPatience = 2, kPatienceShare = 0.2;  // updates since the best, which is noisy
+// From the average, all rows then get a short run at a rate that does not undo it.
+constexpr double kLastShare = 0.3, kLastRate = 0.5;
+}  // namespace validation
+
 namespace dual {
 constexpr double kCeiling = 50;  // Adam's steps ignore scale, so a larger multiplier only winds up
 constexpr double kProportional = 1.3, kIntegral = 0.6;    // together, near critical damping

@@ -23,8 +23,7 @@ constexpr double kFarTarget = 10;
 
 void check(const Exact& options, const Setup& setup) {
   if (!setup.fixed())
-    fail(
-        "The Exact solver is for linear and kernel models. A network needs Stochastic, or 'auto'.");
+    fail("The Exact solver cannot train a network, which needs Stochastic, or 'auto'.");
   if (!(options.tol > 0 && options.tol < 1))
     fail("tol must be between 0 and 1, got ", options.tol, ".");
   if (options.max_iter && *options.max_iter < 1)

@@ -93,21 +93,19 @@ std::vector<double> HeldOutRisk::members(const std::vector<int>& cells) const {
 
 std::vector<double> HeldOutRisk::theta() const {
   const std::vector<double>& heads = ModelAccess::predictor(model_).heads;
-  std::vector<double> theta = heads;
-  for (std::size_t at = 0; features_->basis() && at < heads.size(); at += features_->width())
-    features_->basis()->to_theta(&heads[at], &theta[at]);
+  if (!features_->basis()) return heads;
+  std::vector<double> theta(model_.outputs() * features_->width());
+  for (std::size_t k = 0; k < model_.outputs(); ++k)
+    features_->basis()->to_theta(&heads[k * features_->head_width()],
+                                 &theta[k * features_->width()]);
   return theta;
 }
 
 std::vector<double> HeldOutRisk::feature_norms() const {
   std::vector<double> norms(sample_.size());
   each_block(0, [&](RowList rows, simd::Rows<double> x, double*) {
-    Buffer<double> changed;
-    if (features_->basis()) {
-      changed.resize(static_cast<std::size_t>(x.count) * x.stride);
-      features_->basis()->transform(x.dense, x.count, x.stride, changed.data());
-      x.dense = changed.data();
-    }
+    Block<double> changed;
+    if (features_->basis()) x = features_->basis()->transform(x, changed);
     for (int r = 0; r < x.count; ++r) {
       double squares = 0;
       for (int f = 0; f < x.stride; ++f) squares += std::pow(x.dense[r * x.stride + f], 2);
@@ -120,14 +118,13 @@ std::vector<double> HeldOutRisk::feature_norms() const {
 }
 
 std::vector<double> HeldOutRisk::scores(const std::vector<double>& theta) const {
-  if (theta.size() != ModelAccess::predictor(model_).heads.size())
-    fail("theta has the wrong length.");
+  if (theta.size() != model_.outputs() * features_->width()) fail("theta has the wrong length.");
   const int outputs = ModelAccess::predictor(model_).outputs();
   const std::vector<double> heads = features_->heads(theta.data(), outputs);
   std::vector<double> all(outputs * sample_.size());
   each_block(0, [&](RowList rows, const simd::Rows<double>& x, double*) {
     for (std::size_t k = 0; k < model_.outputs(); ++k)
-      simd::kernels().score(x, &heads[k * features_->width()],
+      simd::kernels().score(x, &heads[k * features_->head_width()],
                             &all[k * sample_.size() + rows.first]);
   });
   return all;
@@ -139,13 +136,13 @@ std::vector<double> HeldOutRisk::gradient(const std::vector<double>& slopes) con
     for (std::size_t k = 0; k < model_.outputs(); ++k) {
       simd::kernels().scatter(x, x.count, nullptr, nullptr,
                               &slopes[k * sample_.size() + rows.first],
-                              sums + k * features_->width(), 0);
+                              sums + k * features_->head_width(), 0);
     }
   };
   Buffer<double> total = each_block(ModelAccess::predictor(model_).heads.size(), add_block);
-  features_->to_theta_gradients(total.data(), ModelAccess::predictor(model_).outputs(),
-                                features_->width());
-  return {total.begin(), total.end()};
+  std::vector<double> gradient(model_.outputs() * features_->width());
+  features_->pull_back(total.data(), static_cast<int>(model_.outputs()), 1, 0, gradient.data(), 0);
+  return gradient;
 }
 
 LossOutput HeldOutRisk::loss(int index, const std::vector<double>& scores,

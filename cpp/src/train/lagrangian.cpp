@@ -47,7 +47,7 @@ std::vector<double> batch_pass(Team& team, const Setup& setup, LocalEvaluator& r
   std::vector<Buffer<BatchSums>> seen(kBatchRows / kChunkRows,
                                       Buffer<BatchSums>(weights.size(), BatchSums{}));
   const double scale = 1;
-  const Shuffle order(rows.count(), 0);
+  const RowOrder order(rows.count(), 0);
   for (std::size_t first = 0; first < rows.count(); first += kBatchRows) {
     add_gradient(team, point.data(),
                  {order, first, static_cast<int>(std::min(kBatchRows, rows.count() - first))},

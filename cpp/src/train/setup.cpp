@@ -101,14 +101,11 @@ OutputScale Setup::output_scale() const {
 }
 
 Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
-  const Layout& layout = rows.features()->layout();
+  const Layout& layout = rows.layout();
   const double spread = planned->targets.spread;
-  Geometry geometry{rows.basis() ? rows.basis()->energy() : layout.energy,
-                    trainable->head_l2(layout),
-                    layout.constant,
-                    body_penalty,
-                    spread,
-                    rows.basis() != nullptr};
+  Geometry geometry{layout.energy,   trainable->head_l2(layout),
+                    layout.constant, body_penalty,
+                    spread,          rows.basis() && rows.basis()->cancels()};
   geometry.energy[layout.constant] = family->intercept();
   geometry.l2[layout.constant] = 0;
   return geometry;

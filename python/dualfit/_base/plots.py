@@ -3,19 +3,20 @@
 from typing import Any
 
 
-def figure(panels: int, height: float = 3.4) -> tuple[Any, Any]:
-    """A figure with a row of panels."""
+def figure(panels: int, height: float = 3.4, in_a_row: int | None = None) -> tuple[Any, Any]:
+    """A figure with rows of panels; by default one row."""
     try:
         from matplotlib import pyplot
     except ImportError:
         raise ImportError("Plots need matplotlib: pip install matplotlib") from None
-    made, axes = pyplot.subplots(
-        1, panels, figsize=(4.2 * panels, height), layout="constrained", squeeze=False
-    )
-    for panel in axes[0]:
+    across = min(panels, in_a_row or panels)
+    down = -(-panels // across)
+    made = pyplot.figure(figsize=(4.2 * across, height * down), layout="constrained")
+    axes = [made.add_subplot(down, across, place + 1) for place in range(panels)]
+    for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
-    return made, axes[0]
+    return made, axes
 
 
 def plain(text: str) -> str:

@@ -98,7 +98,7 @@ def _train(limit: float | None, train: _Rows, test: _Rows, verbose: bool) -> _Ru
             by_epoch.append(_score(progress.estimator(), test))
 
     model = ConstrainedClassifier(
-        MLP(hidden=(256,), activation="sigmoid"),
+        MLP(hidden=(256,), activation="sigmoid", inputs="standard"),
         constraints=[] if limit is None else [counterfactual_kl("sex", "Male", "Female") <= limit],
         solver=Stochastic(callback=watch),
         random_state=0,

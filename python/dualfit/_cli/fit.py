@@ -1,5 +1,6 @@
 """`dualfit fit`: from a file and requirements to a model, a verdict and a report."""
 
+import csv
 import shlex
 import warnings
 from argparse import Namespace
@@ -33,6 +34,31 @@ from .verdict import conclude, declarations
 _NO_PART_IN_THE_MODEL = {"command", "data", "output", "report", "json", "jobs"}
 
 
+def _pairs(words: list[str]) -> str | int | list[list[str]]:
+    if len(words) == 1 and (words[0].isdecimal() or words[0] == "auto"):
+        return words[0] if words[0] == "auto" else int(words[0])
+    pairs = list(csv.reader(words))
+    if any(len(pair) != 2 for pair in pairs):
+        raise ValueError("--pairs takes a number, or pairs of columns such as age,sex age,income.")
+    return pairs
+
+
+def _special(words: list[str]) -> dict[str, list[float]]:
+    special: dict[str, list[float]] = {}
+    for word in words:
+        column, _, codes = word.rpartition("=")
+        try:
+            special.setdefault(column or "*", []).extend(map(float, codes.split(",")))
+        except ValueError:
+            raise ValueError(
+                f"--special takes codes such as age=-9,-8, not {show(word)}."
+            ) from None
+    return special
+
+
+_WORDS = {"pairs": _pairs, "special": _special}
+
+
 def _architecture(options: Namespace) -> Model:
     """An option is for the families that have a parameter of its name."""
     families = {family()._traits.kind: family for family in FAMILIES}
@@ -43,7 +69,7 @@ def _architecture(options: Namespace) -> Model:
         if takers and value is not None:
             if options.model not in takers:
                 raise ValueError(f"--{name} needs --model {' or '.join(takers)}.")
-            settings[name] = value
+            settings[name] = _WORDS[name](value) if name in _WORDS else value
     model: Model = families[options.model](**settings)
     return model
 

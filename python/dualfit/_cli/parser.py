@@ -185,8 +185,22 @@ def _add_fit(commands: Any) -> None:
     reading.add_argument("--numeric", **_LISTS, help="read these as numbers, and keep them")
 
     add = fit.add_argument_group("the model").add_argument
-    add("--model", choices=["linear", "kernel", "mlp"], default="linear", help="default: linear")
+    add(
+        "--model",
+        choices=["linear", "additive", "kernel", "mlp"],
+        default="linear",
+        help="default: linear",
+    )
     add("--l2", type=float, metavar="X", help="the penalty on large weights")
+    add("--pairs", nargs="+", metavar="N|A,B", help="additive: how many pairs of columns, or which")
+    add("--smoothing", type=float, metavar="X", help="additive: multiplies the chosen smoothing")
+    add(
+        "--special",
+        nargs="+",
+        metavar="COLUMN=CODE",
+        help="additive: numbers that are codes; * is every column",
+    )
+    add("--inputs", choices=["auto", "standard"], help="mlp, kernel: 'standard' learns no curves")
     add("--hidden", type=_whole(1), nargs="+", metavar="N", help="mlp: the units in each layer")
     add("--activation", choices=["relu", "sigmoid", "tanh"], help="mlp")
     add("--kernel", choices=["rbf", "laplacian", "polynomial"], help="kernel: its kind")

@@ -28,7 +28,6 @@ class Study:
         )
         held = _core.HeldOutRisk(trained.model, self._data, trained.threads)
         self.trained, self.result, self.held, self.delta = trained, trained.result, held, delta
-        self.capacity = trained.capacity(held.training_rows)
         weights = as_weights(rows.sample_weight, self._data.rows)
         self.weighted = weights is not None and bool(np.ptp(weights[weights > 0]))
         self.losses = held.losses

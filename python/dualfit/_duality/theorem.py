@@ -5,10 +5,20 @@ import math
 import numpy as np
 
 from .. import _core, bounds
+from .._models.capacity import Capacity
 from .figures import Figure, UnavailableError, unavailable
 from .study import Study
 
 _UNIT_SLOPE = {"log_loss", "hinge", "absolute_error", "pinball", "mean_prediction"}
+
+
+def _capacity(study: Study) -> Capacity:
+    if (capacity := study.trained.capacity(study.held.training_rows)) is None:
+        raise UnavailableError(
+            "The labels chose this model's curves, so counting cannot bound its class. It can for "
+            "a linear model, and with inputs='standard'."
+        )
+    return capacity
 
 
 def _range(study: Study, loss: _core.Loss, assumed: float) -> float:
@@ -30,7 +40,7 @@ def _deviation(study: Study, risk: _core.Risk, rows: int, assumed: float) -> flo
         if not (loss.rate or loss.grows or loss.name == "mean_prediction"):
             raise UnavailableError(f"No counting bound is known for {loss.name}.")
     share = study.delta / max(study.held.means, len(study.result.names) + 1)
-    width = study.capacity.deviation(rows, share, any(_two_sided(study, loss) for loss in losses))
+    width = _capacity(study).deviation(rows, share, any(_two_sided(study, loss) for loss in losses))
     return risk.gain * width * max((_range(study, loss, assumed) for loss in losses), default=0)
 
 
@@ -77,7 +87,7 @@ def theorem(study: Study, epsilon: float | None, assumed: float) -> dict[str, Fi
     others = [_deviation(study, x, n, assumed) for x, n in zip(lines, result.rows, strict=True)]
     empirical = own + (norm * max(others) if norm else 0)
     span = sum(abs(w) * _range(study, study.losses[i], assumed) for i, w in study.objective.losses)
-    capacity = study.capacity
+    capacity = _capacity(study)
 
     parameterization = _parameterization(study, lines, norm, epsilon, assumed)
     extra = parameterization.value or 0.0

@@ -20,6 +20,7 @@ from .._base.arrays import Floats
 from .._certificate import Certificate, warn_if_not_certified
 from .._data.columns import is_dask
 from .._duality import DualityGap, duality_gap
+from .._effects import Effects
 from .._export import saving
 from .._fitting import Posed, Rows, Settings, Solvable, Trained
 from .._measure.tree import Measure, Names
@@ -31,6 +32,7 @@ from .._solvers import Solver, observing
 T = TypeVar("T")
 Estimator = TypeVar("Estimator", bound="ConstrainedEstimator")
 
+_PLOTTED_TERMS = 12
 # What `adopt` derives from the trained model.
 _LEARNT = ("n_features_in_", "feature_names_in_", "classes_", "holdout_rows_", "result_")
 
@@ -296,8 +298,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _coefficients(self) -> Floats:
         trained = trained_of(self)
-        if not trained.family._traits.coefficients:
-            raise AttributeError("Only a Linear model has coef_ and intercept_.")
+        if trained.family._traits.readable != "coef_":
+            raise AttributeError("Only a Linear model has coef_. An Additive one has effects_.")
         if _asked_by_a_selector() and trained.model.encoded_names != trained.schema.names:
             raise ValueError(
                 "Feature selection takes coef_ to have one entry for each column of X, which is "
@@ -305,6 +307,30 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
                 "pass the columns that only constraints read as sensitive_features."
             )
         return trained.model.coefficients().reshape(-1, len(trained.model.encoded_names) + 1)
+
+    @property
+    def effects_(self) -> Effects:
+        """Of an additive model: each term's knots or levels and values, in the input's units."""
+        trained = trained_of(self)
+        if trained.family._traits.readable != "effects_":
+            raise AttributeError("Only an Additive model has effects_. A Linear one has coef_.")
+        return Effects.of(trained.model)
+
+    def plot_effects(self, terms: Any = None) -> Any:
+        """A matplotlib figure of an additive model's terms: by default the twelve that matter most.
+
+        Parameters
+        ----------
+        terms
+            Names from ``effects_``.
+        """
+        effects = self.effects_
+        names = [terms] if isinstance(terms, str | int) else terms
+        chosen = effects.strongest()[:_PLOTTED_TERMS] if names is None else list(names)
+        return effects.plot(chosen, list(getattr(self, "classes_", [])))
+
+    def _intercepts(self) -> Floats:
+        return self.effects_.intercept if hasattr(self, "effects_") else self._coefficients()[:, -1]
 
     def _predict(self, method: Callable[[Trained, Any], NDArray[Any]], X: Any) -> NDArray[Any]:
         if not is_dask(X):

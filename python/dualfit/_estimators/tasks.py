@@ -23,7 +23,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
     Parameters
     ----------
     model
-        ``dl.Linear()`` (the default), ``dl.Kernel()`` or ``dl.MLP()``.
+        ``dl.Linear()`` (the default), ``dl.Additive()``, ``dl.Kernel()`` or ``dl.MLP()``.
     objective
         Any sum of measures, to be minimised. By default log-loss.
     constraints
@@ -135,8 +135,8 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
 
     @property
     def intercept_(self) -> Floats:
-        """Of a linear model: one for each score."""
-        return self._coefficients()[:, -1]
+        """Of a linear or additive model: one for each score."""
+        return self._intercepts()
 
 
 class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignore[misc]
@@ -163,8 +163,8 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
 
     @property
     def intercept_(self) -> float:
-        """Of a linear model."""
-        return float(self._coefficients()[0, -1])
+        """Of a linear or additive model."""
+        return float(self._intercepts()[0])
 
 
 def load(path: str | os.PathLike[str]) -> Any:

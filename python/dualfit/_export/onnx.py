@@ -10,6 +10,7 @@ from .._base.atomic import atomic_write
 from .._data.tables import Table
 from .._fitting import Trained
 from .._models.graph import Encoded, Graph
+from .onnx_curves import encode_curves
 from .onnx_levels import encode_levels
 
 
@@ -52,36 +53,36 @@ def _refuse_bad_rows(graph: Graph, features: str, scores: str) -> None:
 def _encode(
     graph: Graph, parts: dict[str, Any], trained: Trained, dtype: DTypeLike, missing: str
 ) -> Encoded:
-    """The features, numbers first."""
-    blocks, schema = [], trained.schema
-    numeric: list[int] = []
-    flagged: list[int] = []
-    number_places: list[int] = []
-    level_places: list[int] = []
-    for column, levels in enumerate(parts["levels"]):
-        first = len(number_places) + len(flagged) + len(level_places)
-        has_missing = bool(parts["missing_feature"][column])
-        if levels is None:
-            flagged += [len(numeric)] * has_missing
-            numeric.append(column)
-            number_places.append(first)
-            continue
-        block, width = encode_levels(graph, trained.model, parts, column, missing)
-        blocks.append(block)
-        level_places += range(first, first + width)
-
+    """The features: scaled numbers, their indicators of missing, and then the other columns'."""
+    schema, count = trained.schema, len(parts["names"])
+    numeric = [column for column, levels in enumerate(parts["levels"]) if levels is None]
+    text = sorted(set(range(count)) - set(numeric))
+    own = {column: encode_levels(graph, trained.model, parts, column, missing) for column in text}
     if numeric:
         names = [parts["names"][column] for column in numeric]
-        x = _numbers(graph, names, schema, dtype, by_name=schema.has_names or bool(blocks))
-        if not np.isnan(fill := parts["fill"][numeric]).all():
+        x = _numbers(graph, names, schema, dtype, by_name=schema.has_names or bool(text))
+    for i, column in enumerate(numeric):
+        if parts["curves"] and (curves := parts["curves"][column]):
+            number = graph.op("Gather", x, [i], axis=1)
+            own[column] = encode_curves(graph, number, parts, column), curves["count"]
+
+    widths = 1 + parts["missing_feature"].astype(int)
+    widths[list(own)] = [width for _, width in own.values()]
+    firsts = np.cumsum(widths) - widths
+    blocks = [(own[c][0], firsts[c] + np.arange(widths[c])) for c in own]
+    if scaled := [column for column in numeric if column not in own]:
+        if len(scaled) < len(numeric):
+            x = graph.op("Gather", x, np.searchsorted(numeric, scaled), axis=1)
+        if not np.isnan(fill := parts["fill"][scaled]).all():
             absent = graph.op("IsNaN", x)
             x = graph.op("Where", absent, fill, x)
-            if flagged:
-                blocks.insert(0, graph.op("Gather", graph.cast(absent), flagged, axis=1))
-        x = graph.op("Sub", x, parts["center"][number_places])
-        blocks.insert(0, graph.op("Mul", x, parts["factor"][number_places]))
-    order = number_places + [number_places[i] + 1 for i in flagged] + level_places
-    return Encoded(graph.op("Concat", *blocks, axis=1) if len(blocks) > 1 else blocks[0], order)
+            if len(flagged := np.flatnonzero(parts["missing_feature"][scaled])):
+                flags = graph.op("Gather", graph.cast(absent), flagged, axis=1)
+                blocks.insert(0, (flags, firsts[scaled][flagged] + 1))
+        x = graph.op("Sub", x, parts["center"][firsts[scaled]])
+        blocks.insert(0, (graph.op("Mul", x, parts["factor"][firsts[scaled]]), firsts[scaled]))
+    features, places = zip(*blocks, strict=True)
+    return Encoded(graph.op("Concat", *features, axis=1), np.concatenate(places).tolist())
 
 
 def _numbers(graph: Graph, names: list[str], schema: Table, dtype: DTypeLike, by_name: bool) -> str:

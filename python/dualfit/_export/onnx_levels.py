@@ -50,6 +50,8 @@ def encode_levels(
     )
     category = graph.op("Gather", np.arange(count + 1)[:, None], category)  # fails on a refusal
     graph.nodes[-1].name = graph.name(f"{name} has a level that training never saw")
+    if parts["curves"] and parts["curves"][column]:
+        return graph.cast(category), 1
     indicated = np.arange(count)[1 if count == 2 else 0 :]
     average = more.get("shares", np.zeros(count))[indicated]
     own = graph.cast(graph.op("Equal", category, indicated))

@@ -73,7 +73,7 @@ class Trained:
     def threads(self) -> int:
         return self.requirements.threads(self.n_jobs)
 
-    def capacity(self, training_rows: int) -> Capacity:
+    def capacity(self, training_rows: int) -> Capacity | None:
         return self.family._capacity(len(self.model.encoded_names), training_rows)
 
     def table(self, X: Any) -> Table:

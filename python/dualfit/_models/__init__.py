@@ -2,14 +2,24 @@
 
 from typing import Any
 
+from .additive import Additive
 from .family import Model
 from .kernel import Kernel
 from .linear import Linear
 from .network import MLP
 
-__all__ = ["FAMILIES", "MLP", "Kernel", "Linear", "Model", "as_model", "model_from_core"]
+__all__ = [
+    "FAMILIES",
+    "MLP",
+    "Additive",
+    "Kernel",
+    "Linear",
+    "Model",
+    "as_model",
+    "model_from_core",
+]
 
-FAMILIES: list[type[Model]] = [Linear, Kernel, MLP]
+FAMILIES: list[type[Model]] = [Linear, Additive, Kernel, MLP]
 
 
 def as_model(given: object) -> Model:
@@ -28,4 +38,4 @@ def as_model(given: object) -> Model:
 
 def model_from_core(settings: dict[str, Any]) -> Model:
     family = next(family for family in FAMILIES if family._traits.kind == settings["kind"])
-    return family(**{name: value for name, value in settings.items() if name != "kind"})
+    return family._from_core({name: value for name, value in settings.items() if name != "kind"})

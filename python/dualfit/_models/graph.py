@@ -71,6 +71,25 @@ class Graph:
     def checked(self, x: str) -> str:
         return self.op("Add", x, self.op("Sum", *self._checks))
 
+    def look_up(self, table: Floats, *places: str) -> str:
+        """For each row, the table's last dimension, interpolated at its places along the others."""
+        corners: list[tuple[Any, Any]] = [(0, 1.0)]
+        for place, slots in zip(places, table.shape, strict=False):
+            known = self.op("Where", self.op("IsNaN", place), 0.0, place)
+            slot = self.op("Min", self.cast(known, np.int64), slots - 2)
+            share = self.op("Unsqueeze", self.op("Sub", place, self.cast(slot)), [1])
+            sides = (slot, self.op("Sub", 1.0, share)), (self.op("Add", slot, 1), share)
+            corners = [
+                (self.op("Add", self.op("Mul", cell, slots), own), self.op("Mul", weight, part))
+                for cell, weight in corners
+                for own, part in sides
+            ]
+        cells = self.op("Identity", table.reshape(-1, table.shape[-1]))
+        return self.op(
+            "Sum",
+            *(self.op("Mul", self.op("Gather", cells, cell), weight) for cell, weight in corners),
+        )
+
     def for_each(self, points: Floats, column: Callable[[str], str]) -> str:
         """A column for each row of `points`, from a loop whose body `column` adds."""
         outer, self.nodes = self.nodes, []

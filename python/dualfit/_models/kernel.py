@@ -36,12 +36,13 @@ class Kernel(Model):
     landmarks
         "auto" draws points where the rows lie, and stores no row. "rows" is the classical kernel
         machine: its landmarks are training rows, and stay in the model.
+    inputs
+        "auto" learns a curve for each number, and reads that beside its ranks. "standard" only
+        scales the numbers, as "auto" does too for a sparse matrix, or with ``standardize=False``.
     """
 
-    landmarks = "auto"  # for a pickle from before it was a parameter
-
     _traits = Traits(
-        "kernel", "A kernel model", fixed_features=True, coefficients=False, size_unit="landmarks"
+        "kernel", "A kernel model", fixed_features=True, readable=None, size_unit="landmarks"
     )
 
     def __init__(
@@ -55,6 +56,7 @@ class Kernel(Model):
         *,
         fit_intercept: bool = True,
         landmarks: str = "auto",
+        inputs: str = "auto",
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -64,6 +66,7 @@ class Kernel(Model):
         self.l2 = l2
         self.fit_intercept = fit_intercept
         self.landmarks = landmarks
+        self.inputs = inputs
 
     def _settings(self) -> dict[str, Any]:
         return {
@@ -75,6 +78,7 @@ class Kernel(Model):
             "l2": optional(as_number, self.l2, "l2"),
             "fit_intercept": as_flag(self.fit_intercept, "fit_intercept"),
             "landmarks": str(self.landmarks),
+            "inputs": str(self.inputs),
         }
 
     def _onnx(
@@ -99,7 +103,9 @@ class Kernel(Model):
             )
         return graph.op("Exp", graph.op("Mul", graph.op("Max", distances, 0.0), -gamma)), head
 
-    def _capacity(self, inputs: int, training_rows: int) -> Capacity:
+    def _capacity(self, inputs: int, training_rows: int) -> Capacity | None:
+        if self.inputs == "auto":
+            return None
         if self.landmarks == "auto":
             fixed = "the kernel's width, scaling and landmarks count as fixed beforehand"
             return Capacity(self.rank + 1, fixed)

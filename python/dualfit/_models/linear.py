@@ -25,7 +25,7 @@ class Linear(Model):
     """
 
     _traits = Traits(
-        "linear", "A linear model", fixed_features=True, coefficients=True, size_unit=None
+        "linear", "A linear model", fixed_features=True, readable="coef_", size_unit=None
     )
 
     def __init__(self, l2: float = 1e-4, *, fit_intercept: bool = True) -> None:

@@ -32,13 +32,16 @@ class MLP(Model):
         learns a standardised target, so its ``l2`` does not depend on the target's units.
     fit_intercept
         Whether the output has an intercept.
+    inputs
+        "auto" learns a curve for each number, and reads that beside its ranks. "standard" only
+        scales the numbers, as "auto" does too for a sparse matrix, or with ``standardize=False``.
     """
 
     _traits = Traits(
         "mlp",
         "A neural network",
         fixed_features=False,
-        coefficients=False,
+        readable=None,
         size_unit="units a layer",
     )
 
@@ -49,11 +52,13 @@ class MLP(Model):
         l2: float | None = None,
         *,
         fit_intercept: bool = True,
+        inputs: str = "auto",
     ) -> None:
         self.hidden = hidden
         self.activation = activation
         self.l2 = l2
         self.fit_intercept = fit_intercept
+        self.inputs = inputs
 
     def _widths(self) -> list[int]:
         hidden = self.hidden if isinstance(self.hidden, Iterable) else [self.hidden]
@@ -65,6 +70,7 @@ class MLP(Model):
             "activation": str(self.activation),
             "l2": optional(as_number, self.l2, "l2"),
             "fit_intercept": as_flag(self.fit_intercept, "fit_intercept"),
+            "inputs": str(self.inputs),
         }
 
     def _onnx(
@@ -78,7 +84,9 @@ class MLP(Model):
             units = graph.op(self.activation.capitalize(), units)
         return graph.cast(units), head
 
-    def _capacity(self, inputs: int, training_rows: int) -> Capacity:
+    def _capacity(self, inputs: int, training_rows: int) -> Capacity | None:
+        if self.inputs == "auto":
+            return None
         widths = (inputs, *self._widths(), 1)
         if self.activation == "relu":
             return Capacity(bounds.relu_pseudo_dimension(widths), relu_widths=widths)

@@ -25,6 +25,10 @@ def _ticks(low: float, high: float, least_step: float = 0.0) -> Floats:
     return step * np.arange(first, max(math.ceil(high / step), first + 1) + 1, dtype=float)
 
 
+def _heights(values: Floats, levels: Floats) -> Floats:
+    return np.interp(values, levels[[0, -1]], [_FRAME["bottom"], _FRAME["top"]]).round(1)
+
+
 @dataclass(frozen=True)
 class Chart:
     """In the coordinates of its SVG. With no `levels`, nothing was recorded."""
@@ -32,8 +36,9 @@ class Chart:
     title: str
     zero: bool  # whether the level 0 is marked
     levels: list[tuple[float, float]]  # a value, and its height
-    marks: list[tuple[float, float]]  # a step, and how far across it is
+    marks: list[tuple[float, float]]  # a value of `across`, and how far across it is
     lines: list[list[tuple[float, float]]]
+    across: str = "step"
     frame: ClassVar = _FRAME
 
 
@@ -48,17 +53,34 @@ def line_chart(title: str, series: Floats, *, zero: bool = False) -> Chart:
     def x(step: Floats) -> Floats:
         return np.interp(step, [1, max(len(series), 2)], [_FRAME["left"], _FRAME["right"]]).round(1)
 
-    def y(value: Floats) -> Floats:
-        return np.interp(value, levels[[0, -1]], [_FRAME["bottom"], _FRAME["top"]]).round(1)
-
     def line(values: Floats) -> list[tuple[float, float]]:
         known = steps[np.isfinite(values[steps])]
-        return list(zip(x(known + 1.0), y(values[known]), strict=True))
+        return list(zip(x(known + 1.0), _heights(values[known], levels), strict=True))
 
     marks = np.unique(np.maximum(_ticks(1, len(series), least_step=1), 1))
     marks = marks[marks <= len(series)]
-    axes = list(zip(levels, y(levels), strict=True)), list(zip(marks, x(marks), strict=True))
+    axes = (
+        list(zip(levels, _heights(levels, levels), strict=True)),
+        list(zip(marks, x(marks), strict=True)),
+    )
     return Chart(title, zero, *axes, list(map(line, series.T)))
+
+
+def curve_chart(title: str, knots: Floats, series: Floats, by_rank: bool) -> Chart:
+    """One line for each column of `series`, against the knots, or evenly spaced `by_rank`."""
+    places = np.arange(len(knots), dtype=float) if by_rank else knots
+    across = np.interp(places, places[[0, -1]], [_FRAME["left"], _FRAME["right"]]).round(1)
+    levels = _ticks(min(series.min(), 0), max(series.max(), 0))
+    marks = knots[:: -(-len(knots) // 4)] if by_rank else _ticks(knots[0], knots[-1])
+    marks = marks[(knots[0] <= marks) & (marks <= knots[-1])]
+    return Chart(
+        title,
+        True,
+        list(zip(levels, _heights(levels, levels), strict=True)),
+        list(zip(marks, np.interp(marks, knots, across).round(1), strict=True)),
+        [list(zip(across, _heights(values, levels), strict=True)) for values in series.T],
+        "value, spaced by rank" if by_rank else "value",
+    )
 
 
 def convergence(result: Result, hidden: Collection[str]) -> tuple[list[Chart], list[str]]:

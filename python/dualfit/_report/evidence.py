@@ -15,6 +15,7 @@ from .._solvers import solver_from_core
 from .provenance import fingerprint, versions
 from .rates import GroupTable, tabulate
 from .verdict import percent
+from .workings import Workings, workings
 
 _RATES_IN_SHORTHANDS = {
     "demographic_parity": ["positive_rate"],
@@ -31,6 +32,7 @@ class Evidence:
     certificate: Certificate | None
     confidence: float
     glossary: dict[str, str]
+    workings: Workings | None
     groups: list[GroupTable]
     groups_basis: str
     optimality: list[str]
@@ -110,7 +112,10 @@ def _assumptions(trained: Trained, certificate: Certificate | None) -> list[str]
             "for it can still treat the groups differently."
         )
     if trained.model.specification.impute:
-        items.append("A missing number is replaced by its column's median in training.")
+        items.append(
+            "A missing number is marked as such where training had any, and is otherwise "
+            "its column's median there."
+        )
     items += trained.family._caveats()
     return items + trained.result.notes + ([] if certificate is None else certificate.notes)
 
@@ -179,6 +184,7 @@ def gather(
         certificate,
         confidence,
         _glossary(trained),
+        workings(trained),
         [] if rows is None else tabulate(trained, rows, confidence),
         basis,
         optimality,

@@ -19,23 +19,30 @@ class KernelBasis : public Basis {
  public:
   KernelBasis(Team& team, const KernelFeatures& features);
 
-  const std::vector<double>& energy() const override { return energy_; }
+  const Layout& layout() const override { return layout_; }
+  bool cancels() const override { return true; }
   void to_head(const double* theta, double* head) const override {
     upper_times(width_, inverse_.data(), theta, head);
   }
   void to_theta(const double* head, double* theta) const override {
     upper_times(width_, factor_.data(), head, theta);
   }
-  void transform(const double* rows, int count, std::ptrdiff_t stride, double* out) const override;
+  void pull_back(const double* gradients, int count, std::ptrdiff_t from, double* out,
+                 std::ptrdiff_t to) const override;
+  simd::Rows<double> transform(const simd::Rows<double>& x, Block<double>& out) const override {
+    out.reset(x.count, width_);
+    pull_back(x.dense, x.count, x.stride, out.dense.data(), width_);
+    return out.rows();
+  }
 
  private:
+  Layout layout_;  // its energy is over the landmarks
   int width_;
   Buffer<double> factor_, inverse_;
-  std::vector<double> energy_;  // over the landmarks
 };
 
 KernelBasis::KernelBasis(Team& team, const KernelFeatures& features)
-    : width_(features.layout().width) {
+    : layout_(features.layout()), width_(features.layout().width) {
   const std::size_t n = width_, rank = features.landmarks().count;
   Buffer<double> gram(rank * n);
   PerWorker<Block<double>> workspaces(team);
@@ -65,24 +72,23 @@ KernelBasis::KernelBasis(Team& team, const KernelFeatures& features)
   inverse_.assign(n * n, 0.0);
   for (std::size_t i = 0; i < n; ++i) inverse_[i * n + i] = 1;
   solve_transposed(team, width_, factor_.data(), width_, inverse_.data());
-  energy_ = features.layout().energy;
   for (std::size_t i = 0; i < rank; ++i) {
     double squares = 0;
     for (std::size_t j = i; j < rank; ++j) {
       squares += factor_[i * n + j] * factor_[i * n + j];
       std::swap(inverse_[i * n + j], inverse_[j * n + i]);
     }
-    energy_[i] = squares / static_cast<double>(rank);
+    layout_.energy[i] = squares / static_cast<double>(rank);
   }
 }
 
-void KernelBasis::transform(const double* rows, int count, std::ptrdiff_t stride,
-                            double* out) const {
+void KernelBasis::pull_back(const double* gradients, int count, std::ptrdiff_t from, double* out,
+                            std::ptrdiff_t to) const {
   constexpr int kColumns = 64;
   for (int first = 0; first < width_; first += kColumns) {
     const int columns = std::min(kColumns, width_ - first);
-    simd::kernels().dual.multiply({count, columns, first + columns, rows, stride, 1,
-                                   &inverse_[first], width_, out + first, width_, false});
+    simd::kernels().dual.multiply({count, columns, first + columns, gradients, from, 1,
+                                   &inverse_[first], width_, out + first, to, false});
   }
 }
 

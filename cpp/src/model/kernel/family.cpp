@@ -1,5 +1,6 @@
 // The kernel family: its settings, its preparation and its part of the model file.
 #include "base/text.hpp"
+#include "model/curves/inputs.hpp"
 #include "model/head.hpp"
 #include "model/kernel/features.hpp"
 
@@ -92,9 +93,11 @@ class KernelFamily : public Family {
     a.field("l2", settings_.l2);
     a.optional("fit_intercept", settings_.fit_intercept, true);
     a.optional("landmarks", settings_.landmarks, "rows");
+    transfer_inputs(a, settings_.inputs);
   }
   void check() const override {
     check_l2(settings_.l2);
+    check_inputs(settings_.inputs);
     const std::vector<std::string> kinds = {"rbf", "laplacian", "polynomial"};
     if (std::find(kinds.begin(), kinds.end(), settings_.kernel) == kinds.end()) {
       fail("There is no kernel ", quote(settings_.kernel), ". ", suggest(settings_.kernel, kinds));
@@ -119,7 +122,8 @@ class KernelFamily : public Family {
                   std::vector<std::string>& warnings) override {
     EncodingRules rules = encoding_rules(specification);
     rules.center = rules.scale || settings_.kernel != "polynomial";  // a distance absorbs it
-    return learn_encoding(team, sample, rules, warnings);
+    return learn_inputs(team, sample, specification, learn_encoding(team, sample, rules, warnings),
+                        InputUse::distance, settings_.inputs);
   }
   std::unique_ptr<Trainable> prepare(Team& team, const TrainingSet& rows) override {
     settings_.l2 = settings_.l2.value_or(rows.l2_of_prior(kPriorPrecision));

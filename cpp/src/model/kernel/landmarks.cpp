@@ -18,6 +18,9 @@ constexpr double kLeastRadius = 0.4, kMostRadius = 1.4;
 /// About the most sparse features that a drawn landmark has, so that wide models stay small.
 constexpr double kSparseEntries = 256;
 
+/// Learnt inputs hold each column's own shape already, and leave the kernel what is more local.
+constexpr double kLearntLocality = 1.5;
+
 /// The encoded rows at these places, from whichever processes hold them.
 Block<double> fetch_rows(const Design& design, const std::vector<std::size_t>& places) {
   const int stride = design.encoding().layout.stride;
@@ -141,7 +144,9 @@ std::shared_ptr<const KernelFeatures> choose_landmarks(Team& team, Kernel settin
          " of memory, and there is ", bytes_text(memory_limit()), ". Lower the rank.");
   }
   const Cloud cloud(team, design);
-  if (!settings.gamma) settings.gamma = default_gamma(settings.kernel, cloud, input);
+  if (!settings.gamma)
+    settings.gamma = default_gamma(settings.kernel, cloud, input) *
+                     (settings.inputs == "auto" ? kLearntLocality : 1);
   const std::uint64_t key = stream(seed, Stream::landmarks);
   return std::make_shared<KernelFeatures>(
       std::move(settings), input,

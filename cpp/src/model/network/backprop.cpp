@@ -27,7 +27,7 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch,
     });
     run_wave(team, score_gradient);
   }
-  finish_intercepts();
+  if (sink) finish_intercepts();
 }
 
 template <class T>
@@ -55,6 +55,7 @@ void Backprop<T>::run_wave(Team& team, const ScoreGradient& score_gradient) {
   team.run(chunks, [&](std::size_t i, int worker) {
     weigh(wave_.first + static_cast<int>(i), worker, score_gradient);
   });
+  if (!*sink_) return;
   for (int layer = shape_.last(); layer >= 0; --layer) {
     const Spans<T> spans(shape_, layer, team.planned());
     team.run(spans.count(),

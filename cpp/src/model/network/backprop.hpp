@@ -22,6 +22,7 @@ class Backprop {
            OutputScale output)
       : shape_(shape), design_(design), views_(views), output_(output) {}
 
+  /// With no `sink` it only scores the batch.
   void run(Team& team, const T* weights, const Batch& batch, const ScoreGradient& score_gradient,
            const Sink& sink);
 

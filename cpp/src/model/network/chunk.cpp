@@ -41,12 +41,12 @@ RowList Upcoming::take(const Batch& batch, int chunk, std::size_t* list) {
   Slot& slot = slots_[chunk];
   const int offset = chunk * kChunkRows, count = std::min(kChunkRows, batch.count - offset);
   const std::size_t first = batch.first + offset, size = batch.order.size();
-  if (slot.seed == batch.order.seed() && slot.first == first && slot.count >= count) {
+  if (slot.seed == batch.order.key() && slot.first == first && slot.count >= count) {
     std::copy_n(slot.list, count, list);
   } else {
     batch.order.list(first, count, list);
   }
-  slot.seed = batch.order.seed(), slot.first = std::min(first + batch.count, size);
+  slot.seed = batch.order.key(), slot.first = std::min(first + batch.count, size);
   slot.count = static_cast<int>(std::min<std::size_t>(count, size - slot.first));
   batch.order.list(slot.first, slot.count, slot.list);
   return {0, count, list};

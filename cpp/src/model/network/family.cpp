@@ -1,5 +1,6 @@
 // The network family: its settings, and its part of the model file.
 #include "base/text.hpp"
+#include "model/curves/inputs.hpp"
 #include "model/network/network.hpp"
 
 namespace dualfit::detail {
@@ -78,9 +79,11 @@ class NetworkFamily : public Family {
     a.field("activation", settings_.activation);
     a.field("l2", settings_.l2);
     a.optional("fit_intercept", settings_.fit_intercept, true);
+    transfer_inputs(a, settings_.inputs);
   }
   void check() const override {
     check_l2(settings_.l2);
+    check_inputs(settings_.inputs);
     if (settings_.hidden.empty() || settings_.hidden.size() > 4) {
       fail("hidden must list one to four layers, got ", settings_.hidden.size(), ".");
     }
@@ -98,12 +101,13 @@ class NetworkFamily : public Family {
   bool intercept() const override { return settings_.fit_intercept; }
   bool single_precision() const override { return true; }
 
-  double preparation_cost() const override { return 0; }
+  double preparation_cost() const override { return settings_.inputs == "auto" ? kCurvesCost : 0; }
   Encoding encode(Team& team, const Sample& sample, const Specification& specification,
                   std::vector<std::string>& warnings) override {
     EncodingRules rules = encoding_rules(specification);
     rules.spare_zeros = true;
-    return learn_encoding(team, sample, rules, warnings);
+    return learn_inputs(team, sample, specification, learn_encoding(team, sample, rules, warnings),
+                        InputUse::network, settings_.inputs);
   }
   std::unique_ptr<Trainable> prepare(Team&, const TrainingSet& rows) override {
     const bool sigmoid = settings_.activation == "sigmoid";

@@ -9,11 +9,12 @@ class NetworkLearner : public Learner {
  public:
   NetworkLearner(const NetworkShape& shape, Buffer<float> weights, bool intercept, double l2,
                  double unit, const Design& design, const std::vector<View>& views,
-                 OutputScale output)
+                 OutputScale output, bool overfits)
       : shape_(shape),
         backprop_(shape_, design, views, output),
         output_(output),
         intercept_(intercept),
+        overfits_(overfits),
         l2_(l2),
         unit_(unit),
         weights_(std::move(weights)),
@@ -31,6 +32,7 @@ class NetworkLearner : public Learner {
 
   void step(Team& team, const Batch& batch, double rate,
             const ScoreGradient& score_gradient) override {
+    if (rate == 0) return backprop_.run(team, weights_.data(), batch, score_gradient, nullptr);
     const simd::Adam<float> common = adam_step<float>(rate, ++steps_, l2_);
     backprop_.run(team, weights_.data(), batch, score_gradient,
                   [this, &common](int layer, std::size_t place, std::size_t count, bool penalised,
@@ -43,6 +45,8 @@ class NetworkLearner : public Learner {
                                                 first_.data() + place, second_.data() + place);
                   });
   }
+
+  bool overfits() const override { return overfits_; }
 
   Snapshot snapshot() const override {
     const auto features = std::make_shared<NetworkFeatures>(shape_, weights_, intercept_);
@@ -77,7 +81,7 @@ class NetworkLearner : public Learner {
   NetworkShape shape_;
   Backprop<float> backprop_;
   OutputScale output_;
-  bool intercept_;
+  bool intercept_, overfits_;
   double l2_, unit_, steps_ = 0;
   std::vector<double> paces_;
   Buffer<float> weights_, first_, second_;
@@ -89,6 +93,7 @@ class TrainableNetwork : public Trainable {
       : rows_(rows),
         shape_(settings, rows.design.encoding().layout, rows.outputs()),
         intercept_(settings.fit_intercept),
+        learnt_inputs_(settings.inputs == "auto"),
         l2_(*settings.l2 * (rows.regression() ? rows.unit : 1)) {
     const double needed = kBytesPerWeight * static_cast<double>(shape_.size());
     if (needed > memory_limit()) {
@@ -104,7 +109,8 @@ class TrainableNetwork : public Trainable {
   }
   std::unique_ptr<Learner> learner(double unit) const override {
     return std::make_unique<NetworkLearner>(shape_, first_weights(), intercept_, l2_ / unit, unit,
-                                            rows_.design, rows_.views, rows_.output);
+                                            rows_.design, rows_.views, rows_.output,
+                                            learnt_inputs_);
   }
 
   std::vector<Parameter> parameters() const override { return shape_.parameters(intercept_, l2_); }
@@ -152,7 +158,7 @@ class TrainableNetwork : public Trainable {
 
   TrainingSet rows_;
   NetworkShape shape_;
-  bool intercept_;
+  bool intercept_, learnt_inputs_;
   double l2_;  // a regressor's scales with the objective, so the target's units play no part
 };
 

@@ -1,0 +1,75 @@
+"""What an additive model does, term by term."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._effects import Effect, Effects, entry_text
+from .._fitting import Trained
+from .charts import DASHES, Chart, curve_chart
+
+_MOST_TERMS, _MOST_CURVES, _MOST_LEVELS = 20, 9, 3
+_LEAST_ROWS = 10  # the effect of a level with fewer says too much about them
+
+
+@dataclass(frozen=True)
+class TermSummary:
+    name: str
+    importance: float
+    lowest: str
+    highest: str
+
+
+@dataclass(frozen=True)
+class Workings:
+    terms: list[TermSummary]
+    left_out: int
+    curves: list[Chart]
+    classes: list[str]  # that the curves' lines stand for, if there are several
+
+
+def _extremes(effect: Effect, least_share: float) -> tuple[str, str]:
+    """The lowest and highest cells, with where they lie. Text alone shows a few of each."""
+    values = effect.by_output()[..., 0]
+    named = [
+        [i for i, share in enumerate(axis.shares) if i < len(axis.knots) or share >= least_share]
+        for axis in effect.axes
+    ]
+    values = values[np.ix_(*named)]
+    count = _MOST_LEVELS if len(effect.axes) == 1 and not len(effect.knots) else 1
+    order = np.argsort(values, axis=None)
+
+    def describe(cell: int) -> str:
+        places = zip(effect.axes, named, np.unravel_index(cell, values.shape), strict=True)
+        where = " & ".join(entry_text(axis.entries[own[i]]) for axis, own, i in places)
+        return f"{values.flat[cell]:+.2g} at {where}"
+
+    count = min(count, max(len(order) // 2, 1))
+    return "; ".join(map(describe, order[:count])), "; ".join(map(describe, order[::-1][:count]))
+
+
+def workings(trained: Trained) -> Workings | None:
+    if trained.family._traits.readable != "effects_":
+        return None
+    effects = Effects.of(trained.model)
+    names, least_share = (
+        effects.strongest(),
+        _LEAST_ROWS / trained.model.contents()["training"]["rows"],
+    )
+    curves = [
+        curve_chart(
+            name, axis.knots, effect.by_output()[: len(axis.knots), : len(DASHES)], axis.skewed
+        )
+        for name in names
+        if len((effect := effects[name]).axes) == 1 and len((axis := effect.axes[0]).knots) > 2
+    ]
+    classes = [] if trained.classes is None else list(map(str, trained.classes))
+    return Workings(
+        [
+            TermSummary(name, effects[name].importance, *_extremes(effects[name], least_share))
+            for name in names[:_MOST_TERMS]
+        ],
+        len(names[_MOST_TERMS:]),
+        curves[:_MOST_CURVES],
+        classes[: len(DASHES)] if len(classes) > 2 else [],
+    )
