@@ -13,11 +13,14 @@ from sweep.figures import figures
 from sweep.problems import draw
 from sweep.recheck import examine, judge
 
-SEEDS, ROWS = range(100), 500
+SEEDS, DIRTY_SEEDS, ROWS = range(100), range(60), 500
 
 
 def test_the_figures_hold_on_small_problems():
-    found = figures([examine(seed, ROWS) for seed in SEEDS])
+    found = figures(
+        [examine(seed, ROWS) for seed in SEEDS]
+        + [examine(seed, ROWS, dirty=True) for seed in DIRTY_SEEDS]
+    )
     assert all(figure.among for figure in found)
     assert {figure.name: figure.faulty for figure in found if figure.missed} == {}
 

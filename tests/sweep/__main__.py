@@ -16,6 +16,7 @@ from .recheck import examine
 from .tables import PUBLIC, public_data
 
 HANG = 120  # seconds of processor time
+FIRST_DIRTY = 100_000  # from here on, every odd seed has a dirty table
 
 
 def seeds(text):
@@ -23,15 +24,15 @@ def seeds(text):
     return range(int(first), int(end or int(first) + 1))
 
 
-def _child(seed, pipe):
+def _child(seed, most_rows, pipe):
     resource.setrlimit(resource.RLIMIT_CPU, (HANG, HANG))
     try:
-        pipe.send(examine(seed))
+        pipe.send(examine(seed, most_rows, dirty=seed % 2 == 1 and seed >= FIRST_DIRTY))
     except Exception:
         pipe.send({"seed": seed, "broken": traceback.format_exc(-2)})
 
 
-def run(waiting, jobs):
+def run(waiting, most_rows, jobs):
     """Each problem has a process of its own, so that a crash or a hang is counted and survived."""
     context, running = multiprocessing.get_context("fork"), {}
     dl.ConstrainedClassifier().fit([[0], [1]], [0, 1])  # imports all, once
@@ -40,7 +41,7 @@ def run(waiting, jobs):
     while waiting or running:
         while waiting and len(running) < jobs:
             seed, (ours, theirs) = waiting.pop(0), context.Pipe(duplex=False)
-            running[ours] = seed, context.Process(target=_child, args=(seed, theirs))
+            running[ours] = seed, context.Process(target=_child, args=(seed, most_rows, theirs))
             running[ours][1].start()
             theirs.close()
         for pipe in wait(running):
@@ -56,13 +57,15 @@ def run(waiting, jobs):
 def main():
     parser = argparse.ArgumentParser("sweep", description=__doc__)
     parser.add_argument("seeds", nargs="+", type=seeds, help="seeds, or ranges such as 0:1000")
+    parser.add_argument("--rows", type=int, default=50_000, help="the most in a table")
     parser.add_argument("--jobs", type=int, default=1, help="problems to run at a time")
     parser.add_argument("--out", type=Path, default="build/sweep.jsonl", help="a line a problem")
     arguments = parser.parse_args()
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     records = []
     with arguments.out.open("w", buffering=1) as out:
-        for record in run([seed for some in arguments.seeds for seed in some], arguments.jobs):
+        waiting = [seed for some in arguments.seeds for seed in some]
+        for record in run(waiting, arguments.rows, arguments.jobs):
             records.append(record)
             print(json.dumps(record), file=out)
     found = figures(records)

@@ -32,8 +32,10 @@ def figures(records):
         return Figure(name, among, [r for r in among if faulty(r)], allowed, successes)
 
     ended = [r for r in records if "status" in r]
-    convex = [r for r in ended if r["possible"] and r["convex"]]
-    others = [r for r in ended if r["possible"] and not r["convex"]]
+    clean = [r for r in ended if not r["dirty"]]
+    dirty = [r for r in ended if r["dirty"] and r["possible"]]
+    convex = [r for r in clean if r["possible"] and r["convex"]]
+    others = [r for r in clean if r["possible"] and not r["convex"]]
     met = [r for r in others if r["status"] == "feasible"]
     return [
         figure("a claim that the recheck contradicts", ended, lambda r: r["lies"], 0),
@@ -66,15 +68,29 @@ def figures(records):
         ),
         figure(
             'impossible convex problems that end `"infeasible"`',
-            [r for r in ended if not r["possible"] and r["convex"]],
+            [r for r in clean if not r["possible"] and r["convex"]],
             lambda r: r["status"] != "infeasible",
             None,
             successes=True,
         ),
         figure(
             "problems that are met with a limit that binds",
-            [r for r in ended if r["status"] in ("optimal", "feasible")],
+            [r for r in clean if r["status"] in ("optimal", "feasible")],
             lambda r: not r["binding"],
+            None,
+            successes=True,
+        ),
+        figure(
+            "feasible dirty problems that are met",
+            dirty,
+            lambda r: r["status"] not in ("optimal", "feasible"),
+            0.05,
+            successes=True,
+        ),
+        figure(
+            'feasible dirty convex problems that end `"optimal"`',
+            [r for r in dirty if r["convex"]],
+            lambda r: r["status"] != "optimal",
             None,
             successes=True,
         ),

@@ -15,6 +15,7 @@ from .tables import log_uniform
 class Witness:
     output: Output
     penalty: float  # its l2 term
+    l2: float | None = None  # that this is for, where the objective sets the default
 
 
 def predictions(fitted, table):
@@ -26,6 +27,10 @@ def predictions(fitted, table):
         return Output(fitted.decision_function(X), table.classes, fitted.predict(X), views)
 
     return of(table.X(), [of(table.X(flag)) for flag in (0, 1)])
+
+
+def l2_of(fitted):
+    return fitted._trained.family.l2
 
 
 def plant(rng, table, estimator):
@@ -43,12 +48,12 @@ def plant(rng, table, estimator):
         teacher.set_params(solver=dl.Stochastic(int(np.clip(30_000 / len(targets), 2, 100))))
     teacher.fit(table.X(), targets, table.weights)
     loss = teacher.evaluate(table.X(), targets, sample_weight=table.weights).objective
-    return Witness(predictions(teacher, table), teacher.result_.objective - loss)
+    return Witness(predictions(teacher, table), teacher.result_.objective - loss, l2_of(teacher))
 
 
 def _linear(rng, table, model):
     """Least squares, disturbed. Half are then made even-handed, which makes gaps tight."""
-    weights, scales = table.weights / table.weights.sum(), table.scales()
+    weights, scales = table.weights / table.weights.sum(), table.deviations()
     center = weights @ table.numbers() * model.fit_intercept
     Z, *views = ((table.numbers(flag) - center) / scales for flag in (None, 0, 1))
     Y = np.eye(table.classes)[table.y] if table.classes else table.y[:, None]
@@ -74,6 +79,5 @@ def _linear(rng, table, model):
         w, b = (w[:, 1] - w[:, 0], b[1] - b[0]) if table.classes else (w[:, 0], b[0])
     b *= model.fit_intercept
     others = [Output(view @ w + b, table.classes) for view in views]
-    return Witness(
-        Output(Z @ w + b, table.classes, None, others), (model.l2 or 0) / 2 * np.sum(w**2)
-    )
+    penalty = (model.l2 or 0) / 2 * np.sum((w.T * table.scales() / scales) ** 2)
+    return Witness(Output(Z @ w + b, table.classes, None, others), penalty)

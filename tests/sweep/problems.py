@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 import dualfit as dl
 
-from . import measures, tables
+from . import dirt, measures, tables
 from .measures import Twin
 from .planted import Witness, plant, predictions
 from .tables import Table, log_uniform
@@ -68,16 +68,25 @@ def pick(rng, choices):
     return choices[rng.integers(len(choices))]
 
 
-def draw(seed, most_rows=50_000):
+def draw(seed, most_rows=50_000, dirty=False):
     rng = np.random.default_rng(seed)
-    convex, possible = rng.random() < 0.45, rng.random() < 0.87
+    convex, possible = rng.random() < (0.7 if dirty else 0.45), rng.random() < 0.87
     classes = pick(rng, [0, 0, 0, 0, 2, 2, 2, 3, 5] if convex else [0, 2, 2, 2, 2, 2, 2, 3, 4])
-    table = tables.draw(rng, classes, most_rows)
+    table, truth = (
+        dirt.draw(rng, classes, most_rows)
+        if dirty
+        else (tables.draw(rng, classes, most_rows), None)
+    )
     if not possible:
         _add_contradictions(rng, table)
     kind = dl.ConstrainedClassifier if classes else dl.ConstrainedRegressor
-    estimator = kind(_model(rng, table, convex), random_state=seed, n_jobs=1)
-    planted = plant(rng, table, estimator)
+    if dirty and rng.random() < 0.9:  # the others saturate, and never see the dirt at its size
+        model = dl.Linear(pick(rng, [1e-4, 1e-4, 0, log_uniform(rng, 1e-12, 0.1)]))
+    else:
+        model = _model(rng, table, convex)
+    estimator = kind(model, random_state=seed, n_jobs=1)
+    known = dirty and isinstance(model, dl.Linear) and model.fit_intercept
+    planted = truth.witness(table, model.l2) if known else plant(rng, table, estimator)
 
     menu = Menu(rng, table, convex)
     objective, limits = menu.objective(), []
@@ -213,7 +222,8 @@ def _planted_limit(rng, table, twin, by, output):
     if twin.kind == "rate":
         room = log_uniform(rng, 1e-3, 0.05)
     else:
-        size = twin.unit if twin.kind == "affine" else max(abs(worst), 1e-3 * twin.unit)
+        least = 1e-13 if table.source == "dirty" else 1e-3
+        size = twin.unit if twin.kind == "affine" else max(abs(worst), least * twin.unit)
         room = size * log_uniform(rng, 1e-4 if twin.kind != "smooth" else 1e-3, 0.1)
     if relation == "==" or (twin.kind in ("affine", "convex") and rng.random() < 0.1):
         worst, room = worst if abs(worst) > 1e-9 * twin.unit else 0.0, 0
@@ -273,7 +283,7 @@ def _impossible_limits(rng, table, menu, model):
 
 def _least_squares(table):
     root, numbers = np.sqrt(table.weights / table.weights.sum()), table.numbers()
-    Z = np.column_stack([(numbers - numbers.mean(0)) / table.scales(), np.ones(len(root))])
+    Z = np.column_stack([(numbers - numbers.mean(0)) / table.deviations(), np.ones(len(root))])
     Z, y = Z * root[:, None], (table.y - table.y.mean()) * root
     basis = np.linalg.qr(Z)[0]  # spans at least the columns, so the floor errs on the low side
     return np.sum((y - basis @ (basis.T @ y)) ** 2)

@@ -8,17 +8,17 @@ import numpy as np
 import dualfit as dl
 
 from .measures import Output
-from .planted import predictions
+from .planted import l2_of, predictions
 from .problems import draw
 
 ROUNDING = 1e-9  # of a measure's scale
 CLEARLY = 0.02  # of the objective's
 
 
-def examine(seed, most_rows=50_000):
+def examine(seed, most_rows=50_000, dirty=False):
     """What became of this seed's problem, as plain values."""
     with warnings.catch_warnings(record=True, action="always") as caught:
-        problem = draw(seed, most_rows)
+        problem = draw(seed, most_rows, dirty)
         start = time.process_time()
         fitted = problem.fit()
         seconds = time.process_time() - start
@@ -35,6 +35,7 @@ def judge(problem, fitted, result, warned):
     return {
         "problem": str(problem),
         "convex": problem.convex,
+        "dirty": table.source == "dirty",
         "possible": problem.possible,
         "status": result.status,
         "reason": result.stop_reason,
@@ -65,9 +66,12 @@ class Recheck:
         self.owners = [c for c, own in zip(problem.limits, values, strict=True) for _ in own]
         self.limits = np.array([limit.limit for limit in self.owners])
         self.signs = np.array([-1 if limit.relation == ">=" else 1 for limit in self.owners])
-        self.planted_objective = self._loss(problem.planted.output) + problem.planted.penalty
+        planted = problem.planted
+        self.planted_penalty = planted.penalty * (l2_of(fitted) / planted.l2 if planted.l2 else 1)
+        self.planted_objective = self._loss(planted.output) + self.planted_penalty
         # A prediction far from zero is itself rounded.
-        self.rounding = ROUNDING + 1e-15 * np.abs(output.scores).max() / self.table.spread
+        far = 0 if self.table.classes else np.abs(output.scores).max() / self.table.spread
+        self.rounding = ROUNDING + 1e-15 * far
 
     def _loss(self, output):
         return self.problem.objective.value(output, self.table.weights > 0)
@@ -135,6 +139,8 @@ class Recheck:
             bound is not None and result.objective - bound <= tol
         ):
             yield f"optimal at {result.objective}, with the bound {bound}"
+        if self.met and bound is not None and bound > result.objective:
+            yield f"the objective is {result.objective}, below the bound {bound}"
         if bound is None or not self.problem.possible:
             return
         # Models between the fitted and the planted one are of the class too, and near the optimum.
@@ -142,7 +148,7 @@ class Recheck:
         for share in (1, 0.1, 1e-2, 1e-3, 1e-4):
             scores = self.output.scores + share * (planted.output.scores - self.output.scores)
             between = Output(scores, self.table.classes)
-            reached = self._loss(between) + penalty + share * (planted.penalty - penalty)
+            reached = self._loss(between) + penalty + share * (self.planted_penalty - penalty)
             equal = any(owner.relation == "==" for owner in self.owners)
             feasible = share == 1 or (not equal and (self._excess(between) <= 0).all())
             if feasible and reached < bound - noise:

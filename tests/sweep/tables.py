@@ -61,7 +61,12 @@ class Table:
         return found
 
     def scales(self):
-        """What each of `numbers` is divided by, before l2 acts."""
+        """What each of `numbers` is divided by, before a linear model's l2 acts."""
+        kept, weights = self.numbers()[self.weights > 0], self.weights[self.weights > 0]
+        columns = zip(kept.T, self.deviations(), strict=True)
+        return np.array([ordinary_scale(cells, weights, deviation) for cells, deviation in columns])
+
+    def deviations(self):
         kept = self.numbers()[self.weights > 0]
         deviations = np.sqrt(variance(kept, self.weights[self.weights > 0]))
         sizes = np.where(np.ptp(kept, axis=0) == 0, np.abs(kept[0]), deviations)
@@ -94,12 +99,29 @@ def variance(values, weights):
     return np.average((values - np.average(values, 0, weights)) ** 2, 0, weights)
 
 
+def ordinary_scale(cells, weights, deviation):
+    """The deviation, or for a wild column the spread of its ordinary cells."""
+
+    def quantile(values, share, rows=slice(None)):
+        return np.quantile(values[rows], share, weights=weights[rows], method="inverted_cdf")
+
+    def distance(center, share):
+        rows = (cells != center) & (cells != median)
+        return quantile(np.abs(cells - center), share, rows) if rows.any() else np.inf
+
+    median = quantile(cells, 0.5)
+    for spread, times in [(1.4826 * distance(median, 0.5), 10), (3.1383 * distance(0, 0.25), 999)]:
+        if deviation > times * spread:
+            return spread
+    return deviation
+
+
 def draw(rng, classes, most_rows):
     """`classes` is 0, 2 or more. A public data set brings its own number of them."""
     rows = round(log_uniform(rng, 50, most_rows))
     table = (_public if rng.random() < 0.25 else _generated)(rng, rows, classes)
-    _add_groups(rng, table)
-    _add_weights(rng, table)
+    add_groups(rng, table)
+    add_weights(rng, table)
     forms = ["frame", "dense", "fortran", "float32", "csr", "csc"]
     table.form = str(rng.choice(forms, p=[0.35, 0.25, 0.05, 0.1, 0.2, 0.05]))
     return table
@@ -180,7 +202,7 @@ def _generated(rng, rows, classes):
     return Table("generated", frame, y, classes, {"group": names}, traits=traits)
 
 
-def _add_groups(rng, table):
+def add_groups(rng, table):
     """A second grouping across the first, subsets that overlap, and an earlier decision."""
     rows, groups = len(table.y), table.groups
     groups["side"] = np.array(["left", "right"], object)[table.frame.flag]
@@ -195,7 +217,7 @@ def _add_groups(rng, table):
         groups["earlier"] = np.where(rng.random(rows) < 0.7, table.y, other)
 
 
-def _add_weights(rng, table):
+def add_weights(rng, table):
     rows, kind = len(table.y), rng.random()
     table.weights = np.ones(rows)
     if kind < 0.1:

@@ -60,6 +60,8 @@ struct Result : Evaluation {
   std::vector<double> conflict_weights;
   double least_violation = 0;
   History history;
+  /// Warnings that quote cells of the training rows. They are not saved with the model.
+  std::vector<std::string> cautions;
 };
 
 }  // namespace dualfit

@@ -13,6 +13,8 @@ namespace {
 
 /// A feature that is not zero in this share of rows is cheaper to store for all of them.
 constexpr double kDenseShare = 0.5;
+/// A deviation this small beside the mean is a constant that was computed in several ways.
+constexpr double kRounding = 4e-16;
 
 /// Collects features one by one, and then lays them out.
 class Builder {
@@ -36,17 +38,24 @@ class Builder {
   std::vector<bool> dense_;
 };
 
-void add_numeric(Builder& builder, ColumnTransform& column, const Moments& m, bool sparse_source,
-                 const EncodingRules& rules) {
+void add_numeric(Builder& builder, ColumnTransform& column, Moments m, bool sparse_source,
+                 const std::optional<WildColumn>& wild, const EncodingRules& rules) {
+  if (wild) {
+    m.mean = wild->median, m.variance = wild->spread * wild->spread;
+    builder.encoding.wild.push_back(*wild);
+    builder.encoding.wild.back().column = builder.encoding.columns.size() - 1;
+  }
+  const bool rounding = m.variance > 0 && std::sqrt(m.variance) <= kRounding * std::abs(m.mean);
+  if (rounding) m.variance = 0;
   const bool common = m.density >= kDenseShare;
   const bool stays_sparse =
       sparse_source || !rules.scale || (rules.spare_zeros && m.density < kDenseShare / 2);
   const bool centered = rules.center && !m.indicator && (common || !stays_sparse);
   const double center = column.center = centered ? m.mean : 0;
   const double deviation = m.variance > 0 ? std::sqrt(m.variance) : std::abs(m.mean);
-  const double factor = column.factor =
-      rules.scale && !m.indicator && deviation > 1e-150 ? 1 / deviation : 1;
-  const double energy = (m.variance + std::pow(m.mean - center, 2)) * factor * factor;
+  column.factor = rules.scale && !m.indicator && deviation > 1e-150 ? 1 / deviation : 1;
+  if (rounding && centered) column.factor = 0;
+  const double energy = (m.variance + std::pow(m.mean - center, 2)) * column.factor * column.factor;
   builder.add(energy, centered || common);
   column.fill = m.median;
   column.missing_feature = m.missing > 0;
@@ -136,9 +145,11 @@ Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& r
     if (table.columns[j].kind != Column::Kind::text) numeric.push_back(j);
   }
   const std::vector<Moments> moments = find_moments(team, sample, numeric, rules.impute);
+  std::vector<std::optional<WildColumn>> wild(numeric.size());
+  if (rules.by_ordinary_cells) wild = find_wild(team, sample, numeric, moments);
 
   Builder builder;
-  auto next_moments = moments.begin();
+  std::size_t n = 0;
   for (std::size_t j : visible) {
     const Column& source = table.columns[j];
     ColumnTransform& column = builder.encoding.columns.emplace_back();
@@ -147,7 +158,8 @@ Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& r
     if (source.kind == Column::Kind::text) {
       add_text(team, builder, column, sample, source, rules, warnings);
     } else {
-      add_numeric(builder, column, *next_moments++, source.kind == Column::Kind::sparse, rules);
+      add_numeric(builder, column, moments[n], source.kind == Column::Kind::sparse, wild[n], rules);
+      ++n;
     }
   }
   return builder.finish();

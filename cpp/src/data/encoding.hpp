@@ -8,6 +8,7 @@
 #include "base/team.hpp"
 #include "data/sample.hpp"
 #include "data/transform.hpp"
+#include "data/wild.hpp"
 
 namespace dualfit::detail {
 
@@ -34,6 +35,8 @@ struct Encoding {
   std::vector<ColumnTransform> columns;
   Layout layout;
   double constant = 1;  ///< 0 for a linear model without an intercept
+  /// Known only in training. The energy of each is that of its ordinary cells.
+  std::vector<WildColumn> wild;
 
   std::vector<std::string> names() const;
   /// The range of the sum of weight(position) * feature over a row, its constant included.
@@ -51,6 +54,9 @@ struct EncodingRules {
   std::optional<int> min_level_rows = std::nullopt;
   /// Whether a column refuses unseen levels, given its name and whether it is also sensitive.
   std::function<bool(const std::string&, bool)> closed = [](auto&, bool) { return false; };
+  /// Centre and scale a wild column by its ordinary cells. The others then stay as far out as they
+  /// were, which only a model that is linear in them can bear.
+  bool by_ordinary_cells = false;
 };
 
 /// The places of the columns that a model may see.

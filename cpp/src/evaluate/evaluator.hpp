@@ -43,6 +43,29 @@ struct Sums {
   Buffer<double> gradients;    ///< of `smooth`: one point's size for each mean
   /// The lower triangle, or the diagonal alone. Rows that curve downwards are left out.
   Buffer<double> curvature;
+  /// Of a smooth convex plan, with gradients. Rounding moved each sum by at most `roundoff` times
+  /// the sum of its terms' sizes, and in a mean's gradient that is at most the square root of its
+  /// `steepness` times the feature's mean square.
+  double roundoff = 0;
+  std::vector<double> steepness = {};
+};
+
+/// Asks for a line below each row's loss, that touches it near point + the sum of `steps`.
+struct TangentRequest {
+  const double* point;
+  /// Each is turned into scores by itself, so that a small one is not lost in a large one.
+  const std::vector<std::vector<double>>& steps;
+  Smoothing smoothing;
+  const double* weights;  ///< on each mean's sum
+  const double* sizes;    ///< the sum of the sizes of the parts of each weight
+};
+
+/// constant + slope . x, summed without loss. It lies below the weighted sum of the means' sums.
+struct Tangent {
+  double constant = 0;
+  std::vector<double> slope;
+  /// For each slope, about how far it would move if each cell of its column moved by its own size.
+  std::vector<double> leverage;
 };
 
 /// Steps on consecutive batches of an epoch, against fixed multipliers.
@@ -86,6 +109,7 @@ class Evaluator {
   virtual Costs costs() const = 0;
 
   virtual Sums sums(const Request& request) = 0;
+  virtual Tangent tangent(const TangentRequest& request) = 0;
   /// The value of a mean's loss (before any tail is taken) that the worst `share` of it reaches.
   virtual double quantile(const double* point, int mean, double share) = 0;
   virtual std::vector<BatchSums> train(Learner& learner, const Round& round) = 0;

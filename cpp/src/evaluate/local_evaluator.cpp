@@ -2,6 +2,7 @@
 
 #include "data/selection.hpp"
 #include "evaluate/gram.hpp"
+#include "evaluate/tangent.hpp"
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
@@ -17,6 +18,7 @@ struct Pass {
   const Request& request;
   std::vector<double> heads, head_changes;
   std::size_t smooth_at, gradients_at, curvature_at, length;
+  bool steepness = false;  // it follows the smooth sums
 };
 
 /// One in `every` of the blocks that one process would cut all the rows into. A cluster then draws
@@ -88,6 +90,7 @@ class alignas(128) LocalEvaluator::Worker {
       if (!losses.evaluate(l, loss, at)) continue;
       add_values(sums, sums + pass.smooth_at);
       if (order != Order::value) add_gradients(loss, sums + pass.gradients_at);
+      if (pass.steepness) add_steepness(rows.count, sums + 2 * pass.smooth_at);
       if (order == Order::curvature)
         add_curvature(loss, pass.request, rows, sums + pass.curvature_at);
     }
@@ -108,6 +111,16 @@ class alignas(128) LocalEvaluator::Worker {
     losses.add_up(
         [=](int r) { return Both{weight[r] * truth[r], weight[r] * value[r]}; },
         [=](int mean, Both sum) { exact[mean] += sum.exact, smooth[mean] += sum.smooth; });
+  }
+
+  void add_steepness(int count, double* sums) {
+    factors_.assign(count, 0.0);
+    const double* slope = losses.loss.slope.data();
+    double* __restrict squares = factors_.data();
+    for (int k = 0; k < shape_.outputs; ++k, slope += count) {
+      for (int r = 0; r < count; ++r) squares[r] += losses.weight[r] * slope[r] * slope[r];
+    }
+    losses.add_up([=](int r) { return squares[r]; }, [=](int m, double sum) { sums[m] += sum; });
   }
 
   void scatter(const simd::Rows<double>& x, const double* slopes, double* gradients) {
@@ -203,6 +216,7 @@ LocalEvaluator::LocalEvaluator(Team& team, const Plan& plan, const Partition& pa
                                const FeatureRows& features, int outputs)
     : team_(team),
       plan_(plan),
+      partition_(partition),
       features_(features),
       sample_(features.design().sample()),
       shape_{outputs, features.width(), count_of(plan.auxiliaries)},
@@ -243,9 +257,11 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
             features_.heads(request.point, shape_.outputs),
             {},
             means,
-            round_up(2 * means, simd::kPad),
+            round_up(3 * means, simd::kPad),
             0,
             0};
+  pass.steepness =
+      request.order != Order::value && request.every == 1 && !plan_.kinked() && plan_.convex();
   if (request.step) pass.head_changes = features_.heads(request.step, shape_.outputs);
   pass.curvature_at =
       pass.gradients_at + (request.order == Order::value ? 0 : means * head_shape_.size());
@@ -283,6 +299,15 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
             {},
             {all + pass.curvature_at, all + pass.length}};
   if (request.order == Order::value) return sums;
+  if (pass.steepness) {
+    // The longest chain of roundings: a row's score and loss, a task's rows, and the tasks.
+    const std::size_t rows =
+        std::min(sample_.size(), divide_up(blocks, std::max<std::size_t>(tasks, 1)) * kBlockRows);
+    sums.roundoff = kUnitRoundoff *
+                    (features_.row_length() + kRoundingsInLoss + static_cast<double>(rows + tasks));
+    for (std::size_t m = 0; m < means; ++m)
+      sums.steepness.push_back(sample_.all_weight() * all[2 * means + m]);
+  }
   const double* gradients = all + pass.gradients_at;
   sums.gradients.resize(means * size);
   features_.pull_back(gradients, shape_.outputs, static_cast<int>(means), head_shape_.size(),
@@ -293,6 +318,10 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   }
   if (curved && !request.diagonal) Gram::mirror(shape_, sums.curvature.data());
   return sums;
+}
+
+Tangent LocalEvaluator::tangent(const TangentRequest& request) {
+  return sum_tangent(team_, {plan_, partition_, membership_, features_, shape_}, request);
 }
 
 double LocalEvaluator::quantile(const double* point, int mean, double share) {

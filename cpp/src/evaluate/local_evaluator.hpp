@@ -21,6 +21,8 @@ class LocalEvaluator : public Evaluator {
   Costs costs() const override;
 
   Sums sums(const Request& request) override;
+  /// Over the rows of every process.
+  Tangent tangent(const TangentRequest& request) override;
   /// Over the rows of every process, since quantiles do not add up.
   double quantile(const double* point, int mean, double share) override;
   std::vector<BatchSums> train(Learner& learner, const Round& round) override;
@@ -37,6 +39,7 @@ class LocalEvaluator : public Evaluator {
 
   Team& team_;
   const Plan& plan_;
+  const Partition& partition_;
   const FeatureRows& features_;
   const Sample& sample_;
   Shape shape_, head_shape_;  // gradients are summed in the heads, and then taken to theta

@@ -1,5 +1,6 @@
 #include "evaluate/pooled_evaluator.hpp"
 
+#include <array>
 #include <cstring>
 #include <stdexcept>
 
@@ -60,8 +61,11 @@ Sums PooledEvaluator::sums(const Request& request) {
   const Peers& peers = sample_.peers();
   Sums sums = local_.sums(request);
   if (peers.alone()) return sums;
+  std::array<double, 1> roundoff = {sums.roundoff};
   Parcel(request.point, shape().size())
-      .pool(peers, sums.exact, sums.smooth, sums.gradients, sums.curvature);
+      .pool(peers, sums.exact, sums.smooth, sums.gradients, sums.curvature, sums.steepness,
+            roundoff);
+  sums.roundoff = roundoff[0];
   return sums;
 }
 

@@ -22,6 +22,7 @@ class PooledEvaluator : public Evaluator {
   Costs costs() const override;
 
   Sums sums(const Request& request) override;
+  Tangent tangent(const TangentRequest& request) override { return local_.tangent(request); }
   double quantile(const double* point, int mean, double share) override {
     return local_.quantile(point, mean, share);
   }

@@ -47,8 +47,11 @@ void Loss::evaluate(const LossInput& in, LossOutput& out) const {
   if (in.start) move(moved.start, origin, count);
   run(*this, moved, out);
   // Adding the origin rounded the scores. To first order, that can be undone.
-  for (std::size_t r = 0; r < count; ++r)
-    out.value[r] += out.slope[r] * (in.scores[r] - (moved.scores[r] - origin));
+  for (std::size_t r = 0; r < count; ++r) {
+    const double lost = in.scores[r] - (moved.scores[r] - origin);
+    out.value[r] += out.slope[r] * lost;
+    if (in.order == Order::curvature && !kinked()) out.slope[r] += out.curvature[r] * lost;
+  }
 }
 
 }  // namespace dualfit::detail

@@ -82,9 +82,16 @@ void log_loss(const Loss&, const LossInput& in, LossOutput& out) {
   for (int r = 0; r < n; ++r) {
     const int truth = static_cast<int>(in.targets[r]) * n + r;
     out.value[r] = -at.log[truth];
-    out.slope[truth] -= 1;
+    // From the other classes, as p - 1 has no digits left in a row that is far on the right side.
+    double others = out.slope[truth] = 0;
+    for (int k = 0; k < in.outputs; ++k) others += out.slope[k * n + r];
+    out.slope[truth] = -others;
   }
   softmax_curvature(in, at.p, nullptr, 1, out);
+  for (int r = 0; r < n && in.order == Order::curvature; ++r) {
+    const int k = static_cast<int>(in.targets[r]);
+    out.curvature[k * (in.outputs + 1) * n + r] = -at.p[k * n + r] * out.slope[k * n + r];
+  }
 }
 
 void brier(const Loss&, const LossInput& in, LossOutput& out) {

@@ -13,8 +13,6 @@ class Basis {
 
   /// Of theta, which may be shorter than a head.
   virtual const Layout& layout() const = 0;
-  /// Whether each coordinate's feature is a small difference of large terms.
-  virtual bool cancels() const = 0;
   virtual void to_head(const double* theta, double* head) const = 0;
   virtual void to_theta(const double* head, double* theta) const = 0;
   /// Takes `count` gradients in a head, `from` apart, to gradients in theta, `to` apart.

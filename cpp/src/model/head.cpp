@@ -12,12 +12,20 @@ class HeadLearner : public Learner {
         outputs_(count_of(theta) / width_),
         l2_(l2),
         unit_(unit),
-        spread_(spread),
+        scales_(theta.size(), spread),
         theta_(std::move(theta)),
         first_(theta_.size(), 0.0),
         second_(first_),
         gradient_(first_) {
-    for (double& weight : theta_) weight /= spread_;
+    // Adam's steps have one size, and one that suits a wild column's ordinary cells is far too
+    // long.
+    const Encoding& encoding = rows.design().encoding();
+    for (const WildColumn& wild : encoding.wild) {
+      const int position = encoding.layout.positions[encoding.columns[wild.column].first];
+      for (int k = 0; k < outputs_; ++k)
+        scales_[k * width_ + position] *= wild.spread / wild.deviation;
+    }
+    for (int i = 0; i < count_of(theta_); ++i) theta_[i] /= scales_[i];
   }
 
   void step(Team& team, const Batch& batch, double rate,
@@ -31,7 +39,8 @@ class HeadLearner : public Learner {
              });
     rows_.pull_back(head_gradient_.data(), outputs_, 1, 0, gradient_.data(), 0);
     for (int i = 0; i < count_of(theta_); ++i) {
-      gradient_[i] = spread_ * (gradient_[i] + (penalised(i) ? l2_ * spread_ * theta_[i] : 0));
+      gradient_[i] =
+          scales_[i] * (gradient_[i] + (penalised(i) ? l2_ * scales_[i] * theta_[i] : 0));
     }
     simd::kernels().dual.adam(adam_step<double>(kPace * rate, ++steps_, 0), theta_.size(),
                               gradient_.data(), theta_.data(), first_.data(), second_.data());
@@ -46,7 +55,7 @@ class HeadLearner : public Learner {
   double penalty() const override {
     double sum = 0;
     for (int i = 0; i < count_of(theta_); ++i)
-      sum += penalised(i) ? std::pow(spread_ * theta_[i], 2) : 0;
+      sum += penalised(i) ? std::pow(scales_[i] * theta_[i], 2) : 0;
     return unit_ * l2_ / 2 * sum;
   }
 
@@ -64,7 +73,7 @@ class HeadLearner : public Learner {
 
   std::vector<double> scaled() const {
     std::vector<double> theta = theta_;
-    for (double& weight : theta) weight *= spread_;
+    for (int i = 0; i < count_of(theta); ++i) theta[i] *= scales_[i];
     return theta;
   }
 
@@ -92,8 +101,9 @@ class HeadLearner : public Learner {
 
   const FeatureRows& rows_;
   int width_, outputs_;
-  double l2_, unit_, spread_, steps_ = 0;
-  std::vector<double> theta_, first_, second_, gradient_;  // in units of `spread_`
+  double l2_, unit_, steps_ = 0;
+  std::vector<double> scales_;
+  std::vector<double> theta_, first_, second_, gradient_;  // in units of `scales_`
   std::vector<double> head_gradient_;
   std::vector<Workspace> workspaces_;
 };

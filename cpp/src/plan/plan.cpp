@@ -119,6 +119,16 @@ double Plan::unit_of(const Expression& expression) const {
   return size;
 }
 
+double Plan::floor(const Expression& expression) const {
+  const Form& form = expression.form;
+  const auto never_negative = [&](const Term& term) {
+    return term.weight >= 0 && losses[means[term.index].loss].is(LossType::grows);
+  };
+  const bool plain = expression.maxima.empty() && form.auxiliaries.empty();
+  return plain && std::all_of(form.means.begin(), form.means.end(), never_negative) ? form.constant
+                                                                                    : -kInfinity;
+}
+
 bool Plan::convex() const {
   const auto convex_form = [this](const Form& form, bool equality) {
     return std::all_of(form.means.begin(), form.means.end(), [&](const Term& term) {

@@ -122,6 +122,9 @@ struct Plan {
   double unit_of(const Form& form) const;
   double unit_of(const Expression& expression) const;
 
+  /// What no model can take it below, because its losses are never negative; or minus infinity.
+  double floor(const Expression& expression) const;
+
   /// Whether the problem is convex in the scores.
   bool convex() const;
   bool has(unsigned trait) const;

@@ -7,20 +7,29 @@ namespace {
 
 using namespace tuning::conflict;
 
-/// The conflict that a bound on the weighted violation proves, if it exceeds what counts as met.
-std::optional<Conflict> as_conflict(const Plan& plan, const Proof& proof) {
-  Conflict conflict{{}, to_list(proof.multipliers), proof.bound};
-  double allowed = 0;
-  for (std::size_t i = 0; i < plan.inequalities.size(); ++i) {
+/// The weighted violation that still counts as met.
+double tolerated(const Plan& plan, const Vector& multipliers) {
+  double total = 0;
+  for (int i = 0; i < multipliers.size(); ++i) {
     const Inequality& one = plan.inequalities[i];
-    if (conflict.multipliers[i] == 0) continue;
-    allowed += std::abs(conflict.multipliers[i]) * one.relaxation.constant *
-               plan.entries[one.entry].tolerance() / one.unit;
-    const auto entry = static_cast<std::size_t>(one.entry);
-    if (conflict.entries.empty() || conflict.entries.back() != entry)
+    if (multipliers[i] == 0) continue;
+    total += std::abs(multipliers[i]) * one.relaxation.constant *
+             plan.entries[one.entry].tolerance() / one.unit;
+  }
+  return total;
+}
+
+/// The conflict that a bound on the weighted violation proves, if any.
+std::optional<Conflict> as_conflict(const Plan& plan, const Proof& proof) {
+  if (!(proof.bound > tolerated(plan, proof.multipliers))) return {};
+  Conflict conflict{{}, to_list(proof.multipliers), proof.bound};
+  for (std::size_t i = 0; i < plan.inequalities.size(); ++i) {
+    const auto entry = static_cast<std::size_t>(plan.inequalities[i].entry);
+    if (conflict.multipliers[i] != 0 &&
+        (conflict.entries.empty() || conflict.entries.back() != entry))
       conflict.entries.push_back(entry);
   }
-  return proof.bound > allowed ? std::optional(conflict) : std::nullopt;
+  return conflict;
 }
 
 /// Minimises the total violation of some entries. Unless `thorough`, the first proof ends it.
@@ -38,7 +47,9 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
       found.nearest = newton.iterate(), found.merit = now;
     if (found.merit.met) return {found.nearest, found.merit, {}};
     const bool ready = !kinked || newton.settled();
-    if (const auto proof = ready ? newton.prove() : std::nullopt) {
+    const double enough = std::max(2 * tolerated(context.plan, direction.multipliers),
+                                   thorough ? newton.lagrangian() - kNearEnough / 2 : 0);
+    if (const auto proof = ready ? newton.prove(enough) : std::nullopt) {
       if (auto proved = as_conflict(context.plan, *proof)) found.conflict = std::move(proved);
       const bool tight =
           found.merit.violation - proof->bound <= kNearEnough || direction.gain < kNoGain;
@@ -52,11 +63,26 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
   return found;
 }
 
+/// A tiny limit on classes that are separable is approached from outside, to within rounding.
+/// Longer weights then meet it with room to spare.
+void stretch(const Context& context, Feasibility& found) {
+  for (double factor : kStretches) {
+    Iterate longer = found.nearest;
+    for (int i = 0; i < context.rows.shape().weights(); ++i) longer.point[i] *= factor;
+    const std::vector<double> sums = context.exact_sums(longer.point);
+    if (const Merit now = context.merit(sums, longer.point.data()); now.met) {
+      found.nearest = std::move(longer), found.merit = now;
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 Feasibility find_conflict(const Context& context, const Iterate& start) {
   const std::size_t count = context.plan.entries.size();
   Feasibility found = test(context, start, std::vector<bool>(count, true), true);
+  if (!found.conflict && !found.merit.met) stretch(context, found);
   if (!found.conflict) return found;
   // Drop each member in turn: if the rest still conflict, carry on with what their proof needs.
   bool irreducible = true;

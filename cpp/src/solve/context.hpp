@@ -20,8 +20,8 @@ struct Geometry {
   int intercept = 0;         ///< its position
   double fixed_penalty = 0;  ///< the part of the l2 term that the head cannot change
   double spread = 1;         ///< the natural scale of a score
-  /// Each feature is a difference of terms of order 1, so the small ones are known only roughly.
-  bool cancelled = false;
+  bool measured = false;     ///< whether `energy` is exact, and no estimate
+  bool wild = false;         ///< whether some rows' features are far beyond their energy
 
   double largest_l2() const { return *std::max_element(l2.begin(), l2.end()); }
   double l2_term(const Shape& shape, const double* point) const;

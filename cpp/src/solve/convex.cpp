@@ -28,7 +28,7 @@ class ConvexSolver {
       out_.stopped = !newton_.report();
       if (out_.stopped) return finish(kStoppedByUser);
       if (diverging(now)) return finish_diverged();
-      raise_dual_bound();
+      raise_dual_bound(now);
       if (gap_closed(now)) return finish_here("the duality gap is closed");
       if (step >= most) return finish("reached the limit on steps");
 
@@ -38,7 +38,7 @@ class ConvexSolver {
         if (proves_conflict()) return finish("the constraints conflict");
         if (!newton_.raise_ceiling(kLastCeiling))
           return finish("could neither meet the limits nor prove that they conflict");
-      } else if (plan_.kinked() && (held || overdue() || newton_.settled())) {
+      } else if (plan_.kinked() && (held || overdue() || (newton_.settled() && !escaping()))) {
         sharpen();
       } else if (creeping()) {
         ++stalls_;
@@ -69,21 +69,29 @@ class ConvexSolver {
            newton_.here().sums.exact[index] < kVanished * plan_.means[index].weight;
   }
 
-  void raise_dual_bound() {
+  /// A small objective is held to its own scale, which the status alone would not ask.
+  double tolerance(const Merit& now) const {
+    return options_.tol * std::max(std::abs(now.objective), std::min(plan_.unit, 1.0));
+  }
+
+  void raise_dual_bound(const Merit& now) {
+    const double fixed = context_.geometry.fixed_penalty,
+                 enough = now.objective - tolerance(now) / 2;
+    const auto raise = [&](double bound) {
+      out_.dual_bound = std::max(bound, out_.dual_bound.value_or(bound));
+    };
+    if (plan_.floor(plan_.objective) + fixed >= enough) raise(plan_.floor(plan_.objective) + fixed);
+    if (out_.dual_bound && *out_.dual_bound >= enough) return;
     const bool due = newton_.settled() || (sharp_steps_ + 1) % kProofInterval == 0;
     if (plan_.kinked() && !(sharp() && due)) return;
-    if (const std::optional<Proof> proof = newton_.prove()) {
-      const double bound = proof->bound * plan_.unit + context_.geometry.fixed_penalty;
-      out_.dual_bound = std::max(bound, out_.dual_bound.value_or(bound));
-    }
+    if (const auto proof = newton_.prove(now.met ? (enough - fixed) / plan_.unit : kInfinity))
+      raise(proof->bound * plan_.unit + fixed);
   }
 
   bool gap_closed(const Merit& now) {
     if (!out_.dual_bound || !now.met) return false;
     const Direction& direction = newton_.direction();
-    // A small objective is held to its own scale, which the status alone would not ask.
-    const double scale = std::max(std::abs(now.objective), std::min(plan_.unit, 1.0));
-    const double tolerance = options_.tol * scale, gap = now.objective - *out_.dual_bound;
+    const double tolerance = this->tolerance(now), gap = now.objective - *out_.dual_bound;
     const bool polished = plan_.kinked() || !newton_.exact_curvature() ||
                           direction.decrement <= kPolished * options_.tol ||
                           ++polishes_ > kMostPolishes;
@@ -112,14 +120,17 @@ class ConvexSolver {
       stalls_ += overdue() ? kMostStalls : 1;
       newton_.aim();
     }
-    sharp_steps_ = 0;
+    sharp_steps_ = escape_steps_ = 0;
   }
+
+  bool escaping() { return newton_.escaping(kEscapeSlope) && ++escape_steps_ <= kMostEscapeSteps; }
 
   /// Whether the gain has long been down to rounding.
   bool creeping() {
     const double gain = newton_.direction().gain;
     idle_steps_ = gain < least_gain_ / 2 || gain > kNoProgress ? 0 : idle_steps_ + 1;
     if (idle_steps_ == 0) least_gain_ = gain;
+    if (escaping()) return false;
     return gain < kNoGain || idle_steps_ > kMostIdleSteps;
   }
 
@@ -149,6 +160,7 @@ class ConvexSolver {
   Merit best_;
   bool asked_ = false;
   int stalls_ = 0, polishes_ = 0, overshoots_ = 0, sharp_steps_ = 0, idle_steps_ = 0;
+  int escape_steps_ = 0;
 };
 
 /// With many rows, a small share of them leads most of the way for the price of less than a pass.
@@ -156,7 +168,7 @@ Iterate rough_start(const Context& context, const Iterate& start) {
   std::size_t every =
       context.rows.count() / std::max(kRowsPerVariable * start.point.size(), kFewestRows);
   for (const Mean& mean : context.plan.means) every = std::min(every, mean.rows / kRowsPerMean);
-  if (every < kLeastThinning || context.plan.kinked()) return start;
+  if (every < kLeastThinning || context.plan.kinked() || context.geometry.wild) return start;
   Newton newton(context, Scope::whole(context.plan, std::min(every, kMostThinning)), start);
   for (int step = 0; step < kMostThinnedSteps; ++step) {
     newton.aim();

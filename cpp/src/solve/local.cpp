@@ -21,6 +21,9 @@ class LocalSolver {
 
   Solution run(const Iterate& given) {
     Iterate start = options_.warm ? given : unconstrained(given);
+    // No search may end worse than a free fit that meets every limit.
+    if (!options_.warm && !done() && !plan_.guide && attempt(start))
+      attempt(minimum(plan_.goal, start, tol_, kMostFreeSteps)), waste_ = 0;
     search(start);
     if (options_.warm && !best_.met && !done()) search(start = unconstrained(shrunk(given, 0)));
     // Limits that leave little room can drive the scores to extremes that no constant would need.
@@ -32,6 +35,7 @@ class LocalSolver {
       waste_ = kInfinity;
       search(best_.met ? Iterate(out_) : shrunk(start, kRestart));
     }
+    if (!best_.met && !done()) separate(start);
     out_.stop_reason = out_.stopped    ? kStoppedByUser
                        : out_.diverged ? "the objective is unbounded below"
                        : done()        ? "reached the limit on steps"
@@ -70,16 +74,24 @@ class LocalSolver {
     return now.met;
   }
 
-  Iterate unconstrained(const Iterate& start) {
-    const Form* objective = plan_.guide ? &*plan_.guide : &plan_.goal;
-    Newton newton(context_, {objective, std::vector<bool>(plan_.entries.size(), false)}, start);
-    for (int step = 0; step < kMostGuideSteps && !done(); ++step, ++steps_) {
+  /// The least of `objective` under no limit, to within `gain`.
+  Iterate minimum(const Form& objective, const Iterate& start, double gain, int most) {
+    Newton newton(context_, {&objective, std::vector<bool>(plan_.entries.size(), false)}, start);
+    for (int step = 0; step < kMostFreeSteps && !done(); ++step, ++steps_) {
       newton.aim();
-      if (!(newton.direction().gain > kGuideGain) || !newton.step()) break;
+      const bool near = !(newton.direction().gain > gain) || step >= most;
+      if (near && !newton.escaping(gain) &&
+          (gain >= kGuideGain || sharp(newton) || !newton.sharpen()))
+        break;
+      if (!newton.step()) break;
     }
     Iterate end = newton.iterate();
     context_.settle_tails(end.point);
     return end;
+  }
+
+  Iterate unconstrained(const Iterate& start) {
+    return minimum(plan_.guide ? *plan_.guide : plan_.goal, start, kGuideGain, kMostGuideSteps);
   }
 
   /// Like a bandwidth, it follows the spread of the scores, here with correlations left out.
@@ -157,6 +169,19 @@ class LocalSolver {
     if (!rates_) return newton.direction().gain <= tol_;
     return waste(newton) <= kWaste &&
            newton.direction().decrement <= (plan_.inequalities.empty() ? tol_ : kWaste);
+  }
+
+  /// If the classes are separable, limits too tiny to outbid the l2 term are met without it.
+  void separate(const Iterate& start) {
+    Context bare = context_;
+    bare.geometry.l2.assign(bare.geometry.l2.size(), 0.0);
+    const Form& objective = plan_.guide ? *plan_.guide : plan_.goal;
+    Newton newton(bare, {&objective, std::vector<bool>(plan_.entries.size(), false)}, start);
+    for (int step = 0; step < kMostSeparatingSteps; ++step) {
+      newton.aim();
+      const bool vanishing = newton.direction().gain > kSeparating * std::abs(newton.here().f);
+      if (!vanishing || !newton.step() || attempt(newton.iterate())) return;
+    }
   }
 
   /// Moves each intercept ever further, towards a constant decision, which meets many limits on

@@ -13,6 +13,7 @@ using namespace tuning::newton;
 Newton::Newton(const Context& context, Scope scope, const Iterate& start, NewtonOptions options)
     : context_(context),
       problem_(context, std::move(scope)),
+      prover_(problem_),
       curvature_(context.team),
       ceiling_(options.ceiling),
       reach_(options.reach),
@@ -37,7 +38,7 @@ Newton::Newton(const Context& context, Scope scope, const Iterate& start, Newton
 
 void Newton::aim() {
   const Vector c = here_.c + shifts_.cwiseProduct(problem_.in_scope);
-  direction_ = solve_model(here_, c);
+  direction_ = solve_model(c);
   update_prices(c);
   const Vector at_ceiling = (direction_.multipliers.array().abs() >= ceiling_).cast<double>();
   const Vector left = violations(c + here_.jacobian * direction_.step).cwiseProduct(at_ceiling);
@@ -74,7 +75,7 @@ bool Newton::step() {
     const double rise = next.f + priced_violation(next) - start;
     if (length == 1 && next.finite() && priced_violation(next) > rise) {
       // It failed only because the inequalities curve: try the second-order correction.
-      const Direction bent = solve_model(here_, next.c + shifts_ - here_.jacobian * full);
+      const Direction bent = solve_model(next.c + shifts_ - here_.jacobian * full);
       next = trial(bent.step, order);
       if (helps(next, 1)) return accept(std::move(next), bent.white_step, 1, refresh), true;
     }
@@ -112,31 +113,42 @@ bool Newton::sharpen() {
   return aim(), true;
 }
 
-// A smoothed kink lies above the true one, so its tangent proves nothing. Each kink is replaced by
-// a line below it, whose slope follows the step linearly, and the step is refined until the slopes
-// balance to rounding. A sharp kink magnifies that rounding, but a mixture of the tries cancels it.
-std::optional<Proof> Newton::prove() {
-  if (!kinked_) return problem_.prove(here_, earlier_, direction_.multipliers);
-  measure_curvature();
-  Direction total = solve_model(here_, here_.c);
-  Request request = request_;
-  request.order = Order::slope;
-  request.smoothing.minorant = true;
-  std::optional<Proof> best;
-  std::deque<Linearization> tried;
-  while (tried.size() < kMostRefinements) {
-    const Linearization& below =
-        tried.emplace_back(problem_.at(here_.x, &total.step, request, total.multipliers));
-    if (!below.finite()) break;
-    const std::optional<Proof> proof = problem_.prove(below, tried, total.multipliers);
-    if (proof && best && proof->bound <= best->bound + 1e-12) break;
-    if (proof) best = proof;
-    const Direction more = solve_model(below, here_.c + here_.jacobian * total.step);
-    total.step += more.step;
-    total.multipliers = more.multipliers;
-  }
-  aim();
-  return best;
+bool Newton::escaping(double least_slope) const {
+  if (!context_.geometry.wild) return false;
+  const Vector slope = here_.lagrangian_gradient(direction_.multipliers).cwiseAbs();
+  return (slope.array() > least_slope * problem_.metric.array().sqrt() &&
+          problem_.metric.array() > 0)
+      .any();
+}
+
+std::optional<Proof> Newton::prove(double enough) {
+  const std::optional<Proof> quick = prover_.at_once(here_, direction_.multipliers);
+  if (quick && quick->bound >= enough) return quick;
+  if (!kinked_ && !(direction_.gain < tuning::proof::kNear * std::max(1.0, std::abs(here_.f)) &&
+                    lagrangian() >= enough))
+    return quick;
+  if (kinked_) measure_curvature();
+  const Direction first = kinked_ ? solve_model(here_.c) : direction_;
+  const std::optional<Proof> careful = prover_.with_care(
+      here_.x, {first.step, first.multipliers}, request_.smoothing,
+      [this](const Vector& slope, const Correction& so_far) { return correction(slope, so_far); },
+      enough);
+  if (kinked_) aim();
+  return quick && (!careful || quick->bound > careful->bound) ? quick : careful;
+}
+
+/// It is solved for by itself, and scaled up, since it is far below the rounding of a whole step.
+Correction Newton::correction(const Vector& slope, const Correction& so_far) {
+  const double size = curvature_.whiten(slope.transpose()).norm();
+  if (!(size > 0)) return {0 * slope, 0 * so_far.multipliers};
+  const auto held = so_far.multipliers.array();
+  const Vector movable = (held.abs() < ceiling_).select(problem_.in_scope, 0) / size;
+  const Vector slack = (held == 0 && equalities_.array() == 0)
+                           .select((here_.c + here_.jacobian * so_far.step).cwiseMin(0), 0);
+  const Direction found = solve_model(slope / size, slack / size,
+                                      movable.array() * (-ceiling_ * equalities_.array() - held),
+                                      movable.array() * (ceiling_ - held));
+  return {size * found.step, size * found.multipliers, size * size};
 }
 
 /// The whole Hessian, its diagonal, or that of as many rows as cost about a pass.
@@ -147,7 +159,8 @@ void Newton::choose_curvature() {
   request_.diagonal = size > (kinked_ ? kMostFactoredWithKinks : kMostFactored);
   const double drawn =
       std::clamp(rows * costs.gradient / costs.curvature, kFewestDraws * size, kMostDraws * size);
-  if (costs.dense && !kinked_ && drawn < rows / 2 && rows * costs.curvature > kCheapCycles)
+  if (costs.dense && !kinked_ && !context_.geometry.wild && drawn < rows / 2 &&
+      rows * costs.curvature > kCheapCycles)
     request_.share = drawn / rows;
   expense_ =
       (request_.share * costs.curvature + std::pow(size, 3) / kFactorSpeed / rows) / costs.gradient;
@@ -161,7 +174,9 @@ void Newton::measure_curvature(const Vector* step) {
 void Newton::factor() {
   const Vector unused = (problem_.metric.array() == 0).cast<double>();
   const Vector curved = Vector::Ones(unused.size()) - problem_.caps;
-  const double weight = std::max(1.0, direction_.multipliers.lpNorm<1>());
+  // Where the scores are large, as when classes are separable, so are the steps that they need.
+  const double weight = std::max(1.0, direction_.multipliers.lpNorm<1>()) /
+                        std::max(1.0, std::pow(problem_.length(here_.x) / kLargeScores, 2));
   // A cap has no curvature of its own. It is given a nominal one here, and a slight one in use.
   curvature_.reset(here_.sums.curvature,
                    problem_.ridge + unused +
@@ -176,19 +191,27 @@ bool Newton::wants_curvature() const {
     const double fitting = kUpdateBytes / 16 / static_cast<double>(here_.x.size());
     return steps_ < 2 || age_ >= std::min({kMostUpdates, fitting, 4.0 + 2 * (steps_ - age_)});
   }
-  if (kinked_ || expense_ * static_cast<double>(context_.rows.count()) < kCheapRows) return true;
+  if (kinked_ || context_.geometry.wild ||
+      expense_ * static_cast<double>(context_.rows.count()) < kCheapRows)
+    return true;
   const bool far = direction_.decrement > (expense_ < 3 ? kFarIfCheap : kFarIfDear);
   const bool slow = direction_.decrement > kSlowWithUpdates * last_decrement_;
   return (far && age_ + 1 >= expense_ / 4) || (slow && age_ >= 1 + 2 * expense_);
 }
 
+Direction Newton::solve_model(const Vector& c) {
+  const Vector upper = ceiling_ * problem_.in_scope;
+  return solve_model(here_.gradient, c, -upper.cwiseProduct(equalities_), upper);
+}
+
 // Bounds on weights belong here, as further inequalities of the program.
-Direction Newton::solve_model(const Linearization& at, const Vector& c) {
+Direction Newton::solve_model(const Vector& gradient, const Vector& c, const Vector& lower,
+                              const Vector& upper) {
   const Eigen::Index count = c.size();
-  Matrix stacked(count + 1, at.x.size());
-  stacked << at.jacobian, at.gradient.transpose();
+  Matrix stacked(count + 1, gradient.size());
+  stacked << here_.jacobian, gradient.transpose();
   Matrix white = curvature_.whiten(stacked);
-  const Vector curved = Vector::Ones(at.x.size()) - problem_.caps;
+  const Vector curved = Vector::Ones(gradient.size()) - problem_.caps;
   const Vector lengths = (white.topRows(count) * curved.asDiagonal()).rowwise().norm();
   Vector scale = curved;
   for (Eigen::Index j = 0; j < scale.size(); ++j) {
@@ -199,8 +222,7 @@ Direction Newton::solve_model(const Linearization& at, const Vector& c) {
   white *= scale.asDiagonal();
 
   const Matrix b = white.topRows(count);
-  const Vector g = white.row(count), upper = ceiling_ * problem_.in_scope,
-               lower = -upper.cwiseProduct(equalities_);
+  const Vector g = white.row(count);
   const QuadraticSolution solution = solve(context_.team, {b, g, c, lower, upper});
   return {curvature_.unwhiten(solution.step.cwiseProduct(scale)),
           solution.step.cwiseProduct(curved), solution.multipliers, solution.step.squaredNorm()};
@@ -228,7 +250,7 @@ Linearization Newton::trial(const Vector& step, Order order) {
 
 void Newton::accept(Linearization next, const Vector& white_step, double length, bool refresh) {
   ++steps_, ++age_;
-  if (convex_ && !kinked_) remember_tangent();
+  prover_.remember(here_);
   if (length < kShortWithSample && request_.share < 1) {
     const Costs costs = context_.rows.costs();
     expense_ += (1 - request_.share) * costs.curvature / costs.gradient;
@@ -236,7 +258,9 @@ void Newton::accept(Linearization next, const Vector& white_step, double length,
   } else if (length < (kinked_ ? kShortWithKinks : kShort)) {
     damping_ = std::clamp(damping_ * kDampingStep, kDampingIfShort, kMostDamping);
   }
-  if (length == 1) damping_ = std::max(damping_ / kDampingStep, kLeastDamping);
+  if (length == 1)
+    damping_ = std::max(damping_ / kDampingStep,
+                        problem_.scope.objective ? kLeastDamping : kLeastDampingOfSearch);
   const double decrement = direction_.decrement;
   const bool slow = decrement > kSlowWithSample * last_decrement_ && decrement < kFarIfCheap;
   if (refresh && slow && convex_) request_.share = std::min(1.0, kDrawGrowth * request_.share);
@@ -249,13 +273,6 @@ void Newton::accept(Linearization next, const Vector& white_step, double length,
                         here_.lagrangian_gradient(direction_.multipliers);
   here_ = std::move(next);
   refresh ? factor() : curvature_.update(white_step, change, convex_ ? kKeptIfConvex : kKept);
-}
-
-void Newton::remember_tangent() {
-  earlier_.push_back({here_.x, {}, here_.f, here_.c, here_.gradient, here_.jacobian});
-  const double bytes =
-      8.0 * static_cast<double>(earlier_.size() * (here_.jacobian.size() + 2 * here_.x.size()));
-  if (earlier_.size() > kMostTangents || bytes > kUpdateBytes / 4) earlier_.pop_front();
 }
 
 }  // namespace dualfit::detail

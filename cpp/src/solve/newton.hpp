@@ -5,7 +5,7 @@
 #pragma once
 
 #include "solve/curvature.hpp"
-#include "solve/smooth_problem.hpp"
+#include "solve/prover.hpp"
 #include "solve/tuning.hpp"
 
 namespace dualfit::detail {
@@ -39,8 +39,8 @@ class Newton {
   /// Each aims again, unless it returns false: the ceiling is at `last`, or no kink gets sharper.
   bool raise_ceiling(double last);
   bool sharpen();
-  /// Near the last aim's multipliers. With kinks it costs a few passes.
-  std::optional<Proof> prove();
+  /// A bound near the last aim's multipliers. It spends a few passes if they may make it `enough`.
+  std::optional<Proof> prove(double enough);
 
   const Linearization& here() const { return here_; }
   const Direction& direction() const { return direction_; }
@@ -61,13 +61,21 @@ class Newton {
   bool held_by_ceiling(double least) const;
   /// Whether the smoothed problem is solved well enough for its kinks to be sharpened.
   bool settled() const;
+  /// Whether a wild row still makes a real slope look like a negligible gain. Each step then moves
+  /// it a little further to the side where it stops counting.
+  bool escaping(double least_slope) const;
+  /// The Lagrangian, at the last aim's multipliers.
+  double lagrangian() const { return here_.f + direction_.multipliers.dot(here_.c); }
 
  private:
   void choose_curvature();
   void measure_curvature(const Vector* step = nullptr);
   void factor();
   bool wants_curvature() const;
-  Direction solve_model(const Linearization& at, const Vector& c);
+  Direction solve_model(const Vector& c);
+  Direction solve_model(const Vector& gradient, const Vector& c, const Vector& lower,
+                        const Vector& upper);
+  Correction correction(const Vector& slope, const Correction& so_far);
   void update_prices(const Vector& c);
   Vector credited() const;
   Vector violations(const Vector& c) const { return c.cwiseMax(-equalities_.cwiseProduct(c)); }
@@ -76,14 +84,13 @@ class Newton {
   }
   Linearization trial(const Vector& step, Order order);
   void accept(Linearization next, const Vector& white_step, double length, bool refresh);
-  void remember_tangent();
 
   const Context& context_;
   SmoothProblem problem_;
+  Prover prover_;
   Curvature curvature_;
   Request request_;
   Linearization here_;
-  std::deque<Linearization> earlier_;  // for proofs
   Direction direction_;
   Vector shifts_, prices_, floors_, equalities_;  // for each inequality
   double ceiling_, reach_, damping_ = tuning::newton::kFirstDamping;

@@ -1,8 +1,6 @@
 // A plan as a smooth problem in natural units: minimise f(x) subject to c(x) <= 0.
 #pragma once
 
-#include <deque>
-
 #include "solve/algebra.hpp"
 #include "solve/context.hpp"
 
@@ -36,12 +34,6 @@ struct Linearization {
   }
 };
 
-/// A lower bound on the minimum of a convex problem's Lagrangian at these multipliers.
-struct Proof {
-  double bound;
-  Vector multipliers;
-};
-
 class SmoothProblem {
  public:
   SmoothProblem(const Context& context, Scope scope);
@@ -56,10 +48,8 @@ class SmoothProblem {
   double length(const Vector& step) const {
     return std::sqrt(Vector(metric - caps.cwiseProduct(metric)).dot(step.cwiseAbs2()));
   }
-  /// From tangents that lie below a convex problem. There is none unless their gradient vanishes,
-  /// to rounding, in each direction that l2 spares.
-  std::optional<Proof> prove(const Linearization& latest, const std::deque<Linearization>& earlier,
-                             const Vector& multipliers) const;
+  /// Of the objective.
+  double unit() const { return unit_; }
 
   const Context& context;
   const Scope scope;
@@ -69,9 +59,6 @@ class SmoothProblem {
   Vector caps;      ///< 1 at each auxiliary that no loss involves, else 0
 
  private:
-  std::optional<double> lower_bound(const Linearization& tangent, const Vector& multipliers) const;
-  Linearization balance(const Linearization& latest, const std::deque<Linearization>& earlier,
-                        const Vector& multipliers) const;
   void add_gradient(const Form& form, double factor, const Sums& sums, double* gradient) const;
 
   double unit_;

@@ -17,7 +17,7 @@ constexpr double kCeilingGrowth = 10, kSharpening = 10;  // the last answer is s
 constexpr double kHeld = 0.03;  // a gain this small beside the price of what is left mends nothing
 constexpr int kMostFactored = 2500;           // variables; past this a factor outweighs many passes
 constexpr int kMostFactoredWithKinks = 5000;  // kinks hardly converge without one
-constexpr double kUpdateBytes = 200e6;        // for BFGS updates, and a quarter more for tangents
+constexpr double kUpdateBytes = 200e6;        // for BFGS updates
 constexpr double kMostUpdates = 400;          // each makes every later step dearer
 // A sampled Hessian needs a few rows for each variable to see every direction, and never many.
 constexpr double kFewestDraws = 3, kMostDraws = 600, kDrawGrowth = 3;
@@ -29,6 +29,7 @@ constexpr double kFarIfCheap = 1e-4, kFarIfDear = 3e-3;
 constexpr double kSlowWithUpdates = 0.1, kSlowWithSample = 0.3;  // ratios of successive decrements
 // Levenberg-Marquardt damping grows after a short step or a failed one, and falls after a full one.
 constexpr double kFirstDamping = 1e-7, kLeastDamping = 1e-13, kMostDamping = 1e3;
+constexpr double kLeastDampingOfSearch = 1e-17;  // a conflict's proof needs slopes that small
 constexpr double kDampingStep = 30, kDampingIfShort = 1e-10;
 constexpr double kDampingLeap = 1e3, kDampingIfFailed = 1e-6;
 constexpr double kShort = 0.1, kShortWithKinks = 1e-4;  // kinks shorten steps in the normal course
@@ -46,8 +47,18 @@ constexpr double kGrowth = 10;  // no model holds past this many times the score
 // A value's rounding. A kernel's is coarser, so below that gain the model is trusted instead.
 constexpr double kRounding = 1e-14, kKernelRounding = 1e-11;
 constexpr double kSettled = 1e-2, kSettledRows = 3;  // of the kink: see Newton::settled
-constexpr std::size_t kMostTangents = 16, kMostRefinements = 12;  // a proof seldom needs half
+constexpr double kLargeScores = 30;                  // beyond, damping is relative to the scores
 }  // namespace newton
+
+namespace proof {
+constexpr double kNegligible = 0x1p-50;  // of a cell: a few roundings, in it and in its row's slope
+constexpr double kNear = 1e-8;           // from a larger gain no correction reaches rounding
+constexpr std::size_t kMostTangents = 16, kMostRefinements = 12;  // a proof seldom needs half
+constexpr double kTangentBytes = 50e6;
+constexpr double kShrinking = 0.1;  // a correction that is not this much smaller is a miss
+constexpr int kMostMisses = 2;
+constexpr double kNoRise = 1e-13;
+}  // namespace proof
 
 namespace convex {
 constexpr int kMostSteps = 500, kMostRoughSteps = 3000;  // with the exact Hessian, and without
@@ -58,7 +69,9 @@ constexpr int kMostSharpSteps = 30;      // rounding can keep a sharp kink from 
 constexpr int kProofInterval = 10;       // so a proof is tried this often meanwhile
 constexpr double kNoGain = 1e-22;        // a step at the rounding of the weights
 constexpr int kMostIdleSteps = 30;       // with a gain that is rounding, and does not halve
-constexpr double kVanished = 1e-9;       // a loss that never reaches 0 is running off to it
+constexpr int kMostEscapeSteps = 150;    // enough for a cell of 1e38
+constexpr double kEscapeSlope = 1e-9;
+constexpr double kVanished = 1e-9;  // a loss that never reaches 0 is running off to it
 // A gap of tol leaves the weights at its square root, so a cheap problem takes a few more steps.
 constexpr double kPolished = 1e-6;
 constexpr int kMostPolishes = 3;
@@ -72,8 +85,9 @@ constexpr double kThinnedGain = 1e-3;  // about the error of the sample itself
 
 namespace conflict {
 constexpr int kMostSteps = 300, kMostStalls = 3;  // this runs once for each suspect
-constexpr double kNearEnough = 1e-8;              // between the least violation and its bound
-constexpr double kNoGain = 1e-14;                 // a violation's rounding
+constexpr double kStretches[] = {1.01, 1.1, 1.5, 2, 4};
+constexpr double kNearEnough = 1e-8;  // between the least violation and its bound
+constexpr double kNoGain = 1e-14;     // a violation's rounding
 }  // namespace conflict
 
 namespace local {
@@ -90,8 +104,11 @@ constexpr double kRateReach = 2, kReach = 3;  // a surrogate misleads beyond abo
 constexpr double kSharpEnough = 1e-8;         // no proof needs a sharper kink
 constexpr int kMostGuideSteps = 30;           // a start only has to rank the rows sensibly
 constexpr double kGuideGain = 1e-3;
+constexpr int kMostFreeSteps = 300;                   // to the free optimum, past any wild rows
 constexpr double kLeastMove = 1e-3, kMostMove = 100;  // of an intercept, to a constant decision
 constexpr double kShrinkings[] = {0.999, 0.99, 0.96, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0.03, 0};
+constexpr int kMostSeparatingSteps = 100;  // each divides the loss by about e
+constexpr double kSeparating = 1e-4;       // while a step gains this share of the loss
 constexpr double kRestart = 0.1;  // of the weights: nearly constant scores that still rank rows
 }  // namespace local
 

@@ -10,6 +10,8 @@
 #include "solve/convex.hpp"
 #include "solve/local.hpp"
 #include "solve/stochastic.hpp"
+#include "train/awkward.hpp"
+#include "train/collinear.hpp"
 #include "train/verdict.hpp"
 
 namespace dualfit::detail {
@@ -57,9 +59,8 @@ class Fitter {
     start.point[intercept] -= origin_;
     if (!warm) head.context.settle_tails(start.point);
     const auto solve = [&] {
-      return plan_.convex()
-                 ? solve_convex(head.context, start, options, !!warm)
-                 : solve_local(head.context, start, {options.tol, options.max_iter, !!warm});
+      return with_collinear_columns(head, solve_head(head.context, start, options, !!warm), start,
+                                    options);
     };
     const Solution solution = solve();
     if (!moved) return conclude(head.assess(solution), options.tol);
@@ -106,10 +107,11 @@ class Fitter {
  private:
   /// A head on one model's features, with the rows and the context that solve for it.
   struct Head {
-    Head(const Fitter& fitter, const Plan& plan, Snapshot model)
+    Head(const Fitter& fitter, const Plan& plan, Snapshot model,
+         std::shared_ptr<const Basis> basis = nullptr)
         : snapshot(std::move(model)),
-          own(*fitter.setup_.design, fitter.setup_.planned->views, snapshot.features),
-          features(fitter.setup_.fixed() ? *fitter.setup_.fixed() : own),
+          own(*fitter.setup_.design, fitter.setup_.planned->views, snapshot.features, basis),
+          features(fitter.setup_.fixed() && !basis ? *fitter.setup_.fixed() : own),
           rows(fitter.team_, plan, fitter.setup_.planned->partition, features,
                fitter.setup_.outputs()),
           context{fitter.team_,
@@ -157,6 +159,57 @@ class Fitter {
     PooledEvaluator rows;
     Context context;
   };
+
+  static Solution solve_head(const Context& context, const Iterate& start, const Exact& options,
+                             bool warm) {
+    return context.plan.convex()
+               ? solve_convex(context, start, options, warm)
+               : solve_local(context, start, {options.tol, options.max_iter, warm});
+  }
+
+  /// If `first` falls short and some columns are nearly collinear, solves again in coordinates that
+  /// tell them apart.
+  Solution with_collinear_columns(const Head& head, Solution first, Iterate start,
+                                  const Exact& options) {
+    if (head.features.basis() || first.stopped || first.diverged || first.conflict ||
+        options.max_iter)
+      return first;
+    const Assessed before = head.assess(first);
+    if (plan_.convex() ? status_of(head.context.plan, before, options.tol) == Status::optimal
+                       : before.merit.met)
+      return first;
+    const std::optional<Collinear> collinear = find_collinear(team_, head.features);
+    if (!collinear) return first;
+    collinear_ = collinear->involved;
+
+    Head turned(*this, head.context.plan, {head.features.features(), {}, 0}, collinear->basis);
+    const Shape shape = turned.rows.shape();
+    const auto to_heads = [&](std::vector<double>& point) {
+      std::copy_n(turned.features.heads(point.data(), shape.outputs).data(), shape.weights(),
+                  point.data());
+    };
+    turned.context.observer = [&](const Values& at, double objective,
+                                  const std::vector<double>& multipliers, int planned,
+                                  const std::function<Snapshot()>& snapshot) {
+      return head.context.observer(at, objective, multipliers, planned, [&] {
+        Snapshot now = snapshot();
+        return to_heads(now.theta), now;
+      });
+    };
+    // A local search has no way to outbid the l2 term on the huge weights that a limit may need.
+    for (const int k : collinear->faint) turned.context.geometry.l2[k] *= plan_.convex();
+    turned.features.pull_back(std::vector(start.point).data(), shape.outputs, 1, 0,
+                              start.point.data(), 0);
+    Solution second = solve_head(turned.context, start, options, false);
+    to_heads(second.point);
+    const auto bound = std::max(first.dual_bound, second.dual_bound);
+    const Assessed after = head.assess(second);
+    if (second.conflict || second.diverged || after.merit.better_than(before.merit) ||
+        status_of(head.context.plan, after, options.tol) == Status::optimal)
+      first = std::move(second);
+    first.dual_bound = first.diverged ? std::nullopt : bound;
+    return first;
+  }
 
   /// The last steps are noisy, so a limit may be just missed, or left unused. Solving for the head
   /// alone mends either, at the cost of a few passes.
@@ -211,6 +264,9 @@ class Fitter {
 
   Outcome conclude(Assessed found, double tol) {
     Result result = verdict(setup_, plan_, found, tol);
+    note_deciding_cells(setup_, found.model, result);
+    if (tol > 0 && plan_.convex() && !found.solution.stopped)
+      note_obstacles(setup_, collinear_, result);
     result.history = std::move(history_);
     return {std::move(found.model), std::move(result), found.solution, found.solution.diverged};
   }
@@ -221,6 +277,7 @@ class Fitter {
   double origin_;
   const Callback& callback_;
   History history_;
+  std::vector<int> collinear_;  // positions
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
 };
 

@@ -103,9 +103,13 @@ OutputScale Setup::output_scale() const {
 Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
   const Layout& layout = rows.layout();
   const double spread = planned->targets.spread;
-  Geometry geometry{layout.energy,   trainable->head_l2(layout),
-                    layout.constant, body_penalty,
-                    spread,          rows.basis() && rows.basis()->cancels()};
+  Geometry geometry{layout.energy,
+                    trainable->head_l2(layout),
+                    layout.constant,
+                    body_penalty,
+                    spread,
+                    fixed() && !rows.basis() && encoding->wild.empty(),
+                    !encoding->wild.empty()};
   geometry.energy[layout.constant] = family->intercept();
   geometry.l2[layout.constant] = 0;
   return geometry;

@@ -73,15 +73,30 @@ void record_conflict(const Plan& plan, const Conflict& conflict, const Values& a
     result.notes.push_back("The conflict is proved, but a part of it may conflict already.");
 }
 
-Status status_of(const Assessed& found, double tol) {
-  if (!found.merit.met) return found.solution.conflict ? Status::infeasible : Status::unmet;
-  const double objective = found.merit.objective;
+/// A limit's tolerance lets the objective lie a little below the dual bound, which then yields to
+/// it. A bound that is higher than that explains is wrong, and proves nothing.
+std::optional<double> sound_bound(const Plan& plan, const Assessed& found, double tol) {
   const std::optional<double>& bound = found.solution.dual_bound;
-  return bound && objective - *bound <= tol * std::max(1.0, std::abs(objective)) ? Status::optimal
-                                                                                 : Status::feasible;
+  if (!bound || !found.merit.met) return bound;
+  const double objective = found.merit.objective;
+  double explained = tol * std::max(1.0, std::abs(objective));
+  const std::vector<double> multipliers =
+      plan.entry_multipliers(found.solution.multipliers, found.values());
+  for (std::size_t e = 0; e < multipliers.size(); ++e)
+    explained += 2 * std::abs(multipliers[e]) * plan.entries[e].tolerance();
+  if (*bound > objective + explained) return {};
+  return std::min(*bound, objective);
 }
 
 }  // namespace
+
+Status status_of(const Plan& plan, const Assessed& found, double tol) {
+  if (!found.merit.met) return found.solution.conflict ? Status::infeasible : Status::unmet;
+  const double objective = found.merit.objective;
+  const std::optional<double> bound = sound_bound(plan, found, tol);
+  return bound && objective - *bound <= tol * std::max(1.0, std::abs(objective)) ? Status::optimal
+                                                                                 : Status::feasible;
+}
 
 Evaluation evaluation(const Plan& plan, const Values& at) {
   Evaluation out{plan.value(plan.objective, at), {}, plan.warnings, plan.notes};
@@ -103,7 +118,7 @@ Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, doub
   static_cast<Evaluation&>(result) = evaluation(plan, at);
   result.warnings.insert(result.warnings.begin(), setup.warnings.begin(), setup.warnings.end());
   result.objective = found.merit.objective;
-  result.status = status_of(found, tol);
+  result.status = status_of(plan, found, tol);
   result.stop_reason = found.solution.stop_reason;
   if (result.status == Status::infeasible)
     record_conflict(plan, *found.solution.conflict, at, result);
@@ -112,7 +127,7 @@ Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, doub
         concat("There is no best model at finite weights, because ", result.stop_reason,
                ". The weights returned are arbitrary in size: set l2 above 0, or add a limit."));
   }
-  if (result.status != Status::infeasible) result.dual_bound = found.solution.dual_bound;
+  if (result.status != Status::infeasible) result.dual_bound = sound_bound(plan, found, tol);
   if (!found.merit.met) return result;
 
   const std::vector<double> multipliers = plan.entry_multipliers(found.solution.multipliers, at);

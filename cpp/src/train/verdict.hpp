@@ -16,6 +16,7 @@ struct Assessed {
 };
 
 /// `tol` is how near the dual bound an optimal objective must be.
+Status status_of(const Plan& plan, const Assessed& found, double tol);
 Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, double tol);
 
 /// Every entry's line, the objective without l2, and the plan's remarks.

@@ -57,7 +57,7 @@ class Trained:
     def warnings(self) -> list[str]:
         """Of its training."""
         found = self.model.result
-        return [] if found is None else found.warnings
+        return [] if found is None else found.warnings + found.cautions
 
     @property
     def certificate(self) -> Certificate | None:

@@ -13,7 +13,6 @@ class AdditiveBasis : public Basis {
   explicit AdditiveBasis(const AdditiveFeatures& features);
 
   const Layout& layout() const override { return layout_; }
-  bool cancels() const override { return false; }
   void to_head(const double* theta, double* head) const override;
   void to_theta(const double* head, double* theta) const override;
   void pull_back(const double* gradients, int count, std::ptrdiff_t from, double* out,

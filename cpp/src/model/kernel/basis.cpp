@@ -20,7 +20,6 @@ class KernelBasis : public Basis {
   KernelBasis(Team& team, const KernelFeatures& features);
 
   const Layout& layout() const override { return layout_; }
-  bool cancels() const override { return true; }
   void to_head(const double* theta, double* head) const override {
     upper_times(width_, inverse_.data(), theta, head);
   }

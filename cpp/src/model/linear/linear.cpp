@@ -66,6 +66,7 @@ class LinearFamily : public Family {
                   std::vector<std::string>& warnings) override {
     EncodingRules rules = encoding_rules(specification);
     rules.center = intercept();  // nothing else could absorb it
+    rules.by_ordinary_cells = true;
     Encoding encoding = learn_encoding(team, sample, rules, warnings);
     encoding.constant = intercept();
     return encoding;
