@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import dualfit as dl
 from dualfit._data.files import read_training
 from support import datasets
 from timing import race
@@ -56,11 +57,35 @@ def test_predict_needs_no_more_memory_for_more_rows(card, tmp_path):
     card.check()
 
 
-def test_reading_csv(benchmark, card, tmp_path):
+@pytest.fixture
+def long_adult(tmp_path):
     header, rows = (datasets.folder() / "adult-train.csv").read_text().split("\n", 1)
-    path = tmp_path / "long.csv"
-    path.write_text(f"{header}\n{rows * 10}")
-    peer = {"pandas": lambda: pd.read_csv(path)}
-    ours, theirs = race(benchmark, lambda: read_training(path), peer, rounds=3)
-    card.no_slower("reading Adult ten times over", ours, "pandas", theirs["pandas"], at_most=None)
-    assert np.array_equal(read_training(path).table["fnlwgt"], pd.read_csv(path).fnlwgt)
+    (tmp_path / "long.csv").write_text(f"{header}\n{rows * 30}")
+    return tmp_path / "long.csv"
+
+
+def test_reading_csv(benchmark, card, long_adult):
+    peer = {"pandas": lambda: pd.read_csv(long_adult)}
+    ours, theirs = race(benchmark, lambda: read_training(long_adult), peer, rounds=3)
+    card.no_slower("reading Adult thirty times over", ours, "pandas", theirs["pandas"], at_most=1)
+    found = read_training(long_adult).table["fnlwgt"]
+    assert np.array_equal(found, pd.read_csv(long_adult).fnlwgt)
+    card.check()
+
+
+def test_predict_from_file_to_file(benchmark, card, long_adult, tmp_path):
+    """The command pays for starting Python, and its peer does not."""
+    model, out, theirs_out = (tmp_path / name for name in ("model", "ours.csv", "theirs.csv"))
+    run(*DUALFIT, "fit", datasets.folder() / "adult-train.csv", "--target", "income", "-o", model)
+    loaded = dl.load(model)
+
+    def by_hand():
+        probabilities = loaded.predict_proba(pd.read_csv(long_adult))
+        pd.DataFrame(probabilities).to_csv(theirs_out, index=False)
+
+    command = *DUALFIT, "predict", model, long_adult, "-o", out
+    ours, theirs = race(benchmark, lambda: run(*command), {"pandas": by_hand}, rounds=2)
+    peer = "read_csv, predict_proba, to_csv"
+    card.no_slower("dualfit predict, a million rows", ours, peer, theirs["pandas"], at_most=0.5)
+    assert np.array_equal(pd.read_csv(out).iloc[:, 1:], pd.read_csv(theirs_out))
+    card.check()

@@ -13,6 +13,7 @@ namespace {
 using namespace py::literals;
 using namespace detail;
 using Codes = py::array_t<std::int32_t, py::array::c_style | py::array::forcecast>;
+using Positions = py::array_t<std::int32_t>;
 using Bytes = py::array_t<std::uint8_t, py::array::c_style>;
 
 template <class T>
@@ -20,10 +21,27 @@ py::array_t<T> one_for_each(const FileColumn& cells) {
   return py::array_t<T>(static_cast<py::ssize_t>(cells.size()));
 }
 
-void add_arrow(FileColumn& cells, const Codes& offsets, const Bytes& bytes) {
-  const std::int32_t *const first = offsets.data(), *const end = first + offsets.size();
-  if (first == end || *first < 0 || end[-1] > bytes.size()) throw Error("The text is damaged.");
-  cells.add(first, offsets.size() - 1, reinterpret_cast<const char*>(bytes.data()));
+void add_spans(FileColumn& cells, const Bytes& bytes, const Positions& starts,
+               const Positions& ends, int gap) {
+  if (starts.size() != ends.size() || starts.strides(0) != ends.strides(0))
+    throw Error("Each cell needs a start and an end.");
+  const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  cells.add({all, starts.data(), ends.data(), static_cast<std::size_t>(starts.size()),
+             starts.strides(0) / starts.itemsize(), gap});
+}
+
+void add_texts(FileColumn& cells, const std::vector<std::string_view>& texts) {
+  for (const std::string_view text : texts) {
+    const std::int32_t span[] = {0, static_cast<std::int32_t>(text.size())};
+    cells.add({text, span, span + 1, 1});
+  }
+}
+
+py::tuple breaks(const py::bytes& given, char separator) {
+  const std::string_view text = given;
+  Codes places(static_cast<py::ssize_t>(text.size() + 1));
+  const auto [count, lines] = find_breaks(text, separator, places.mutable_data());
+  return py::make_tuple(places[py::slice(0, static_cast<py::ssize_t>(count), 1)], lines);
 }
 
 std::vector<int> categories(const ColumnTransform& column, const std::vector<std::string>& texts) {
@@ -113,13 +131,8 @@ void bind_cells(py::module_& module) {
   bind_schema(py::reinterpret_borrow<py::class_<Model>>(module.attr("Model")));
   py::class_<FileColumn>(module, "FileColumn")
       .def(py::init<>())
-      .def("add_arrow", &add_arrow, "offsets"_a, "bytes"_a)
-      .def(
-          "add_texts",
-          [](FileColumn& cells, const std::vector<std::string>& texts) {
-            for (const std::string& text : texts) cells.add(text);
-          },
-          "texts"_a)
+      .def("add_spans", &add_spans, "bytes"_a, "starts"_a, "ends"_a, "gap"_a)
+      .def("add_texts", &add_texts, "texts"_a)
       .def("cut", &FileColumn::cut, "rows"_a)
       .def("__len__", &FileColumn::size)
       .def("at", &FileColumn::at, "row"_a)
@@ -140,9 +153,10 @@ void bind_cells(py::module_& module) {
           "form"_a)
       .def("distinct", [](const FileColumn& cells) {
         auto codes = one_for_each<std::int32_t>(cells);
-        auto texts = cells.distinct(codes.mutable_data());
-        return std::pair(codes, std::move(texts));
+        auto [texts, rows] = cells.distinct(codes.mutable_data());
+        return std::tuple(codes, std::move(texts), std::move(rows));
       });
+  module.def("find_breaks", &breaks, "text"_a, "separator"_a);
   module.def("join_rows", &lines, "columns"_a);
 }
 

@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from dualfit._data.columns import TextColumn
-from dualfit._data.files import FileError, Format, read_batches, read_training
+from dualfit._data.files import FileError, Format
+from support.files import read_batches, read_training
 
 CLEAN = {
     "age": [30.0 + i * 7 % 23 for i in range(24)],
@@ -74,8 +75,6 @@ FORMS = {
     "clean": TEXT,
     "bom": TEXT.encode("utf-8-sig"),
     "utf-16": saved(delimiter="\t").encode("utf-16"),
-    "utf-16 unmarked": TEXT.encode("utf-16-be"),
-    "windows-1252": TEXT.encode("cp1252"),
     "gzip": gzip.compress(TEXT.encode("utf-16")),
     "crlf": TEXT.replace("\n", "\r\n"),
     "cr": TEXT.replace("\n", "\r"),
@@ -101,17 +100,15 @@ FORMS = {
     "title is the target": "Y\n" + TEXT,
     "metadata": "# Exported, by, our, system\n# Source: HR\n" + TEXT,
     "group names": "Person,Money,Place,\n" + TEXT,
-    "units": f"{HEADER}\nyears,$,,\n{BODY}",
-    "dashes for units": f"{HEADER}\n-,-,,\n{BODY}",
-    "empty rows": TEXT.replace("\n", "\n\n  \n", 3) + ",,,\n\n",
-    "totals": TEXT + "Total,-1644,,\n",
+    "empty title and a stray quote": 'The 5" report\n\n' + TEXT,
+    "empty rows": TEXT.replace("\n", "\n\n  \n", 3) + ",,,\n,,,\n\n",
     "footnote": TEXT + ",,,\nSource: our survey,,,\n",
-    "fence": f"```csv\n{TEXT}```\n",
+    "footnote with no gap": TEXT + "Source: our survey\n",
     "header repeated": TEXT.replace("\n37,", f"\n{HEADER}\n37,"),
     "header as words": saved(header=["AGE ", "Net Pay", "City", "Y"]),
     "level case": TEXT.replace("New York", "NEW  YORK ", 1).replace("Yes", "yes.", 1),
     "level accents": TEXT.replace("Köln", unicodedata.normalize("NFD", "Köln"), 1),
-    "level typography": TEXT.replace("'", "’", 1).replace("Köln", "\x1b[1mKöln\x1b[0m\0", 1),
+    "level typography": TEXT.replace("'", "’", 1).replace("Köln", "Köln\0", 1),
     "xlsx": workbook(data=ROWS),
     "xlsx offset": workbook(notes=[["y"]], data=[[], ["Pay"], *([None, *row] for row in ROWS)]),
     "xlsx as text": workbook(data=[list(map(str, row)) for row in ROWS]),
@@ -142,7 +139,7 @@ def test_both_readers_give_the_clean_table(file, form):
     assert plain(batch.table) == CLEAN
 
 
-@pytest.mark.parametrize("form", ["title", "title is the target", "group names", "totals"])
+@pytest.mark.parametrize("form", ["title", "title is the target", "group names"])
 def test_the_target_alone_finds_the_table_and_skipped_rows_are_reported(file, form):
     data = read_training(file(FORMS[form]), target="y")
     assert plain(data.table) == CLEAN
@@ -170,13 +167,21 @@ def test_standard_input(file, monkeypatch, form):
         (TEXT + "1_0,2,a,no\n", "'1_0' is not a number"),
         (TEXT + "10²,2,a,no\n", "'10²' is not a number"),
         (TEXT + "inf,2,a,no\n", "line 26, column 'age': 'inf' is not finite"),
-        (TEXT + '1,"2,5",a,no\n', "line 26, column 'net_pay': '2,5' does not fit the decimal p"),
-        (TEXT + "$1,2,a,no\n€1,2,a,no\n", r"line 27, column 'age': '€1' is not in '\$'"),
-        (TEXT + "5%,2,a,no\n", "line 2, column 'age': '30' is not in '%'"),
+        (TEXT + '1,"2,5",a,no\n', "line 26, column 'net_pay': '2,5' does not fit the column's"),
+        (TEXT + "$1,2,a,no\n€1,2,a,no\n", "line 27, column 'age': '€1' is not in the unit"),
+        (TEXT + "5%,2,a,no\n", "column 'age': '(30' has no % sign|5%' is a percentage)"),
         (TEXT.replace("city", "ctiy"), "no column 'city'. Did you mean 'ctiy'"),
         (saved(header=["age", "net_pay", "city", "y", "y"]), "4 and 5 are both named 'y'"),
-        (BODY, "line 1: holds values such as '30', not column names"),
-        (TEXT.encode() + "1,2,Köln,no\n".encode("cp1252"), "line 26: is not valid utf-8"),
+        (BODY, "has no column"),
+        (TEXT.encode() + "1,2,Köln,no\n".encode("cp1252"), "line 26: is not UTF-8"),
+        ("x\nда\nнет\n".encode("cp1251"), "line 2: is not UTF-8.*--encoding cp1252"),
+        (TEXT.encode("utf-16-be"), "UTF-16 with no mark.*--encoding"),
+        (f"{HEADER}\nyears,$,,\n{BODY}", "line 2, column 'age': 'years'.*--skip 2"),
+        (f"{HEADER}\n-,-,,\n{BODY}", "line 2: holds only dashes.*--skip 2"),
+        (f"```csv\n{TEXT}```\n", "line 27: has 1 cell.*--skip 27"),
+        (TEXT + '1,2,"a,no\n1,2,"b",no\n', "line 26: a quote is unclosed"),
+        (gzip.compress(TEXT.encode() + b"1" * 20_000_000, 1), "line 26: is longer than the limit"),
+        (gzip.compress(b"x" * 20_000_000, 1), "line 1: is longer than the limit of 4 MB"),
         (gzip.compress(TEXT.encode())[:-20], "cannot be read"),
         (bytes(range(256)), "is not a table"),
         ('{"age": 1}', "JSON"),
@@ -201,11 +206,10 @@ def test_an_absent_file(tmp_path):
         read_training(tmp_path / "none.csv")
 
 
-@pytest.mark.parametrize(("form", "module"), [("xlsx", "python_calamine"), ("parquet", "pyarrow")])
-def test_a_missing_extra_is_named(file, monkeypatch, form, module):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(FileError, match=rf"dualfit\[{form}\]"):
-        read_training(file(FORMS[form]))
+def test_a_missing_extra_is_named(file, monkeypatch):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    with pytest.raises(FileError, match=r"dualfit\[xlsx\]"):
+        read_training(file(FORMS["xlsx"]))
 
 
 def test_a_value_is_not_taken_for_the_header(file):
@@ -223,13 +227,15 @@ def test_stated_sheet_and_encoding(file):
     with pytest.raises(FileError, match="Did you mean 'test'"):
         read_training(path, form=Format(sheet="tset"))
     path = file("x\nда\nнет\n".encode("cp1251"))
-    assert "Windows-1252" in str(read_training(path).description)
     assert read_training(path, form=Format(encoding="cp1251")).table["x"].levels == ["да", "нет"]
 
 
-def test_windows_1252_that_shows_late(file):
-    path = file(("x,y\n" + "1,plain text\n" * 30_000 + "2,Köln\n").encode("cp1252"))
-    assert read_training(path).table["y"].levels == ["Köln", "plain text"]
+def test_another_encoding_that_shows_late(file):
+    path = file(("x,y\n" + "1,plain text\n" * 30_000 + "2,Köln\n" * 3000).encode("cp1252"))
+    with pytest.raises(FileError, match="line 30002: is not UTF-8"):
+        read_training(path)
+    levels = read_training(path, form=Format(encoding="cp1252")).table["y"].levels
+    assert levels == ["Köln", "plain text"]
 
 
 @pytest.mark.parametrize(("cell", "separator"), [("1.234", ";"), ("1,234", ";"), ("1,234", "\t")])
@@ -292,12 +298,11 @@ def test_forced_kinds(file):
 
 def test_useless_columns_are_left_out_with_a_reason_unless_kept(file):
     columns = {
-        "row": list(range(30)),
+        "Unnamed: 0": list(range(30)),
         "customer_id": [i * 37 % 101 for i in range(30)],
         "code": [f"K{i}" for i in range(30)],
         "joined": [datetime.date(2024, 1, 1 + i % 3) for i in range(30)],
         "left": ["31 Jan 2024", "1/31/2024", "31.01.2024 10:30"] * 10,
-        "start_date": [45_000 + i % 4 for i in range(30)],
         "comment": [f"called us about order {i}" for i in range(30)],
         "blank": [None] * 30,
         "income": [i * 37 % 101 for i in range(30)],
@@ -305,17 +310,17 @@ def test_useless_columns_are_left_out_with_a_reason_unless_kept(file):
     path = file(parquet(columns))
     data = read_training(path)
     assert list(data.table) == ["income"]
-    reasons = ["an identifier"] * 3 + ["dates"] * 3 + ["free text", "it has no values"]
-    for why, start in zip(data.description.left_out.values(), reasons, strict=True):
-        assert why.startswith(start)
-    assert list(read_training(path, keep=["row", "code"]).table) == ["row", "code", "income"]
+    reasons = ["an identifier"] * 3 + ["dates"] * 2 + ["free text", "it has no values"]
+    for why, start in zip(list(columns)[:-1], reasons, strict=True):
+        assert data.description.left_out[why].startswith(start)
+    assert list(read_training(path, keep=["code"]).table) == ["code", "income"]
     with pytest.raises(FileError, match="'blank': has no values"):
         read_training(path, target="blank")
 
 
 def test_the_limit_on_levels(file):
-    with pytest.raises(FileError, match="10,001 different values, and the limit is 10,000"):
-        read_training(file(column_file(f"g{i}" for i in range(10_001))), keep=["x"])
+    with pytest.raises(FileError, match="10,001 common values, and the limit is 10,000"):
+        read_training(file(column_file(f"g{i}" for i in 10 * [*range(10_001)])), keep=["x"])
 
 
 @pytest.mark.parametrize(
@@ -344,15 +349,14 @@ def test_the_description(file):
 
 def test_prediction_takes_any_order_and_carries_the_identifier(file):
     path = file("junk,g,id,x\n?,B ,007,1\n!,c, a b ,\n,,1e3,3\n,C,NA,4\n")
-    notes = []
-    (batch,) = read_batches(path, {"x": None, "g": ["b", "a"]}, identifier="id", notes=notes)
+    (batch,) = read_batches(path, {"x": None, "g": ["b", "a"]}, identifier="id")
     assert list(plain(batch.table).items()) == [
         ("x", [1, None, 3, 4]),
         ("g", ["b", "c", None, "c"]),
     ]
     assert batch.table["g"].levels == ["b", "a", "c"]
-    assert list(batch.identifiers) == ["007", " a b ", "1e3", "NA"]
-    assert "column 'g': has values not seen in training, first 'c' on line 3" in notes
+    assert values(batch.identifiers.levels) == ["007", " a b ", "1e3", "NA"]
+    assert "column 'g': has values not seen in training, first 'c' on line 3" in batch.origin.notes
     with pytest.raises(FileError, match="line 3, column 'x': the value is missing"):
         list(read_batches(path, {"x": None}, complete=["x"]))
 
@@ -367,4 +371,4 @@ def test_prediction_matches_known_levels(file):
 def test_a_long_parquet_identifier_keeps_its_digits(file):
     path = file(parquet({"id": [2**62 + 1, None], "x": [1, 2]}))
     (batch,) = read_batches(path, {"x": None}, identifier="id")
-    assert list(batch.identifiers) == [str(2**62 + 1), ""]
+    assert values(batch.identifiers.levels) == [str(2**62 + 1), ""]

@@ -11,30 +11,30 @@ import pytest
 
 from dualfit._base.atomic import atomic_write
 from dualfit._data.columns import TextColumn
-from dualfit._data.files import (
-    FileError,
-    delimited,
-    read_batches,
-    read_training,
-    refuse_overwrite,
-    write_csv,
-)
+from dualfit._data.files import FileError, delimited, refuse_overwrite, write_table
+from support.files import read_batches, read_training
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CELLS", 1_000)
+    monkeypatch.setattr(delimited, "BLOCK", 4_000)
+    monkeypatch.setattr(delimited, "_FIRST_BLOCK", 4_000)
+    monkeypatch.setattr(delimited, "_TAIL", 500)
+    monkeypatch.setattr(delimited, "MAX_LINE", 20_000)
 
 
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("rows", [4498, 4499, 4500])  # the totals fall around a block's end
 def test_rows_keep_their_order_and_lines_across_blocks(tmp_path, rows):
     path = tmp_path / "long.csv"
-    path.write_text("id,x\n" + "".join(f"r{i},{i}.5\n" for i in range(rows)) + "Total,9\n")
+    path.write_text(
+        "id,x\n" + "".join(f"r{i},{i}.5\n" for i in range(rows)) + f"Total,{rows**2 / 2}\n"
+    )
     batches = list(read_batches(path, {"x": None}, identifier="id"))
     assert len(batches) > 2
-    assert [i for batch in batches for i in batch.identifiers] == [f"r{i}" for i in range(rows)]
-    assert np.concatenate([batch.lines for batch in batches]).tolist() == list(range(2, rows + 2))
+    found = [text for batch in batches for text in batch.identifiers.levels.levels]
+    assert found == [*(f"r{i}" for i in range(rows)), "Total"]
+    assert np.concatenate([batch.lines for batch in batches]).tolist() == list(range(2, rows + 3))
     assert read_training(path).table["x"].tolist() == [i + 0.5 for i in range(rows)]
 
 
@@ -56,17 +56,32 @@ def test_memory_does_not_grow_with_rows_or_unseen_levels(tmp_path):
         path.write_text("x,g\n" + "".join(f"{i},{'level' * 10}{i}\n" for i in range(rows)))
         tracemalloc.start()
         batches = read_batches(path, {"x": None, "g": ["a"]})
-        write_csv(tmp_path / "out.csv", ["x", "g"], (list(b.table.values()) for b in batches))
+        write_table(tmp_path / "out.csv", ["x", "g"], (list(b.table.values()) for b in batches))
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return used
 
-    assert peak(45_000) < 1.3 * peak(15_000)
+    assert peak(6_000) < 1.3 * peak(2_000)
 
 
-def test_csv_needs_only_numpy(tmp_path):
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_any_stretch_is_split_as_the_standard_library_splits_it(tmp_path, end):
+    random = np.random.default_rng(0)
+    odd = ["a,b", 'say "hi"', "two\nlines", "é", " pad ", "", "x" * 9000, "\r\n"]
+    rows = [[f"r{i}", odd[i % 8] if random.random() < 0.004 else "plain"] for i in range(8000)]
+    with open(tmp_path / "odd.csv", "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator=end, quoting=csv.QUOTE_ALL)
+        writer.writerows([["id", "text"], *rows])
+    data = read_training(tmp_path / "odd.csv", verbatim=["id", "text"])
+    text = data.stored["text"]
+    assert [text.at(row) for row in range(len(text.lines))] == [row[1] for row in rows]
+    assert text.lines[-1] == 8001 + sum(row[1].count("\n") for row in rows)
+
+
+def test_csv_loads_no_heavy_library(tmp_path):
     (tmp_path / "a.csv").write_text("x\n1\n")
-    heavy = {"pandas", "polars", "pyarrow", "python_calamine", "scipy", "sklearn"}
+    heavy = {"pandas", "polars", "python_calamine", "scipy", "sklearn"}
     code = (
         "import sys; from dualfit._data.files import read_training; read_training(sys.argv[1]); "
         f"assert not {heavy} & set(sys.modules)"
@@ -82,34 +97,34 @@ def test_csv_needs_only_numpy(tmp_path):
 def test_text_stays_text(tmp_path, text, written):
     path = tmp_path / "out.csv"
     level = TextColumn(np.zeros(1, np.int32), [text])
-    write_csv(path, [text, "level", "array"], [[[text], level, np.array([text])]])
+    write_table(path, [text, "level", "array"], [[level, level, np.array([text])]])
     with open(path, newline="", encoding="utf-8") as file:
         assert list(csv.reader(file)) == [[written, "level", "array"], [written] * 3]
 
 
 def test_batches_go_to_standard_output(capsysbinary):
     first = [np.array([-1 / 3, np.nan]), TextColumn(np.array([-1, 0], np.int32), ["é"])]
-    write_csv(None, ["p", "g"], [first, [np.array([2]), ["b"]]])
+    write_table(None, ["p", "g"], [first, [np.array([2]), np.array(["b"])]])
     assert capsysbinary.readouterr().out.decode() == "p,g\n-0.3333333333333333,\n,é\n2,b\n"
 
 
 @pytest.mark.parametrize("failure", [FileError, KeyboardInterrupt])
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, failure):
     def batches():
-        yield [["new"]]
+        yield [np.array(["new"])]
         raise failure
 
     path = tmp_path / "out.csv"
     path.write_text("old")
     with pytest.raises(failure):
-        write_csv(path, ["x"], batches())
+        write_table(path, ["x"], batches())
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"
 
 
 def test_an_unwritable_path_is_named(tmp_path):
     with pytest.raises(FileError, match="out.csv: cannot be written: No such file"):
-        write_csv(tmp_path / "absent" / "out.csv", ["x"], [])
+        write_table(tmp_path / "absent" / "out.csv", ["x"], [])
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links, modes and named pipes")

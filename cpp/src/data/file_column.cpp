@@ -1,5 +1,6 @@
 #include "data/file_column.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <unordered_map>
@@ -10,52 +11,111 @@ namespace dualfit::detail {
 namespace {
 
 constexpr std::uint64_t kMixer = 0x9E3779B97F4A7C15;
-constexpr std::size_t kWord = sizeof(std::uint64_t);
+/// Times this, a word has the sum of its bytes in the highest.
+constexpr std::uint64_t kEachByte = 0x0101010101010101;
 
-template <class Word>
-std::uint64_t load(const char* from) {
-  Word word;
+std::uint64_t load(const void* from) {
+  std::uint64_t word = 0;
   std::memcpy(&word, from, sizeof word);
   return word;
 }
 
 }  // namespace
 
-inline std::uint32_t FileColumn::code(std::string_view cell) {
-  const char* const at = cell.data();
-  const std::size_t n = cell.size();
-  Key key{0, 0, n};
-  if (n >= kWord) {
-    key.first = load<std::uint64_t>(at), key.last = load<std::uint64_t>(at + n - kWord);
-  } else if (n >= kWord / 2) {
-    key.first = load<std::uint32_t>(at), key.last = load<std::uint32_t>(at + n - kWord / 2);
-  } else if (n > 0) {
-    key.first = load<std::uint8_t>(at) << 8 | load<std::uint8_t>(at + n / 2);
-    key.last = load<std::uint8_t>(at + n - 1);
+std::pair<std::size_t, std::size_t> find_breaks(std::string_view text, char separator,
+                                                std::int32_t* out) {
+  using Lanes = char __attribute__((vector_size(16)));
+  std::int32_t* next = out;
+  *next++ = -1;
+  std::size_t at = 0, lines = 0;
+  // A bit for each of 64 bytes, so that the loop over them is mispredicted once.
+  for (; at + 64 <= text.size(); at += 64) {
+    std::uint64_t found = 0;
+    Lanes feeds = {};
+    for (int i = 0; i < 64; i += sizeof(Lanes)) {
+      Lanes bytes;
+      std::memcpy(&bytes, &text[at + i], sizeof bytes);
+      const auto hits = (bytes == separator) | (bytes == '\n');
+      feeds -= reinterpret_cast<Lanes>(bytes == '\n');
+      for (int half = 0; half < 16; half += 8) {
+        const std::uint64_t flags = load(reinterpret_cast<const char*>(&hits) + half);
+        found |= ((flags & 0x8040201008040201) * kEachByte >> 56) << (i + half);
+      }
+    }
+    lines += (load(&feeds) + load(reinterpret_cast<const char*>(&feeds) + 8)) * kEachByte >> 56;
+    for (; found != 0; found &= found - 1)
+      *next++ = static_cast<std::int32_t>(at + __builtin_ctzll(found));
   }
-  std::size_t slot = (((key.first + n) * kMixer) ^ key.last) * kMixer >> (64 - kSlotBits);
-  for (; slots_[slot] != 0; slot = (slot + 1) % sizeof slots_) {
-    const std::uint32_t known = slots_[slot] - 1;
-    const Key& other = keys_[known];
-    if (other.first == key.first && other.last == key.last && other.size == n &&
-        (n <= 2 * kWord || text(known) == cell))
-      return known;
+  for (; at < text.size(); ++at) {
+    if (text[at] == separator || text[at] == '\n') *next++ = static_cast<std::int32_t>(at);
   }
-  if (keys_.size() < kShared)
-    keys_.push_back(key), slots_[slot] = static_cast<std::uint8_t>(keys_.size());
-  bytes_ += cell;
-  starts_.push_back(bytes_.size());
-  return static_cast<std::uint32_t>(starts_.size() - 2);
+  return {next - out, lines + std::count(text.end() - text.size() % 64, text.end(), '\n')};
 }
 
-void FileColumn::add(std::string_view cell) { codes_.push_back(code(cell)); }
+std::uint8_t FileColumn::add_new(std::string_view cell, std::size_t slot, const Key& key) {
+  bytes_ += cell;
+  starts_.push_back(bytes_.size());
+  if (keys_.size() == kShared) return kShared;
+  keys_.push_back(key);
+  slots_[slot] = static_cast<std::uint8_t>(keys_.size());
+  return slots_[slot] - 1;
+}
 
-void FileColumn::add(const std::int32_t* offsets, std::size_t count, const char* bytes) {
+/// Key::kBytes must be readable at `from`. Masking them spares a branch on each cell's length.
+template <bool kAnyLength>
+inline std::uint8_t FileColumn::code(std::string_view cell, const char* from) {
+  static constexpr std::uint64_t kMask[8] = {~0ULL, ~0ULL, ~0ULL, ~0ULL};
+  const bool whole = !kAnyLength || cell.size() <= Key::kBytes;
+  const char* const mask =
+      reinterpret_cast<const char*>(kMask) + Key::kBytes - (whole ? cell.size() : Key::kBytes);
+  const auto word = [from, mask](int at) {
+    return kAnyLength || at == 0 ? load(from + at) & load(mask + at) : 0;
+  };
+  const std::uint64_t a = word(0), b = word(8), c = word(16), d = word(24);
+  const std::uint64_t tail = whole ? 0 : load(&cell.back() - 7);
+  std::size_t slot = (a + 3 * b + c + d + tail) * kMixer >> (64 - kSlotBits);
+  for (; slots_[slot] != 0; slot = (slot + 1) % sizeof slots_) {
+    const std::uint8_t known = slots_[slot] - 1;
+    const Key& key = keys_[known];
+    const std::uint64_t rest = kAnyLength ? (key.b ^ b) | (key.c ^ c) | (key.d ^ d) : 0;
+    if (key.a == a && key.size == cell.size() && rest == 0 && (whole || text(known) == cell))
+      return known;
+  }
+  return add_new(cell, slot, {a, b, c, d, cell.size()});
+}
+
+void FileColumn::add(const Spans& cells) {
+  const auto [bytes, starts, ends, count, stride, gap] = cells;
   if (size() + count > INT32_MAX) fail("A file may have at most ", INT32_MAX, " rows.");
   codes_.resize(size() + count);
-  std::uint32_t* const out = codes_.data() + size() - count;
-  for (std::size_t i = 0; i < count; ++i)
-    out[i] = code({bytes + offsets[i], static_cast<std::size_t>(offsets[i + 1] - offsets[i])});
+  std::uint8_t* const out = codes_.data() + size() - count;
+  const char* const first = bytes.data() + gap;
+  const auto room = static_cast<std::ptrdiff_t>(bytes.size() - Key::kBytes - gap);
+  // Three loops: while cells are short, then any, and then those too near the end to read past.
+  std::size_t i = 0;
+  std::ptrdiff_t at = 0;
+  for (; i < count && ends[at] <= room && ends[at] - starts[at] - gap <= 8; ++i, at += stride) {
+    const std::string_view cell(first + starts[at], ends[at] - starts[at] - gap);
+    ++uses_[out[i] = code<false>(cell, cell.data())];
+  }
+  for (; i < count && ends[at] <= room; ++i, at += stride) {
+    const std::string_view cell(first + starts[at], ends[at] - starts[at] - gap);
+    ++uses_[out[i] = code<true>(cell, cell.data())];
+  }
+  for (char padded[Key::kBytes] = {}; i < count; ++i, at += stride) {
+    const std::string_view cell = bytes.substr(starts[at] + gap, ends[at] - starts[at] - gap);
+    cell.copy(padded, Key::kBytes);
+    ++uses_[out[i] = code<true>(cell, padded)];
+  }
+}
+
+void FileColumn::cut(std::size_t rows) {
+  for (; size() > rows; codes_.pop_back()) --uses_[codes_.back()];
+}
+
+std::string_view FileColumn::at(std::size_t row) const {
+  if (codes_.at(row) < kShared) return text(codes_[row]);
+  return text(kShared + std::count(codes_.data(), codes_.data() + row, kShared));
 }
 
 /// Calls take(row, make(what its text says)), with one `make` for all the rows of a shared text.
@@ -63,21 +123,19 @@ template <class Make, class Take>
 void FileColumn::each_row(const Make& make, const Take& take) const {
   std::string scratch;
   std::vector<decltype(make(Written{}))> shared;
-  for (std::uint32_t k = 0; k < keys_.size(); ++k)
+  for (std::size_t k = 0; k < keys_.size(); ++k)
     shared.push_back(make(read_written(text(k), scratch)));
-  for (std::size_t r = 0; r < size(); ++r) {
-    const std::uint32_t k = codes_[r];
-    k < kShared ? take(r, shared[k]) : take(r, make(read_written(text(k), scratch)));
+  for (std::size_t r = 0, next = kShared; r < size(); ++r) {
+    const std::uint8_t k = codes_[r];
+    k < kShared ? take(r, shared[k]) : take(r, make(read_written(text(next++), scratch)));
   }
 }
 
 Survey FileColumn::survey() const {
-  std::vector<std::size_t> uses(kShared + 1, 0);
-  for (const std::uint32_t k : codes_) ++uses[std::min<std::uint32_t>(k, kShared)];
   Survey survey;
   std::string scratch;
-  for (std::uint32_t k = 0; k < keys_.size() + uses[kShared]; ++k)
-    survey.add(read_written(text(k), scratch), k < kShared ? uses[k] : 1);
+  for (std::size_t k = 0; k < keys_.size() + uses_[kShared]; ++k)
+    survey.add(read_written(text(k), scratch), k < kShared ? uses_[k] : 1);
   return survey;
 }
 
@@ -96,16 +154,21 @@ std::pair<std::size_t, const char*> FileColumn::numbers(const NumberForm& form, 
   return fault;
 }
 
-std::vector<std::string_view> FileColumn::distinct(std::int32_t* out) const {
+std::pair<std::vector<std::string_view>, std::vector<std::size_t>> FileColumn::distinct(
+    std::int32_t* out) const {
   std::vector<std::string_view> texts;
+  std::vector<std::size_t> rows;
+  for (std::size_t k = 0; k < keys_.size() && uses_[k] > 0; ++k)
+    texts.push_back(text(k)), rows.push_back(uses_[k]);
+  std::copy(codes_.begin(), codes_.end(), out);
   std::unordered_map<std::string_view, std::int32_t> later;
-  for (std::size_t r = 0; r < size(); ++r) {
-    const std::uint32_t k = codes_[r];
-    out[r] = k < kShared ? static_cast<std::int32_t>(k)
-                         : later.try_emplace(text(k), count_of(texts)).first->second;
-    if (out[r] == count_of(texts)) texts.push_back(text(k));
+  for (std::size_t r = 0, next = kShared; next < kShared + uses_[kShared]; ++r) {
+    if (codes_[r] < kShared) continue;
+    const auto [place, fresh] = later.try_emplace(text(next++), count_of(texts));
+    if (fresh) texts.push_back(place->first), rows.push_back(0);
+    ++rows[out[r] = place->second];
   }
-  return texts;
+  return {std::move(texts), std::move(rows)};
 }
 
 std::string join_rows(const std::vector<OutputColumn>& columns, std::size_t rows) {

@@ -1,15 +1,17 @@
 """`dualfit certify`: a saved model's requirements, tested on rows that it never saw."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from .._data.files.shared import count, show
 from .._estimators import load, trained_of
+from .._estimators.base import adopt
 from .._fitting import Trained
 from .._report import gather, write_report
 from .console import Console
 from .labelled import Shape
-from .paths import check_outputs, form_of
-from .saved import Training, labels_of, must_be_filled, schema_of
+from .paths import amounts_of, check_outputs, form_of
+from .saved import Training, for_read_values, labels_of, schema_of
 from .spread import connected, files_of
 from .verdict import conclude, declarations
 
@@ -18,10 +20,11 @@ def _shape(trained: Trained, training: Training, target: str, options: Namespace
     fitted = trained.model
     if target in fitted.columns:
         raise ValueError(f"--target: the model reads {show(target)}, so it cannot be the outcome.")
-    schema = {**schema_of(fitted), **training.hidden, target: labels_of(fitted) or None}
-    classes, named = trained.classes, trained.requirements.columns()
-    complete, form = must_be_filled(fitted), form_of(options)
-    return Shape(schema, target, classes, named, complete, training.percentages, form)
+    schema = schema_of(fitted)
+    levels = {**schema.levels, **training.hidden, target: labels_of(fitted) or None}
+    named, amounts = trained.requirements.columns(), training.amounts | amounts_of(options)
+    schema, form = replace(schema, levels=levels), form_of(options)
+    return Shape(schema, target, trained.classes, named, amounts, training.fold_case, form)
 
 
 def run(options: Namespace, console: Console) -> int:
@@ -36,10 +39,12 @@ def run(options: Namespace, console: Console) -> int:
     if (target := options.target or training.target) is None:
         raise ValueError(f"{options.model}: does not name its target. Give it with --target.")
     shape = _shape(trained, training, target, options)
+    trained = replace(trained, model=for_read_values(trained.model))
+    adopt(model, trained)
     with connected(options) as client:
         if client is None:
-            rows, origin = shape.read(options.data)
-            source, number, notes = origin.name, len(rows.y), origin.notes
+            rows, batch = shape.read(options.data)
+            source, number, notes = batch.origin.name, len(rows.y), batch.origin.notes
         else:
             from .many_files import load as load_many
 

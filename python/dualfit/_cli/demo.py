@@ -9,7 +9,7 @@ import numpy as np
 from .._base.printing import text_table
 from .._certificate import Certificate
 from .._data.columns import TextColumn
-from .._data.files import write_csv
+from .._data.files import write_table
 from .._estimators import ConstrainedClassifier
 from .._measure.catalogue import equal_opportunity, false_positive_rate
 from . import adult, population
@@ -38,7 +38,7 @@ def _write_files(folder: Path, console: Console) -> int:
         columns |= {k: v if isinstance(v, TextColumn) else v.round(1) for k, v in X.items()}
         if path.name != "new.csv":
             columns["repaid"] = TextColumn(repaid, ["no", "yes"])
-        write_csv(path, list(columns), [list(columns.values())])
+        write_table(path, list(columns), [list(columns.values())])
         console.say(f"Wrote {rows:,} generated applicants to {path}")
     console.facts["files"] = list(map(str, paths))
     return DONE

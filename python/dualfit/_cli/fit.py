@@ -11,6 +11,7 @@ from typing import Any
 from .._base.arguments import defaults
 from .._base.atomic import atomic_write
 from .._certificate import Certificate, NotCertifiedWarning
+from .._core import NumberForm
 from .._data.files.shared import count, show
 from .._estimators import (
     ConstrainedClassifier,
@@ -25,7 +26,8 @@ from .._report import fingerprint, gather, render, versions
 from .._requirements import Requirements
 from .._result import UnmetConstraintsWarning
 from .console import Console
-from .paths import check_outputs
+from .paths import amounts_of, check_outputs
+from .quality import describe_quality, measure_quality
 from .saved import Training
 from .spread import connected, files_of
 from .training_rows import Read, held_out_rows, read_rows, understanding
@@ -92,9 +94,12 @@ def _command(options: Namespace) -> str:
     """One that trains the same model, with the defaults written out."""
     words = ["dualfit", "fit", options.data]
     for name, value in vars(options).items():
-        if name in _NO_PART_IN_THE_MODEL or value is None or value == []:
+        if name in _NO_PART_IN_THE_MODEL or value is None or value is False or value == []:
             continue
         flag = "--" + name.replace("_", "-")
+        if value is True:
+            words.append(flag)
+            continue
         for each in value if name in ("require", "x_bounds") else [value]:
             parts = list(map(str, each if isinstance(each, list) else [each]))
             dashed = len(parts) == 1 and parts[0].startswith("-")
@@ -133,6 +138,8 @@ def _train(
         "constraints": required.constraints,
         "ignore": list(data.hidden) or None,
         "missing": "impute",
+        "min_level_rows": options.min_level_rows or "auto",
+        "unseen": options.unseen or "auto",
         "confidence": options.confidence,
         "n_jobs": options.jobs,
         "random_state": options.seed,
@@ -147,7 +154,7 @@ def _train(
     with warnings.catch_warnings():
         for kind in (UnmetConstraintsWarning, NotCertifiedWarning):  # the verdict says it
             warnings.simplefilter("ignore", kind)
-        return model.fit(data.rows.X, data.rows.y)
+        return model.fit(**data.rows._asdict())
 
 
 def _record(options: Namespace, data: Read, spread: bool) -> Training:
@@ -167,7 +174,8 @@ def _record(options: Namespace, data: Read, spread: bool) -> Training:
         *(f"In {described.source}, {note}" for note in described.notes),
     ]
     spellings = data.target.spellings or {}
-    return Training(options.target, data.hidden, spellings, data.percentages, provenance, notes)
+    reading = amounts_of(options), options.fold_case
+    return Training(options.target, data.hidden_to_save(), spellings, provenance, notes, *reading)
 
 
 def _write(
@@ -176,6 +184,7 @@ def _write(
     certificate: Certificate | None,
     rows: Rows | None,
     training: Training,
+    forms: dict[str, NumberForm],
 ) -> None:
     trained = trained_of(model)
     with ExitStack() as files:  # the report appears only if the model does
@@ -185,7 +194,7 @@ def _write(
             page = render(gather(trained, certificate, rows, held_out, level, *about, held_out))
             files.enter_context(atomic_write(options.report)).write(page)
         if options.output is not None:
-            annotated = replace(trained, model=training.attach(trained.model))
+            annotated = replace(trained, model=training.attach(trained.model).with_forms(forms))
             save(annotated, model.get_params(deep=False), options.output)
 
 
@@ -204,7 +213,10 @@ def run(options: Namespace, console: Console) -> int:
         rows, certificate = data.rows, None
         if options.confidence is not None:
             rows, certificate = held_out_rows(data, model.holdout_rows_, spread), model.certificate_
-        _write(options, model, certificate, None if spread else rows, training)
+        quality = console.facts["quality"] = measure_quality(model, rows)
+        _write(options, model, certificate, None if spread else rows, training, data.forms)
+    measured_on = "training" if certificate is None else "held-out"
+    console.say(f"\nQuality on the {measured_on} rows: {describe_quality(quality)}")
     console.say(f"\nOn the training rows\n{model.result_}")
     if options.output is None:
         console.note("the model was not saved. To keep it, add -o FILE.")

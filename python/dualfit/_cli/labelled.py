@@ -1,15 +1,33 @@
 """A file's rows that have an outcome, in a shape that is known beforehand."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._data.columns import TextColumn
-from .._data.files import Format, Schema, read_whole
-from .._data.files.shared import Origin, count, is_missing, show, show_some, take_rows
+from .._data.files import Asked, Batch, Format, Schema, read_whole
+from .._data.files.shared import count, is_missing, show, show_some, take_rows
 from .._fitting import Rows
+
+
+def as_rows(
+    batch: Batch,
+    known: NDArray[np.bool_],
+    y: Any,
+    amounts: Mapping[str, str],
+    features: Collection[str],
+) -> Rows:
+    """The `known` rows. `amounts` has a column for fields of Rows such as sample_weight."""
+    table = batch.table if known.all() else take_rows(batch.table, known)
+    for name in amounts.values():
+        if (wrong := known & ~(np.asarray(batch.table[name]) >= 0)).any():
+            problem = "the value is missing or negative. Correct it, or remove the row."
+            raise batch.origin.error(problem, batch.lines[wrong.argmax()], name)
+    X = {name: column for name, column in table.items() if name in features}
+    return Rows(X, y, **{field: table[name] for field, name in amounts.items()})
 
 
 @dataclass(frozen=True)
@@ -18,22 +36,23 @@ class Shape:
     target: str
     classes: NDArray[Any] | None
     named: Collection[str]  # by requirements
-    complete: Collection[str]
-    percentages: Collection[str]
+    amounts: Mapping[str, str]
+    fold_case: bool
     form: Format
 
-    def read(self, path: str) -> tuple[Rows, Origin]:
-        target, untyped = self.target, sorted({*self.named} - self.schema.keys())
-        batch = read_whole(path, self.schema, untyped, self.complete, self.percentages, self.form)
-        origin, table = batch.origin, batch.table
-        outcomes = table[target] if target in self.named else table.pop(target)
+    def read(self, path: str) -> tuple[Rows, Batch]:
+        target, amounts = self.target, list(self.amounts.values())
+        more = Asked(keep=sorted(self.named), numeric=amounts, fold_case=self.fold_case)
+        batch = read_whole(path, self.schema, self.form, more)
+        origin, outcomes = batch.origin, batch.table[target]
         known = ~is_missing(outcomes)
         if not known.any():
             raise origin.error("has no values. Fill in the true outcomes.", column=target)
         if not known.all():
             origin.note(f"left out {count(int((~known).sum()), 'row')} with no {show(target)}")
+        features = {*self.schema.levels} - {target} | {*self.named}
         if not isinstance(outcomes, TextColumn):
-            return Rows(take_rows(table, known), outcomes[known]), origin
+            return as_rows(batch, known, outcomes[known], self.amounts, features), batch
         assert self.classes is not None
         if (unseen := outcomes.codes >= len(self.classes)).any():
             row, labels = unseen.argmax(), outcomes.levels[: len(self.classes)]
@@ -43,4 +62,5 @@ class Shape:
                 batch.lines[row],
                 target,
             )
-        return Rows(take_rows(table, known), self.classes[outcomes.codes[known]]), origin
+        y = self.classes[outcomes.codes[known]]
+        return as_rows(batch, known, y, self.amounts, features), batch

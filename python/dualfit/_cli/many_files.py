@@ -5,8 +5,9 @@ spellings, and then all in that shape.
 """
 
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -16,11 +17,13 @@ import numpy as np
 import pandas as pd
 from dask.delayed import delayed
 
+from .._core import NumberForm
 from .._data.columns import TextColumn, level_text
-from .._data.files import Description, Schema, TrainingData, read_training
-from .._data.files.shared import MAX_LEVELS, NoRowsError, count, show
-from .._data.files.text import fold
-from .._data.files.training import NO_VALUES, ColumnSummary
+from .._data.files import Asked, Description, Format, TrainingData, read_training
+from .._data.files.judging import NO_VALUES
+from .._data.files.levels import MAX_LEVELS, choose_levels
+from .._data.files.shared import NoRowsError, Origin, count, show
+from .._data.files.training import ColumnSummary
 from .._fitting import Rows
 from .labelled import Shape
 
@@ -34,9 +37,10 @@ class _Survey:
     """What one file holds, without its rows."""
 
     description: Description
-    levels: dict[str, list[str]]
+    spellings: dict[str, dict[str, int]]  # of each text column, with their rows
+    rules: dict[str, str]  # for those
     outcomes: dict[float, str | None]  # a numeric target's values as spelt, or its two extremes
-    percentages: list[str]
+    forms: dict[str, NumberForm]
 
 
 def _unless_empty(read: Callable[[str], T], path: str) -> T | None:
@@ -52,19 +56,19 @@ def _on_each(client: Any, read: Callable[[str], Any], paths: Sequence[str]) -> l
     return list(client.map(partial(_unless_empty, read), paths, key=keys))
 
 
-def _survey(options: dict[str, Any], path: str) -> _Survey:
-    data = read_training(path, **options)
-    levels = {
-        n: column.levels for n, column in data.table.items() if isinstance(column, TextColumn)
-    }
-    target, outcomes = data.table[options["target"]], dict[float, str | None]()
+def _survey(asked: Asked, form: Format, path: str) -> _Survey:
+    data = read_training(path, replace(asked, fold_case=True), form)  # all files decide on that
+    texts = [data.stored[n] for n, column in data.table.items() if isinstance(column, TextColumn)]
+    spellings = {column.name: column.counts() for column in texts}
+    rules = {column.name: asked.rule(column.name, column.declared) for column in texts}
+    target, outcomes = data.table[str(asked.target)], dict[float, str | None]()
     if not isinstance(target, TextColumn):
         values = np.unique(target[~np.isnan(target)]).tolist()
         spelt = data.labels.levels if data.labels else None
         outcomes |= (
             zip(values, spelt, strict=True) if spelt else {values[0]: None, values[-1]: None}
         )
-    return _Survey(data.description, levels, outcomes, data.percentages)
+    return _Survey(data.description, spellings, rules, outcomes, data.forms)
 
 
 def _notes(each: Iterable[tuple[str, list[str]]]) -> list[str]:
@@ -73,8 +77,8 @@ def _notes(each: Iterable[tuple[str, list[str]]]) -> list[str]:
     return notes[:_MOST_NOTES] + [f"and {count(more, 'more note')}"] * (more > 0)
 
 
-def _levels(name: str, surveys: list[_Survey]) -> list[str] | None:
-    """Each in its first spelling. None for a numeric column."""
+def _levels(name: str, surveys: list[_Survey], origin: Origin) -> list[str] | None:
+    """None for a numeric column."""
     kinds = {s.description.columns[name].kind: s.description.source for s in surveys}
     if len(kinds) > 1:
         raise ValueError(
@@ -83,13 +87,10 @@ def _levels(name: str, surveys: list[_Survey]) -> list[str] | None:
         )
     if "numeric" in kinds:
         return None
-    spelt = {fold(level): level for survey in reversed(surveys) for level in survey.levels[name]}
-    if len(spelt) > MAX_LEVELS:
-        raise ValueError(
-            f"Column {show(name)} has {len(spelt):,} different values, and the limit is "
-            f"{MAX_LEVELS:,}. Merge them into fewer groups, or leave it out with --ignore."
-        )
-    return sorted(spelt.values())
+    counts: Counter[str] = Counter()
+    for survey in surveys:
+        counts.update(survey.spellings[name])
+    return choose_levels(name, counts, surveys[0].rules[name], origin)
 
 
 def _outcomes(levels: list[str] | None, surveys: list[_Survey], rows: int) -> tuple[Any, Any]:
@@ -106,13 +107,13 @@ def _outcomes(levels: list[str] | None, surveys: list[_Survey], rows: int) -> tu
 
 
 def survey(
-    client: Any, source: str, paths: Sequence[str], options: dict[str, Any]
-) -> tuple[TrainingData, Schema]:
-    """The files' description, with the target's values in place of a table; and their schema.
+    client: Any, source: str, paths: Sequence[str], asked: Asked, form: Format
+) -> tuple[TrainingData, dict[str, list[str] | None]]:
+    """The files' description, with the target's values in place of a table; and their levels.
 
-    `options` are read_training's. The largest file decides which columns are of no use.
+    The largest file decides which columns are of no use.
     """
-    found = client.gather(_on_each(client, partial(_survey, options), paths))
+    found = client.gather(_on_each(client, partial(_survey, asked, form), paths))
     if not (surveys := [each for each in found if each is not None]):
         raise NoRowsError(source)
     rows = sum(each.description.rows for each in surveys)
@@ -125,7 +126,7 @@ def survey(
             continue
         left_out.pop(name, None)
         holders = [each for each in surveys if name in each.description.columns]
-        levels = schema[name] = _levels(name, holders)
+        levels = schema[name] = _levels(name, holders, Origin(source))
         missing = sum(each.description.columns[name].missing for each in holders)
         blank = [d for each in surveys if (d := each.description).left_out.get(name) == NO_VALUES]
         columns[name] = ColumnSummary(
@@ -133,29 +134,42 @@ def survey(
             missing + sum(each.rows for each in blank),
             None if levels is None else len(levels),
         )
-    target = options["target"]
+    target = str(asked.target)
     values, labels = _outcomes(schema[target], surveys, rows)
     notes = _notes((each.description.source, each.description.notes) for each in surveys)
-    description = Description(
-        f"{source} ({count(len(paths), 'file')})", rows, columns, left_out, notes
-    )
-    percentages = [name for name in schema if any(name in each.percentages for each in surveys)]
-    return TrainingData({target: values}, description, labels, percentages), schema
+    repeating = sorted({name for each in surveys for name in each.description.repeating})
+    source = f"{source} ({count(len(paths), 'file')})"
+    description = Description(source, rows, columns, left_out, notes, repeating)
+    # Of a column's forms in several files, the one that says most.
+    every = [(name, known) for each in surveys for name, known in each.forms.items()]
+    every.sort(key=lambda pair: (pair[1].symbol, pair[1].bare_limit, pair[1].decimal))
+    return TrainingData({target: values}, description, labels, dict(every), {}), schema
 
 
-def _frames(shape: Shape, path: str) -> tuple[Any, Any, list[str]]:
-    (table, y, *_), origin = shape.read(path)
+def _frames(shape: Shape, path: str) -> tuple[Any, Any, list[str], Rows]:
+    rows, batch = shape.read(path)
     columns = {
         name: pd.Categorical.from_codes(column.codes, pd.Index(column.levels, dtype=object))
         if isinstance(column, TextColumn)
         else column
-        for name, column in table.items()
+        for name, column in rows.X.items()
     }
-    return pd.DataFrame(columns, copy=False), pd.Series(y), origin.notes
+    return (
+        pd.DataFrame(columns, copy=False),
+        pd.Series(rows.y),
+        batch.origin.notes,
+        rows._replace(X=None, y=None),
+    )
 
 
-def _summary(frames: tuple[Any, Any, list[str]] | None) -> Any:
-    return frames and (frames[0][:0].copy(), frames[1][:0].copy(), frames[2], len(frames[1]))
+def _summary(frames: tuple[Any, Any, list[str], Rows] | None) -> Any:
+    return frames and (
+        frames[0][:0].copy(),
+        frames[1][:0].copy(),
+        frames[2],
+        len(frames[1]),
+        frames[3],
+    )
 
 
 def load(
@@ -176,4 +190,8 @@ def load(
         for part in (0, 1)
     )
     notes = _notes((path, summary[2]) for path, _, summary in kept)
-    return Rows(X, y), sum(summary[3] for _, _, summary in kept), notes
+    amounts = {
+        field: np.concatenate([getattr(summary[4], field) for _, _, summary in kept])
+        for field in shape.amounts
+    }
+    return Rows(X, y, **amounts), sum(summary[3] for _, _, summary in kept), notes

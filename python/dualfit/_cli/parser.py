@@ -39,7 +39,7 @@ examples:
   dualfit predict loans.dualfit new.csv --id applicant -o decisions.csv
   cat new.csv.gz | dualfit predict loans.dualfit - | head
 
-It writes CSV: 'prediction' and, for a classifier, 'probability_<label>' for each class.
+It writes 'prediction' and, for a classifier, 'probability_<label>' for each class.
 """
 
 _CERTIFY = """\
@@ -129,6 +129,8 @@ def _add_data(command: _Parser) -> Any:
     reading.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     reading.add_argument("--encoding", metavar="NAME", help="of a text file, such as cp1251")
     reading.add_argument("--sheet", metavar="NAME", help="of a workbook")
+    lines: dict[str, Any] = _LISTS | {"metavar": "LINE", "type": _whole(1)}
+    reading.add_argument("--skip", **lines, help="leave out these lines, such as a row of units")
     return reading
 
 
@@ -142,6 +144,7 @@ def _add_cluster(command: _Parser) -> None:
 def _add_evidence(command: _Parser, confidence: str, default: float | None) -> None:
     add = command.add_argument
     add("--confidence", type=_confidence, default=default, metavar="LEVEL", help=confidence)
+    add("--weight", metavar="COLUMN", help="how much each row counts; the model never sees it")
     add("--report", metavar="FILE", help="write a page for a reviewer, as one HTML file")
     add = command.add_argument_group(
         "what is true of every possible row, which a certificate for a loss may need"
@@ -159,6 +162,7 @@ def _add_evidence(command: _Parser, confidence: str, default: float | None) -> N
         metavar=("COLUMN", "LO", "HI"),
         help="of a numeric column; repeat the option for more",
     )
+    add("--max-weight", type=float, metavar="X", help="the greatest value of --weight")
     add("--equality-tol", type=float, metavar="X", help="how far an == requirement may be off")
 
 
@@ -183,6 +187,9 @@ def _add_fit(commands: Any) -> None:
     reading = _add_data(fit)
     reading.add_argument("--text", **_LISTS, help="read these as categories, and keep them")
     reading.add_argument("--numeric", **_LISTS, help="read these as numbers, and keep them")
+    reading.add_argument(
+        "--fold-case", action="store_true", help="join levels that differ in case or padding"
+    )
 
     add = fit.add_argument_group("the model").add_argument
     add(
@@ -201,6 +208,8 @@ def _add_fit(commands: Any) -> None:
         help="additive: numbers that are codes; * is every column",
     )
     add("--inputs", choices=["auto", "standard"], help="mlp, kernel: 'standard' learns no curves")
+    add("--min-level-rows", type=_whole(1), metavar="N", help="pool levels with fewer rows")
+    add("--unseen", choices=["average", "error"], help="what a new level gets in every column")
     add("--hidden", type=_whole(1), nargs="+", metavar="N", help="mlp: the units in each layer")
     add("--activation", choices=["relu", "sigmoid", "tanh"], help="mlp")
     add("--kernel", choices=["rbf", "laplacian", "polynomial"], help="kernel: its kind")
@@ -217,10 +226,17 @@ def _add_predict(commands: Any) -> None:
     predict = _command(commands, "predict", "write a prediction for each row", _PREDICT)
     add = predict.add_argument
     add("model", metavar="MODEL", help="a saved model")
-    add("-o", "--output", metavar="FILE", help="default: standard output")
+    add(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="CSV, or Parquet if so named (default: standard output)",
+    )
     add("--id", metavar="COLUMN", help="copy this column to the output")
     add("--y-range", **_RANGE, help="clip a regression's predictions further")
-    _add_data(predict)
+    _add_data(predict).add_argument(
+        "--empty-rows", choices=["keep", "skip"], help="whether rows of bare separators are records"
+    )
 
 
 def _add_certify(commands: Any) -> None:

@@ -1,14 +1,28 @@
 """Output paths are checked before any work, so that a long fit is not lost to a typing slip."""
 
+import glob
 import os
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from .._data.files import Format, refuse_overwrite
 
 
 def form_of(options: Namespace) -> Format:
-    return Format(options.decimal, options.encoding, options.sheet)
+    parts = options.data.split(os.sep)
+    fixed = takewhile(lambda part: glob.escape(part) == part, parts)  # of a pattern
+    root = None if os.path.isfile(options.data) else os.path.abspath(os.sep.join(fixed))
+    empty_rows = getattr(options, "empty_rows", "skip")  # elsewhere they lack a target anyway
+    return Format(
+        options.decimal, options.encoding, options.sheet, frozenset(options.skip), empty_rows, root
+    )
+
+
+def amounts_of(options: Namespace) -> dict[str, str]:
+    """The columns that are no features, by the argument of `fit` that takes each."""
+    given = {"sample_weight": options.weight}
+    return {argument: name for argument, name in given.items() if name is not None}
 
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Sequence[str]) -> None:

@@ -13,10 +13,12 @@ import numpy as np
 from .. import _core
 from .._base.errors import DataError
 from .._data.columns import TextColumn
-from .._data.files import Batch, read_batches, write_csv
+from .._data.files import Batch, read_batches, write_table
+from .._data.files.stored import Stored
+from .._data.files.writing import is_parquet
 from .console import DONE, Console
 from .paths import check_outputs, form_of
-from .saved import Training, labels_of, must_be_filled, schema_of
+from .saved import for_read_values, labels_of, schema_of
 
 
 def _outputs(model: _core.Model, batch: Batch, classify: bool, threads: int) -> Any:
@@ -35,33 +37,36 @@ def _outputs(model: _core.Model, batch: Batch, classify: bool, threads: int) -> 
         raise batch.origin.error(str(problem), line) from None
 
 
+def _typed_labels(model: _core.Model) -> Any:
+    """The classes as an array, if they are numbers or Booleans."""
+    classes = np.array(model.specification.task.classes)
+    if not len(classes) or classes.dtype.kind == "U":
+        return None
+    return classes.astype(np.int64) if classes.dtype.kind == "f" else classes
+
+
 def _predictions(model: _core.Model, options: Namespace, console: Console) -> Iterator[list[Any]]:
-    labels, notes, rows = labels_of(model), list[str](), 0
-    for batch in read_batches(
-        options.data,
-        schema_of(model),
-        identifier=options.id,
-        complete=must_be_filled(model),
-        percentages=Training.of(model).percentages,
-        form=form_of(options),
-        notes=notes,
-    ):
-        outputs = _outputs(model, batch, bool(labels), options.jobs or 0)
+    labels, rows, scorer = labels_of(model), 0, for_read_values(model)
+    typed = _typed_labels(model) if is_parquet(options.output) else None
+    for batch in read_batches(options.data, schema_of(model), form_of(options), options.id):
+        outputs = _outputs(scorer, batch, bool(labels), options.jobs or 0)
         outputs = outputs.clip(*options.y_range) if options.y_range else outputs
         decisions = [TextColumn(outputs.argmax(axis=1).astype(np.int32), labels)] if labels else []
+        decisions = decisions if typed is None else [typed[decisions[0].codes]]
         identifiers = [] if batch.identifiers is None else [batch.identifiers]
         rows += len(outputs)
         yield [*identifiers, *decisions, *outputs.T]
     console.facts["rows"] = rows
-    for note in notes:
+    for note in batch.origin.notes:
         console.note(note)
 
 
 def _records(header: Sequence[str], columns: list[Any]) -> list[dict[str, Any]]:
     def listed(column: Any) -> Any:
+        column = column.levels if isinstance(column, Stored) else column
         if isinstance(column, TextColumn):
             return map(column.levels.__getitem__, column.codes.tolist())
-        return column.tolist() if isinstance(column, np.ndarray) else column
+        return column.tolist()
 
     return list(map(dict, map(zip, repeat(header), zip(*map(listed, columns), strict=True))))
 
@@ -81,6 +86,6 @@ def run(options: Namespace, console: Console) -> int:
         for columns in batches:
             console.append("predictions", _records(header, columns))
     else:
-        write_csv(output, header, batches)
+        write_table(output, header, batches)
     console.facts |= {"columns": header, "output": output}
     return DONE

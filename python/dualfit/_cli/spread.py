@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-_TABLE = re.compile(r"[^._].*\.(csv|tsv|parquet|pq)(\.gz)?", re.IGNORECASE)
+from .._data.files.source import parts_of
+from .._data.files.writing import is_parquet
+
+_TABLE = re.compile(r"\.(csv|tsv|parquet|pq)(\.gz)?$", re.IGNORECASE)
 
 
 def _many(data: str) -> bool:
@@ -19,6 +22,9 @@ def files_of(options: Namespace) -> list[str]:
     """In order of name. On a cluster the paths are absolute, since workers have other folders."""
     data = options.data
     if options.scheduler is None and options.workers is None:
+        parts = parts_of(data) if os.path.isdir(data) else []
+        if parts and all(map(is_parquet, parts)):
+            return parts
         if _many(data):
             raise ValueError(
                 f"{data}: is a folder or a pattern. Add --workers N to read its files on this "
@@ -28,13 +34,7 @@ def files_of(options: Namespace) -> list[str]:
     if data == "-":
         raise ValueError("Workers cannot read standard input. Name a file, a folder or a pattern.")
     if os.path.isdir(data):
-        names = [name for name in os.listdir(data) if not name.startswith((".", "_"))]
-        if inner := [name for name in names if os.path.isdir(os.path.join(data, name))]:
-            raise ValueError(
-                f"{data}: holds folders, such as {min(inner)!r}, whose files would be missed. "
-                f"Give a pattern, such as '{os.path.join(data, '**', '*.parquet')}'."
-            )
-        paths = [os.path.join(data, name) for name in names if _TABLE.fullmatch(name)]
+        paths = [path for path in parts_of(data) if _TABLE.search(path)]
     elif _many(data):
         paths = list(filter(os.path.isfile, glob.glob(data, recursive=True)))
     else:

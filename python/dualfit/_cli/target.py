@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import match_levels
 from .._data.columns import TextColumn
 from .._data.files import TrainingData
-from .._data.files.levels import KnownLevels
 from .._data.files.names import nearest
-from .._data.files.shared import Origin, is_missing, show, show_some
+from .._data.files.shared import is_missing, show, show_some
 
 MAX_CLASSES = 1_000
 _FEW = 10  # whole numbers with no more different values than this are classes
@@ -41,12 +41,11 @@ def _is_continuous(numbers: NDArray[Any]) -> bool:
 def _positive(given: str | None, levels: list[str]) -> int | None:
     if given is None:
         return 1 if len(levels) == 2 else None
-    found = [levels.index(given)] if given in levels else []
-    found = found or KnownLevels("", levels, Origin("")).similar(given)
-    if len(found) != 1:
+    (found,) = match_levels(levels, [given])
+    if not 0 <= found < len(levels):
         hint = nearest(given, levels) or f"The classes are {show_some(levels, 10)}."
         raise ValueError(f"--positive: the target has no class {show(given)}. {hint}")
-    return found[0]
+    return found
 
 
 def read_target(

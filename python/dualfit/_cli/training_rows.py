@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.columns import TextColumn
-from .._data.files import Description, read_training
-from .._data.files.shared import count, is_missing, show, show_some, take_rows
+from .._core import NumberForm
+from .._data.files import Asked, Batch, Description, Schema, read_training
+from .._data.files.levels import MANY_LEVELS
+from .._data.files.shared import count, show, show_some, take_rows
 from .._fitting import Rows
 from .._requirements import Requirements
-from .labelled import Shape
-from .paths import form_of
+from .labelled import Shape, as_rows
+from .paths import amounts_of, form_of
 from .spread import files_of
 from .target import Target, read_target
 
@@ -22,62 +23,52 @@ class Read(NamedTuple):
     rows: Rows  # those with a target, in memory or on a cluster
     number: int  # of those
     hidden: dict[str, list[str] | None]  # as in a `Schema`
-    gaps: list[str]  # the numeric columns with missing values
-    percentages: list[str]
+    forms: dict[str, NumberForm]
 
-
-def _read_file(options: Namespace, reading: dict[str, Any], regression: bool | None) -> Read:
-    data = read_training(options.data, **reading)
-    target = read_target(data, options.target, regression, options.positive)
-    unseen = {options.target, *options.ignore}
-    X = {k: column for k, column in data.table.items() if k in reading["keep"] or k not in unseen}
-    X = X if target.known.all() else take_rows(X, target.known)
-    hidden = {key: getattr(X[key], "levels", None) for key in X if key in unseen}
-    gaps = [k for k in X if not isinstance(X[k], TextColumn) and is_missing(X[k]).any()]
-    return Read(
-        data.description,
-        target,
-        Rows(X, target.values),
-        len(target.values),
-        hidden,
-        gaps,
-        data.percentages,
-    )
-
-
-def _read_files(
-    client: Any, options: Namespace, reading: dict[str, Any], regression: bool | None
-) -> Read:
-    from .many_files import load, survey
-
-    name, paths = options.target, files_of(options)
-    data, schema = survey(client, options.data, paths, reading)
-    target = read_target(data, name, regression, options.positive)
-    classes = None if target.classes is None else np.array(target.classes, target.values.dtype)
-    schema = {**schema, name: data.labels.levels if target.classes and data.labels else None}
-    shape = Shape(schema, name, classes, reading["keep"], (), data.percentages, reading["form"])
-    rows, number, _ = load(client, options.data, paths, shape)
-    unseen = [key for key in rows.X.columns if key in {name, *options.ignore}]
-    hidden = {key: None if (levels := schema[key]) is None else list(levels) for key in unseen}
-    columns = data.description.columns
-    gaps = [k for k in rows.X.columns if columns[k].levels is None and columns[k].missing]
-    return Read(data.description, target, rows, number, hidden, gaps, data.percentages)
+    def hidden_to_save(self) -> dict[str, list[str] | None]:
+        """Among many levels, some may be single people."""
+        return {
+            name: known for name, known in self.hidden.items() if len(known or ()) <= MANY_LEVELS
+        }
 
 
 def read_rows(
     client: Any, options: Namespace, required: Requirements, regression: bool | None
 ) -> Read:
-    reading = {
-        "target": options.target,
-        "keep": sorted(required.columns()),
-        "text": options.text,
-        "numeric": options.numeric + [options.target] * bool(regression),
-        "drop": options.ignore,
-        "form": form_of(options),
-    }
+    name, named, amounts, form = (
+        options.target,
+        required.columns(),
+        amounts_of(options),
+        form_of(options),
+    )
+    if name in amounts.values():
+        raise ValueError(f"{show(name)} is the target, so it cannot also weigh the rows.")
+    numeric = [*options.numeric, *amounts.values(), *[name] * bool(regression)]
+    asked = Asked(name, sorted(named), options.text, numeric, (), options.ignore, options.fold_case)
     if client is None:
-        return _read_file(options, reading, regression)
-    return _read_files(client, options, reading, regression)
+        data = read_training(options.data, asked, form)
+        levels = {key: getattr(column, "levels", None) for key, column in data.table.items()}
+    else:
+        from .many_files import load, survey
+
+        data, levels = survey(client, options.data, files_of(options), asked, form)
+    target = read_target(data, name, regression, options.positive)
+    unseen = {name, *options.ignore, *amounts.values()}
+    features = {key: levels[key] for key in levels if key in named or key not in unseen}
+    hidden = {key: features[key] for key in features if key in unseen}
+    if client is None:
+        batch = Batch(data.table, data.stored[name].lines, data.stored[name].origin)
+        rows, number = (
+            as_rows(batch, target.known, target.values, amounts, features),
+            len(target.values),
+        )
+    else:
+        classes = None if target.classes is None else np.array(target.classes, target.values.dtype)
+        labels = data.labels.levels if target.classes and data.labels else None
+        schema = Schema(features | {name: labels}, data.forms)
+        shape = Shape(schema, name, classes, named, amounts, options.fold_case, form)
+        rows, number, _ = load(client, options.data, files_of(options), shape)
+    return Read(data.description, target, rows, number, hidden, data.forms)
 
 
 def understanding(read: Read, name: str) -> list[str]:
@@ -87,7 +78,8 @@ def understanding(read: Read, name: str) -> list[str]:
         lines.append(f"Left out {count(unlabeled, 'row')} with no {show(name)}")
     if hidden := list(read.hidden):
         lines.append(f"Hidden from the model, but used by requirements: {show_some(hidden, 20)}")
-    if gaps := [key for key in read.gaps if key not in hidden]:
+    numeric = {key: each for key, each in read.description.columns.items() if each.levels is None}
+    if gaps := [k for k in numeric if numeric[k].missing and k in read.rows.X and k not in hidden]:
         lines.append(
             f"Imputing missing numbers with the median, and marking them: {show_some(gaps)}"
         )
@@ -95,8 +87,9 @@ def understanding(read: Read, name: str) -> list[str]:
 
 
 def held_out_rows(read: Read, held: Any, spread: bool) -> Rows:
+    X, *others = read.rows
     if not spread:
-        return Rows(take_rows(read.rows.X, held), read.rows.y[held])
-    weights = np.zeros(read.number, np.uint8)
-    weights[held] = 1
+        return Rows(take_rows(X, held), *(None if each is None else each[held] for each in others))
+    weights = np.zeros(read.number)
+    weights[held] = 1 if read.rows.sample_weight is None else read.rows.sample_weight[held]
     return read.rows._replace(sample_weight=weights)

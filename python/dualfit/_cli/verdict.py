@@ -17,7 +17,7 @@ def declarations(options: Namespace) -> dict[str, Any]:
     except ValueError as error:
         raise ValueError(f"--x-bounds takes a column and two numbers: {error}.") from None
     given = {"y_range": options.y_range, "x_bounds": x_bounds or None}
-    given["equality_tol"] = options.equality_tol
+    given |= {"equality_tol": options.equality_tol, "max_weight": options.max_weight}
     return {name: value for name, value in given.items() if value is not None}
 
 

@@ -1,15 +1,16 @@
-"""Tables as people save them: reading for training and for prediction, and writing CSV.
+"""Tables as people save them: reading for training and for prediction, and writing.
 
-Bytes (`source`) become rows (`delimited`, `excel`), then named columns of cells (`layout`,
-`parquet`), then numbers and levels (`numbers`, `levels`). Only NumPy is imported up front.
+A library parses the file (`delimited`, `workbook`, `parquet`), `layout` finds the table in it, and
+its columns (`stored`) become `numbers` or `levels`. The core says what each cell's text means.
 """
 
 from .prediction import Batch, Schema, read_batches, read_whole
 from .shared import FileError, Format, Table
-from .training import Description, TrainingData, read_training
-from .writing import refuse_overwrite, write_csv
+from .training import Asked, Description, TrainingData, read_training
+from .writing import refuse_overwrite, write_table
 
 __all__ = [
+    "Asked",
     "Batch",
     "Description",
     "FileError",
@@ -21,5 +22,5 @@ __all__ = [
     "read_training",
     "read_whole",
     "refuse_overwrite",
-    "write_csv",
+    "write_table",
 ]

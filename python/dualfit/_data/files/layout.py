@@ -1,219 +1,127 @@
 """Find the table among the rows of a sheet or text file: its header, and the rows of data."""
 
-import csv
-import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, compress
+from collections.abc import Sequence
 
 import numpy as np
 
-from .coded import values_in
-from .names import matches
-from .numbers import is_blank_number, is_number
-from .shared import Block, Cells, Origin, Row, Rows, Stretch, count, show
-from .text import MISSING, fold, tidy
+from .names import find_all, matches
+from .shared import Block, Format, Origin, Row, count, show
+from .stored import Kind, kinds_of
 
 SAMPLE_ROWS = 200  # the layout is judged from these
 HEADER_ROWS = 50  # wanted names are looked for among these
 
-_TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.I)
-_FENCE = ["```"]
+
+def filled(cells: list[str]) -> list[str]:
+    return list(filter(str.strip, cells))
 
 
-def _filled(row: Row) -> list[str]:
-    return list(filter(str.strip, row))
-
-
-def _numbers(row: Row) -> list[int]:
-    return [position for position, cell in enumerate(row) if is_number(cell)]
-
-
-def _select(block: Rows, keep: Sequence[bool]) -> Rows:
-    return Rows(list(compress(block.rows, keep)), block.lines[np.array(keep, bool)])
-
-
-def _texts(column: Cells) -> Sequence[str]:
-    """Enough to tell blanks and names from data, which a column of numbers always is."""
-    return ["0"] if isinstance(column, np.ndarray) else values_in(column)
-
-
-def _recurs(row: Row, others: list[Row]) -> bool:
-    """Whether a row shares a value with another, as data does and a header does not."""
-    return any(a == b != "" for other in others for a, b in zip(row, other, strict=False))
-
-
-def _find_header(sample: list[Row], wanted: Sequence[str]) -> int:
+def find_header(sample: list[list[str]], wanted: Sequence[str]) -> int:
     """The first well-filled row with the most wanted names. Titles are sparser than headers."""
-    sizes = [len(_filled(row)) for row in sample]
+    sizes = [len(filled(row)) for row in sample]
     typical = sorted(sizes)[len(sizes) // 2]
     full = [i for i, size in enumerate(sizes) if size > typical / 2]
-    best = full[0]
-    most = matches(sample[best], wanted)
-    for i in range(min(len(sample), HEADER_ROWS)):
-        if most == len(set(wanted)):
-            break
-        found = matches(sample[i], wanted)
-        if found > most and not _recurs(sample[i], [sample[j] for j in full if j != i]):
+
+    def recurs(i: int) -> bool:  # data shares values with other rows, and a header does not
+        pairs = (zip(sample[i], sample[j], strict=False) for j in full if j != i)
+        return any(a == b != "" for pair in pairs for a, b in pair)
+
+    best, most = full[0], matches(sample[full[0]], wanted)
+    for i, row in enumerate(sample[:HEADER_ROWS]):
+        if most < len(set(wanted)) and (found := matches(row, wanted)) > most and not recurs(i):
             best, most = i, found
-    # A row of group names has gaps, and a fuller row of words lies between it and the numbers.
-    if (
-        best + 2 < len(sample)
-        and sizes[best + 1] > sizes[best]
-        and matches(sample[best + 1], wanted) == matches(sample[best], wanted)
-        and not any(map(is_blank_number, _filled(sample[best + 1])))
-        and not _numbers(sample[best + 1])
-        and _numbers(sample[best + 2])
-    ):
-        return best + 1
     return best
 
 
-def _is_units(row: Row, below: list[Row]) -> bool:
-    """Words or dashes above most columns of numbers, and nothing else."""
-    numeric = set(chain.from_iterable(map(_numbers, below)))
-    filled = {position for position, cell in enumerate(row) if cell.strip()}
-    return (
-        len(row) > 1
-        and filled <= numeric
-        and len(filled) > len(numeric) / 2
-        and not _numbers(row)
-        and not set(map(fold, row)) <= MISSING
-    )
-
-
-def _is_total(row: Row, above: list[Row]) -> bool:
-    """'Total' and then only numbers, where 'Total' is not one of the column's usual values."""
-    label, *rest = _filled(row)
-    position = row.index(label)
-    return (
-        bool(_TOTAL.fullmatch(label.strip()) and rest)
-        and all(is_number(cell) or is_blank_number(cell) for cell in rest)
-        and not any(other[position : position + 1] == [label] for other in above)
-    )
-
-
-def _is_remark(row: Row) -> bool:
-    return _filled(row) == row[:1] and " " in row[0].strip()
-
-
-class RowGrid:
-    def __init__(
-        self, blocks: Iterator[Rows | Stretch], wanted: Sequence[str], origin: Origin
-    ) -> None:
-        self.origin = origin
-        self._empty_rows = 0
-        self._rest = self._without_empty_rows(blocks)
-        first = next(self._rest, None)
-        if first is None:
+class Layout:
+    def __init__(self, top: list[Row], wanted: Sequence[str], form: Format, origin: Origin) -> None:
+        self._form, self._origin = form, origin
+        top = [(line, row) for line, row in top if line not in form.skip and filled(row)]
+        if not top:
             raise origin.error("is empty. Export the table again.")
-        rows, lines = self._as_rows(first)
-        at = _find_header(rows[:SAMPLE_ROWS], wanted)
-        self._header, start = rows[at], at + 1
-        numbers = _numbers(self._header)
-        below = rows[start : start + 1]
-        if numbers and [numbers] == list(map(_numbers, below)) and not matches(rows[at], wanted):
-            raise origin.error(
-                f"holds values such as {show(self._header[numbers[0]])}, not column names. "
-                "Add a header above the data.",
-                lines[at],
-            )
-        if at:
-            origin.note(f"skipped {count(at, 'row')} above the header on {origin.unit} {lines[at]}")
-        if below and _is_units(below[0], rows[start + 1 : start + 11]):
-            origin.note(f"skipped the row of units on {origin.unit} {lines[start]}")
-            start += 1
-        self._first = Rows(rows[start:], lines[start:])
-        self.names = list(map(tidy, self._header))
+        at = find_header([row for _, row in top], wanted)
+        (self.line, self.header), self._sample = top[at], [row for _, row in top[at + 1 :]]
+        self.names = [name.strip() for name in self.header]
         # In a text file, a value beyond the last name means that a row has shifted.
-        while origin.separator and self.names and not self.names[-1]:
+        while origin.separator and not self.names[-1]:
             self.names.pop()
         origin.check_width(len(self.names))
+        if at:
+            origin.note(f"skipped {count(at, 'row')} above the header on {origin.unit} {self.line}")
+        if self._sample and not "".join(self._sample[0]).strip("-–— "):
+            line = top[at + 1][0]
+            raise origin.error(f"holds only dashes. Leave it out with --skip {line}.", line)
+        self._read = {p for found in find_all(wanted, self.names, origin).values() for p in found}
 
-    def _as_rows(self, block: Rows | Stretch) -> Rows:
-        if isinstance(block, Rows):
-            return block
-        return Rows(
-            list(csv.reader(block.source, delimiter=self.origin.separator or ",")), block.lines
+    def _column(self, position: int) -> list[str]:
+        return [row[position] for row in self._sample if position < len(row)]
+
+    def _is_note(self, cells: list[str], set_off: bool) -> bool:
+        """A few cells that start with a phrase, in a column of numbers or below an empty row."""
+        texts = filled(cells)
+        above = self._column(cells.index(texts[0]))
+        phrase = texts[0].strip()
+        if len(texts) > max(1, (len(self.names) - 1) // 2) or above.count(texts[0]) > 1:
+            return False
+        if kinds_of([phrase]) != [Kind.WORD] or not (" " in phrase or phrase.endswith(":")):
+            return False
+        numbers = sum(kind >= Kind.WHOLE for kind in kinds_of(above))
+        return numbers > len(above) / 2 or (set_off and len(self.names) > 1)
+
+    def _without_notes(self, rows: list[Row]) -> list[Row]:
+        end = len(rows)
+        while end and (not filled(rows[end - 1][1]) or self._is_note(rows[end - 1][1], True)):
+            end -= 1
+        # Up to the first empty row, more is asked of a note.
+        gap = next((i for i in range(end, len(rows)) if not filled(rows[i][1])), len(rows))
+        while gap > end and self._is_note(rows[gap - 1][1], False):
+            gap -= 1
+        if notes := [line for line, cells in rows[gap:] if filled(cells)]:
+            self._origin.note(f"skipped the notes from {self._origin.unit} {notes[0]}")
+        elif self._form.empty_rows != "skip":
+            # A frame's last row may lack every value. A spreadsheet leaves several such, or lines.
+            blank = [row for row in rows[gap:] if row[1]]
+            if len(blank) == 1 or len(self.names) == 1 or self._form.empty_rows == "keep":
+                return rows[:gap] + blank
+        return rows[:gap]
+
+    def _is_data(self, line: int, cells: list[str]) -> bool:
+        """Of a row that has no values. Dropping one that is data would shift later predictions."""
+        if len(self.names) > 1 and len(cells) < 2:
+            return False
+        if self._form.empty_rows is not None or len(self.names) == 1:
+            return self._form.empty_rows != "skip"
+        others = set(range(len(self.names))) - self._read
+        if self._sample and any(all(map(str.strip, self._column(p))) for p in others):
+            return False  # every record has a value there, such as its identifier
+        raise self._origin.error(
+            "has no values, so it may be a record or a gap. "
+            "Say which, with --empty-rows keep or --empty-rows skip.",
+            line,
         )
 
-    def _without_empty_rows(self, blocks: Iterator[Rows | Stretch]) -> Iterator[Rows | Stretch]:
-        for block in blocks:
-            if isinstance(block, Stretch) and any(
-                all(map(str.strip, _texts(column))) for column in block.columns
-            ):
-                yield block
+    def block(self, rows: list[Row], positions: Sequence[int], last: bool) -> Block:
+        """The data among rows that lie below the header."""
+        origin, width, data, lines = self._origin, len(self.names), [], []
+        rows = [row for row in rows if row[0] not in self._form.skip]
+        for line, cells in self._without_notes(rows) if last else rows:
+            if not "".join(cells).strip():
+                if not self._is_data(line, cells):
+                    origin.note(f"skipped empty {origin.unit}s")
+                    continue
+                cells = [""] * width
+            elif cells == self.header and width > 1 and Kind.WORD in kinds_of(cells):
+                origin.note("skipped repeats of the header")
                 continue
-            block = self._as_rows(block)
-            keep = list(map(bool, map(str.strip, map("".join, block.rows))))
-            self._empty_rows += keep.count(False)
-            if any(keep):
-                yield block if all(keep) else _select(block, keep)
-
-    def _without_footer(self) -> Iterator[Rows | Stretch]:
-        held: Rows | Stretch
-        held, self._first = self._first, Rows([], np.empty(0, np.int64))
-        for block in self._rest:
-            # The footer, and rows to compare it with, must end up in the last block.
-            if isinstance(block, Stretch):  # always long enough for both
-                yield held
-                held = block
-                continue
-            rows, lines = self._as_rows(held)
-            yield Rows(rows[:-SAMPLE_ROWS], lines[:-SAMPLE_ROWS])
-            held = Rows(
-                rows[-SAMPLE_ROWS:] + block.rows, np.append(lines[-SAMPLE_ROWS:], block.lines)
-            )
-        rows, lines = self._as_rows(held)
-        if rows and rows[-1] == _FENCE:
-            rows = rows[:-1]
-        end = len(rows)
-        while end and len(self.names) > 2 and _is_remark(rows[end - 1]):
-            end -= 1
-        if 0 < end < len(rows) and lines[end] > lines[end - 1] + 1:  # set off by an empty row
-            self.origin.note(f"skipped the footnotes from {self.origin.unit} {lines[end]}")
-            rows = rows[:end]
-        if rows and _is_total(rows[-1], rows[:-1]):
-            self.origin.note(f"skipped the totals on {self.origin.unit} {lines[len(rows) - 1]}")
-            rows = rows[:-1]
-        yield Rows(rows, lines[: len(rows)])
-
-    def _check_widths(self, block: Rows) -> None:
-        width = len(self.names)
-        if set(map(len, block.rows)) <= {width}:
-            return
-        for row, line in zip(block.rows, block.lines, strict=True):
-            if len(row) < width or _filled(row[width:]):
-                remedy = (
-                    "Add the missing cells, or remove the row."
-                    if len(row) < width
-                    else f"Name every column, and quote values that hold {self.origin.separator!r}."
-                )
-                raise self.origin.error(
-                    f"has {count(len(row), 'cell')}, starting with {show(row[0])}, "
-                    f"but the header has {width}. {remedy}",
+            elif len(cells) != width and (len(cells) < width or filled(cells[width:])):
+                more = f"Name every column, and quote values that hold {origin.separator!r}"
+                raise origin.error(
+                    f"has {count(len(cells), 'cell')}, starting with {show(cells[0])}, but the "
+                    f"header has {width}. {more if cells[width:] else 'Add the missing cells'}; "
+                    f"or leave the row out with --skip {line}.",
                     line,
                 )
-
-    def _is_all_data(self, block: Stretch) -> bool:
-        values, width = list(map(_texts, block.columns)), len(self.names)
-        return (
-            len(values) >= width
-            and not any(map(str.strip, chain.from_iterable(values[width:])))
-            and not all(name in column for name, column in zip(self._header, values, strict=False))
-        )
-
-    def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
-        for block in self._without_footer():
-            if isinstance(block, Stretch) and self._is_all_data(block):
-                yield Block([block.columns[position] for position in positions], block.lines)
-                continue
-            block = self._as_rows(block)
-            if self._header in block.rows and not all(map(is_number, self._header)):
-                self.origin.note("skipped repeats of the header")
-                block = _select(block, [row != self._header for row in block.rows])
-            self._check_widths(block)
-            if block.rows:
-                columns = list(zip(*block.rows, strict=False))
-                yield Block([columns[position] for position in positions], block.lines)
-        if self._empty_rows:
-            self.origin.note(f"skipped {count(self._empty_rows, 'empty row')}")
+            data.append(cells)
+            lines.append(line)
+        columns = list(zip(*data, strict=False)) or [()] * width
+        return Block([list(columns[p]) for p in positions], np.array(lines, np.int64))

@@ -1,109 +1,103 @@
-"""Turn text cells into levels, so that one group never becomes two by its spelling."""
+"""Read columns as levels, so that a spelling neither splits a group nor joins two."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..._core import fold, match_levels, means_missing
 from ..columns import TextColumn
-from .coded import factorize
-from .numbers import as_text, read_candidate
-from .shared import Cells, Lines, Origin, count, show, show_some
-from .text import MISSING, fold, tidy
+from .shared import Origin, count, show, show_some
+from .stored import Stored
+
+MAX_LEVELS = 10_000  # that are too common to be pooled
+MANY_LEVELS, FEW_ROWS = 50, 10  # where the core pools by default
+_UNSEEN = -1  # as the core counts; what is lower is ambiguous
 
 
-def learn_levels(
-    name: str, codes: NDArray[np.int32], distinct: list[str], literal: bool, origin: Origin
-) -> TextColumn:
-    """Sorted levels, each in its commonest spelling. If `literal`, only a blank is missing."""
-    keys = list(map(fold, distinct))
-    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for text, key, rows in zip(distinct, keys, np.bincount(codes).tolist(), strict=True):
-        spellings[key][tidy(text)] += rows
-    spellings.pop("", None)
-    if not literal and (words := sorted(MISSING & spellings.keys())):
-        seen = [text for word in words for text in spellings.pop(word)]
+def tidy(text: str) -> str:
+    """Without padding, and with one form for each accent."""
+    plain = unicodedata.normalize("NFC", " ".join(text.strip("\0").split()))
+    return plain if plain == text or fold(plain) == fold(text) else text
+
+
+def _is_slip(rows: int, usual: int) -> bool:
+    return rows == 1 < usual or rows <= usual / (4 if rows < FEW_ROWS else 20)
+
+
+def _is_a_code(groups: Mapping[str, list[str]]) -> bool:
+    """Whether NA is a place: the file writes missing values otherwise, or the rest are codes."""
+    others = [texts[0].strip() for key, texts in groups.items() if not means_missing(key)]
+    return "" in groups or all(text.isupper() and 2 <= len(text) <= 5 for text in others)
+
+
+def choose_levels(name: str, counts: Mapping[str, int], rule: str, origin: Origin) -> list[str]:
+    """The levels of a column that has each spelling so often.
+
+    The `rule` is "exact" to keep all apart, "fold" to join them, or else "usual", or "target".
+    """
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for text in sorted(counts, key=lambda text: -counts[text]):
+        groups[fold(text)].append(text)
+    kept = {"na"} if "na" in groups and rule != "target" and _is_a_code(groups) else set()
+    groups.pop("", None)
+    if rule != "exact" and (words := [k for k in groups if means_missing(k) and k not in kept]):
+        seen = [text for word in words for text in groups.pop(word)]
         origin.note(f"read {show_some(seen)} as missing; --text makes it a level", name)
-    chosen = {key: seen.most_common(1)[0][0] for key, seen in spellings.items()}
-    if merged := [text for key, seen in spellings.items() for text in seen if text != chosen[key]]:
-        more = f", and merged {count(len(merged) - 1, 'other spelling')}" if merged[1:] else ""
-        origin.note(f"read {show(merged[0])} as {show(chosen[fold(merged[0])])}{more}", name)
-    order = {key: code for code, key in enumerate(sorted(chosen, key=chosen.__getitem__))}
-    recode = np.array([order.get(key, -1) for key in keys], np.int32)
-    return TextColumn(recode[codes], sorted(chosen.values()), categorical=True)
+    many, levels, merged = len(groups) > MANY_LEVELS, [], []
+    for usual, *others in groups.values():
+        common = [text for text in others if not _is_slip(counts[text], counts[usual])]
+        if others and (rule == "exact" or (common and many and counts[usual] < FEW_ROWS)):
+            levels += [usual, *others]
+            continue
+        if common and rule != "fold":
+            raise origin.error(
+                f"{show_some([usual, *common])} differ only in how they are typed, and none is "
+                "plainly the usual one. Keep them apart with --text, or join them with "
+                "--fold-case.",
+                column=name,
+            )
+        levels.append(tidy(usual))
+        merged += [(text, levels[-1]) for text in others if tidy(text) != levels[-1]]
+    if merged:  # the model keeps its notes, so they name no level that may be pooled
+        told = f"read {show(merged[0][0])} as {show(merged[0][1])}"
+        spellings = f"merged {count(len(merged), 'spelling')}"
+        origin.note(
+            spellings if many else f"{told}, and {spellings} in all" if merged[1:] else told, name
+        )
+    if (number := sum(counts[texts[0]] >= FEW_ROWS for texts in groups.values())) > MAX_LEVELS:
+        raise origin.error(
+            f"has {number:,} common values, and the limit is {MAX_LEVELS:,}. "
+            "Merge them into fewer groups, or leave it out with --ignore.",
+            column=name,
+        )
+    return sorted(levels)
 
 
-def spell_numbers(values: NDArray[np.floating[Any]], cells: Cells) -> TextColumn:
-    """Numbers as levels in numeric order, each spelled as it first appears."""
-    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
-    texts = as_text(cells)
-    levels = [tidy(texts[row]) for row in first[~np.isnan(distinct)].tolist()]
-    return TextColumn(np.where(np.isnan(values), -1, codes).astype(np.int32), levels)
+def as_levels(column: Stored, known: Sequence[str]) -> TextColumn:
+    """Each cell as one of the known levels, as the core matches them, or as one that follows."""
+    codes, texts, _ = column.levels
+    found = np.array(match_levels(known, texts), np.int32)
+    if (found < _UNSEEN).any():
+        row = int((found[codes] < _UNSEEN).argmax())
+        alike = [level for level in known if fold(level) == fold(column.at(row))] or known
+        raise column.refuse(row, f"could be any of {show_some(alike)}. Spell it as one of them.")
+    strangers, levels, places = (
+        np.flatnonzero(found == _UNSEEN).tolist(),
+        list(known),
+        dict[str, int](),
+    )
+    found[found == len(known)] = -1
+    for index in strangers:
+        found[index] = places.setdefault(fold(texts[index]), len(levels))
+        levels += [tidy(texts[index])] * (int(found[index]) == len(levels))
+    return TextColumn(found.take(codes), levels, categorical=True)
 
 
-def _value(text: str) -> float | None:
-    """The number that a label stands for, where that is beyond doubt and exact."""
-    column = read_candidate([text])
-    point, comma = (float(column.values[mark][0]) for mark in ".,")
-    value = comma if math.isnan(point) else point
-    return value if abs(value) < 2**53 and (value == comma or math.isnan(comma)) else None
-
-
-class KnownLevels:
-    """Maps cells to a model's levels. Unseen values become further levels of their batch."""
-
-    def __init__(self, name: str, levels: Sequence[str], origin: Origin) -> None:
-        self._name, self._levels, self._origin = name, list(levels), origin
-        self._exact = {level: code for code, level in enumerate(levels)}
-        self._loose: defaultdict[str | float, list[int]] = defaultdict(list)
-        for code, level in enumerate(levels):
-            self._loose[fold(level)].append(code)
-            if (value := _value(level)) is not None:  # spreadsheets turn 01 and 1.0 into 1
-                self._loose[value].append(code)
-        self._numeric = any(isinstance(key, float) for key in self._loose)
-        self._told: set[str] = set()
-
-    def _tell_once(self, topic: str, text: str) -> None:
-        if topic not in self._told:
-            self._told.add(topic)
-            self._origin.note(text, self._name)
-
-    def similar(self, text: str) -> list[int]:
-        if found := self._loose.get(fold(text)):
-            return found
-        value = _value(text) if self._numeric else None
-        return [] if value is None else self._loose.get(value, [])
-
-    def encode(self, cells: Cells, lines: Lines) -> TextColumn:
-        codes, distinct = factorize(as_text(cells))
-        recode = np.array([self._exact.get(text, -1) for text in distinct], np.int32)
-        unseen: dict[str, int] = {}
-        levels = list(self._levels)
-        for index in np.flatnonzero(recode < 0).tolist():
-            text = distinct[index]
-            similar = self.similar(text)
-            if len(similar) > 1:
-                raise self._origin.error(
-                    f"{show(text)} could be any of {show_some([levels[i] for i in similar])}. "
-                    "Spell it as one of them.",
-                    lines[(codes == index).argmax()],
-                    self._name,
-                )
-            if similar:
-                recode[index] = similar[0]
-                if tidy(text) != (level := levels[similar[0]]):
-                    self._tell_once("spelling", f"read {show(text)} as {show(level)}")
-            elif (key := fold(text)) not in MISSING:
-                if not unseen:
-                    place = f"{self._origin.unit} {lines[(codes == index).argmax()]}"
-                    self._tell_once(
-                        "unseen", f"has values not seen in training, first {show(text)} on {place}"
-                    )
-                if key not in unseen:
-                    unseen[key] = len(levels)
-                    levels.append(tidy(text))
-                recode[index] = unseen[key]
-        return TextColumn(recode[codes], levels, categorical=True)
+def verbatim(column: Stored) -> TextColumn:
+    """For identifiers: each spelling is a level, and only an empty cell is missing."""
+    codes, texts, _ = column.levels
+    if "" not in texts:
+        return column.levels
+    return TextColumn(np.where(codes == texts.index(""), np.int32(-1), codes), texts, True)

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from ..._core import fold
 from .shared import MAX_COLUMNS, Origin, show, show_some
-from .text import fold
 
 
 @lru_cache(maxsize=4 * MAX_COLUMNS)
@@ -38,22 +38,33 @@ def suggestion(name: str, choices: Sequence[str]) -> str:
     return nearest(name, choices) or f"Add it{check}."
 
 
-def locate(wanted: Iterable[str], names: Sequence[str], origin: Origin) -> dict[str, int]:
-    """The position of each wanted name. Exact spellings are served first."""
+def find_all(wanted: Iterable[str], names: Sequence[str], origin: Origin) -> dict[str, list[int]]:
+    """The positions that have each wanted name. Exact spellings are served first."""
     asked = dict.fromkeys(wanted)
     exact: defaultdict[str, list[int]] = defaultdict(list)
     loose: defaultdict[str, list[int]] = defaultdict(list)
-    for position, name in enumerate(names):
+    for position, name in enumerate(with_placeholders(names)):
         (exact[name] if name in asked else loose[_key(name)]).append(position)
     found = {name: exact.get(name) or loose.pop(_key(name), []) for name in asked}
     if absent := [name for name in asked if not found[name]]:
         spare = [names[position] for group in loose.values() for position in group]
         also = f" Also missing: {show_some(absent[1:])}." if absent[1:] else ""
         raise origin.error(f"has no column {show(absent[0])}. {suggestion(absent[0], spare)}{also}")
+    return found
+
+
+def locate(wanted: Iterable[str], names: Sequence[str], origin: Origin) -> dict[str, int]:
+    """The one position of each wanted name."""
+    found = find_all(wanted, names, origin)
     for name, positions in found.items():
         if len(positions) > 1:
             raise origin.error(
                 f"columns {positions[0] + 1} and {positions[1] + 1} are both named {show(name)}. "
-                "Rename or remove one."
+                "Rename one, or leave both out with --ignore."
             )
     return {name: positions[0] for name, positions in found.items()}
+
+
+def ends_in_id(name: str) -> bool:
+    """As customer_id and CustomerID do, but not paid. pandas calls a saved index Unnamed: 0."""
+    return bool(re.search(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$|^Unnamed: 0$", name))

@@ -1,65 +1,111 @@
-"""Read a Parquet file in blocks, with PyArrow."""
+"""Read Parquet files in blocks, with the types that they declare."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from .shared import BLOCK_CELLS, Block, Cells, Origin
+from ..columns import arrow_kind
+from .shared import Block, Format, Origin, show
+from .stored import Spans
+
+_BLOCK_CELLS = 256_000
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
-def _cells(array: Any) -> Cells:
-    import pyarrow as pa
-    import pyarrow.compute as pc
+def _partitions(path: str, root: str | None) -> dict[str, str]:
+    """The columns whose values are in the names of folders, such as region=north."""
+    if root is None:
+        return {}
+    parts = [part.partition("=") for part in os.path.relpath(path, root).split(os.sep)[:-1]]
+    found = {unquote(name): unquote(value) for name, equals, value in parts if equals}
+    return {name: "" if value == _NULL_PARTITION else value for name, value in found.items()}
 
+
+def _declared(field: Any, pandas: dict[str, Any]) -> str:
+    if field.name in pandas["index_columns"] or _INDEX.fullmatch(field.name):
+        return "index"
+    if pa.types.is_temporal(field.type):
+        return "dates"
+    return "category" if field.name in pandas["categorical"] else arrow_kind(field.type)
+
+
+def _cells(array: Any) -> Any:
+    """Numbers as they are, and all else as text."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
-    kind = array.type
-    fraction = pa.types.is_floating(kind) or (pa.types.is_decimal(kind) and kind.scale > 0)
-    if fraction or pa.types.is_integer(kind):
-        doubles = array.cast(pa.float64(), safe=False)
-        values = np.array(doubles.to_numpy(zero_copy_only=False), np.float64)
-        if fraction or not (np.abs(values) >= 2**53).any():  # a long identifier keeps its digits
-            return values
+    if arrow_kind(array.type) == "number" and not pa.types.is_boolean(array.type):
+        return array
     try:
-        texts = pc.replace_substring(array.cast(pa.string()), "\0", "").fill_null("")
+        return Spans.of(array.cast(pa.string()).fill_null(""))
     except pa.ArrowException:  # lists, structures and raw bytes
         return ["" if value is None else repr(value) for value in array.to_pylist()]
-    cells: list[str] = texts.to_numpy(zero_copy_only=False).tolist()
-    return cells
 
 
-class ParquetGrid:
-    def __init__(self, stream: IO[bytes], origin: Origin) -> None:
-        try:
-            import pyarrow as pa
-            import pyarrow.parquet as pq
-        except ImportError:
-            raise origin.error(
-                "reading Parquet needs an extra: pip install 'dualfit[parquet]'. Or save it as CSV."
-            ) from None
-        self.origin = origin
-        self._failures = (pa.ArrowException, OSError)
-        try:
-            # Buffered and with no read-ahead, or a whole row group would be held in memory.
-            self._file = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
-        except self._failures as error:
-            raise self._damaged(error) from None
-        self.names: list[str] = self._file.schema_arrow.names
+class Parquet:
+    """One table, from the paths of its parts."""
+
+    def __init__(self, parts: Sequence[str], form: Format, origin: Origin) -> None:
+        self._parts, self._form, self._origin = parts, form, origin
+        with self._reading():
+            schema = pq.read_schema(parts[0])
+        pandas: dict[str, Any] = {
+            "index_columns": [],
+            "columns": [],
+            **(schema.pandas_metadata or {}),
+        }
+        categorical = [c for c in pandas["columns"] if c.get("pandas_type") == "categorical"]
+        pandas["categorical"] = {column.get("field_name") for column in categorical}
+        more = [name for name in _partitions(parts[0], form.root) if name not in schema.names]
+        self.names: list[str] = schema.names + more
+        kinds = [_declared(field, pandas) for field in schema] + ["category"] * len(more)
+        self.declared = dict(enumerate(kinds))
+        self._schema = schema
         origin.check_width(len(self.names))
 
-    def _damaged(self, error: Exception) -> Exception:
-        reason = " ".join(str(error).split())
-        return self.origin.error(f"is not a readable Parquet file ({reason}). Export it again.")
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError) as error:
+            reason = " ".join(str(error).split())
+            raise self._origin.error(
+                f"is not a readable Parquet file ({reason}). Export it again."
+            ) from None
 
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
-        names = [self.names[position] for position in positions]
-        size = max(200, 8 * BLOCK_CELLS // max(1, len(names)))  # packed cells are smaller
-        done = 0
-        try:
-            for batch in self._file.iter_batches(size, columns=list(set(names)), use_threads=False):
-                lines = done + 1 + np.arange(batch.num_rows, dtype=np.int64)
-                done += batch.num_rows
-                yield Block([_cells(batch.column(name)) for name in names], lines)
-        except self._failures as error:
-            raise self._damaged(error) from None
+        names, done = [self.names[position] for position in positions], 0
+        own = [name for name in dict.fromkeys(names) if name in self._schema.names]
+        size = max(200, _BLOCK_CELLS // len(names))
+        for part in self._parts:
+            constant = _partitions(part, self._form.root)
+            # Buffered and with no read-ahead, or a whole row group would be held in memory.
+            with (
+                self._reading(),
+                pq.ParquetFile(part, buffer_size=1 << 16, pre_buffer=False) as file,
+            ):
+                if absent := sorted({*names} - {*file.schema_arrow.names, *constant}):
+                    raise self._origin.error(
+                        f"{part} lacks the column {show(absent[0])} of the other files."
+                    )
+                for batch in file.iter_batches(size, columns=own, use_threads=False):
+                    lines = np.arange(done + 1, (done := done + len(batch)) + 1)
+                    if self._form.skip:
+                        kept = ~np.isin(lines, list(self._form.skip))
+                        batch, lines = batch.filter(kept), lines[kept]
+                    cells = {name: self._as_first(batch[name], name) for name in own}
+                    yield Block(
+                        [cells[n] if n in cells else [constant[n]] * len(lines) for n in names],
+                        lines,
+                    )
+
+    def _as_first(self, array: Any, name: str) -> Any:
+        """With the type that the column has in the first part."""
+        return _cells(array.cast(self._schema.field(name).type))

@@ -1,133 +1,118 @@
 """Read a file in the shape that a fitted model expects: in batches, or whole."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
 
-from ..columns import Column
-from .coded import factorize
-from .grid import load, open_grid, unpack
-from .kinds import numeric_candidate
-from .levels import KnownLevels, learn_levels
-from .names import locate, with_placeholders
-from .numbers import NumberReader, as_text, read_candidate
-from .shared import Cells, Format, Lines, NoRowsError, Origin, PathLike, Table, count, is_missing
+import numpy as np
 
-Schema: TypeAlias = Mapping[str, Sequence[str] | None]  # the known levels; None for numbers
+from ..._core import NumberForm
+from ..columns import TextColumn
+from . import judging
+from .levels import as_levels
+from .names import ends_in_id, locate
+from .numbers import NumberReader
+from .shared import Format, Lines, NoRowsError, Origin, PathLike, Table, count, is_missing, show
+from .source import gather, open_table
+from .stored import Stored
+from .training import Asked, read_levels
+
+
+@dataclass(frozen=True)
+class Schema:
+    levels: Mapping[str, Sequence[str] | None]  # of each column; None for numbers
+    forms: Mapping[str, NumberForm] = field(default_factory=dict)
+    complete: Collection[str] = ()  # the columns that may lack no value
+    pooled: Collection[str] = ()  # those in which a new level is no surprise
 
 
 @dataclass(frozen=True)
 class Batch:
-    table: Table  # in the model's order; unseen levels follow the known ones
-    identifiers: Sequence[str] | None
+    table: Table  # in the schema's order; unseen levels follow the known ones
     lines: Lines  # where each row is in the file
     origin: Origin
+    identifiers: Stored | None = None
+    repeating: Sequence[str] = ()  # identifiers that some rows share
 
 
 class _Converter:
-    def __init__(
-        self, columns: Schema, complete: Collection[str], numbers: NumberReader, origin: Origin
-    ) -> None:
-        self._complete, self._origin = complete, origin
-        self._numbers = numbers
-        self._known = {
-            name: KnownLevels(name, levels, origin)
-            for name, levels in columns.items()
-            if levels is not None
-        }
-        self._blanks = dict.fromkeys(columns, 0)
-        self._rows = 0
+    def __init__(self, schema: Schema, decimal: str | None, origin: Origin) -> None:
+        self._schema, self._origin = schema, origin
+        self._numbers = NumberReader(origin, decimal, schema.forms)
+        self._blanks: Counter[str] = Counter()
+        self._quiet, self._rows = set(schema.pooled), 0
 
-    def convert(self, cells: Mapping[str, Cells], lines: Lines) -> Table:
-        candidates = {
-            name: read_candidate(cells[name]) for name in self._blanks if name not in self._known
-        }
-        for name, candidate in candidates.items():
-            self._numbers.observe(name, candidate)
+    def convert(self, columns: Mapping[str, Stored]) -> Table:
+        schema, origin, lines = self._schema, self._origin, next(iter(columns.values())).lines
+        numbers = self._numbers.read(
+            [columns[n] for n, known in schema.levels.items() if known is None]
+        )
         table: Table = {}
-        for name in self._blanks:
+        new_at_first = []
+        for name, known in schema.levels.items():
             column = table[name] = (
-                self._known[name].encode(cells[name], lines)
-                if name in self._known
-                else self._numbers.finish(name, candidates[name], cells[name], lines)
+                numbers[name] if known is None else as_levels(columns[name], known)
             )
             missing = is_missing(column)
-            if name in self._complete and missing.any():
-                raise self._origin.error(
-                    "the value is missing. Fill it in, or remove the row.",
-                    lines[missing.argmax()],
-                    name,
-                )
-            self._blanks[name] += int(missing.sum())
+            if name in schema.complete and missing.any():
+                problem = "the value is missing. Fill it in, or remove the row."
+                raise origin.error(problem, lines[missing.argmax()], name)
+            self._blanks[name] += int(np.count_nonzero(missing))
+            codes = column.codes if isinstance(column, TextColumn) else np.full(1, -1)
+            new = codes >= len(known or ())
+            new_at_first.append(missing[0] or new[0])
+            if name not in self._quiet and new.any():
+                self._quiet.add(name)
+                row = int(new.argmax())
+                place = f"{show(columns[name].at(row))} on {origin.unit} {lines[row]}"
+                origin.note(f"has values not seen in training, first {place}", name)
+        if not self._rows and all(new_at_first):
+            judging.refuse_second_header([columns[name] for name in table])
         self._rows += len(lines)
         return table
 
     def finish(self) -> None:
         if not self._rows:
             raise NoRowsError(self._origin.name)
-        for name, number in self._blanks.items():
-            if number:
-                self._origin.note(f"missing in {number:,} of {count(self._rows, 'row')}", name)
+        for name, number in (+self._blanks).items():
+            self._origin.note(f"missing in {number:,} of {count(self._rows, 'row')}", name)
 
 
 def read_batches(
-    path: PathLike,
-    columns: Schema,
-    *,
-    identifier: str | None = None,
-    complete: Collection[str] = (),
-    percentages: Collection[str] = (),
-    form: Format | None = None,
-    notes: list[str] | None = None,
+    path: PathLike, schema: Schema, form: Format, identifier: str | None = None
 ) -> Iterator[Batch]:
-    """Yield the rows of `path`, or of standard input for "-", in order and in bounded memory.
-
-    A missing value in a column named in `complete` is refused, and so is a bare number above 1 in
-    one named in `percentages`. When the stream ends, what the user should be told is
-    appended to `notes`.
-    """
-    form = form or Format()
-    wanted = [*columns, *([] if identifier is None else [identifier])]
-    with open_grid(path, form, wanted) as grid:
-        origin = grid.origin
-        positions = locate(wanted, with_placeholders(grid.names), origin)
-        numeric = [name for name in columns if columns[name] is None and name != identifier]
-        origin.allow_numbers(map(positions.__getitem__, numeric), form)
-        numbers = NumberReader(origin, form.decimal, percentages)
-        converter = _Converter(columns, complete, numbers, origin)
-        for block in grid.blocks(list(positions.values())):
-            cells = dict(zip(positions, block.columns, strict=True))
-            identifiers = None if identifier is None else as_text(cells[identifier])
-            yield Batch(converter.convert(cells, block.lines), identifiers, block.lines, origin)
+    """Yield every row of `path`, or of standard input for "-", in order and in bounded memory."""
+    with open_table(path, list(schema.levels), form) as (source, origin):
+        copied = [] if identifier is None else [identifier]
+        positions = locate([*schema.levels, *copied], source.names, origin)
+        converter = _Converter(schema, form.decimal, origin)
+        for block in source.blocks(list(positions.values())):
+            if len(block.lines):
+                columns = gather(source, origin, positions, [block])
+                identifiers = None if identifier is None else columns[identifier]
+                yield Batch(converter.convert(columns), block.lines, origin, identifiers)
     converter.finish()
-    if notes is not None:
-        notes += origin.notes
 
 
-def read_whole(
-    path: PathLike,
-    columns: Schema,
-    untyped: Sequence[str],
-    complete: Collection[str],
-    percentages: Collection[str],
-    form: Format,
-) -> Batch:
-    """All rows as one batch, with the further columns in `untyped`, whose values decide a type."""
-    wanted = [*columns, *untyped]
-    with open_grid(path, form, wanted) as grid:
-        origin = grid.origin
-        positions = locate(wanted, with_placeholders(grid.names), origin)
-        stored, lines = load(grid, list(positions.values()))
-    cells = dict(zip(positions, map(unpack, stored), strict=True))
-    typed = dict(columns)
-    texts: dict[str, Column] = {}
-    for name in untyped:
-        text = as_text(cells[name])
-        if numeric_candidate(name, text, lines, origin):
-            typed[name] = None
-        else:
-            texts[name] = learn_levels(name, *factorize(text), False, origin)
-    converter = _Converter(typed, complete, NumberReader(origin, form.decimal, percentages), origin)
-    table = converter.convert(cells, lines) | texts
+def read_whole(path: PathLike, schema: Schema, form: Format, more: Asked) -> Batch:
+    """All rows but totals, with `more` columns, which are read as for training."""
+    untyped = [name for name in more.required if name not in schema.levels]
+    with open_table(path, [*schema.levels, *untyped], form) as (source, origin):
+        positions = locate([*schema.levels, *untyped], source.names, origin)
+        others = {name: p for p, name in enumerate(source.names) if p == 0 or ends_in_id(name)}
+        others = {name: p for name, p in others.items() if p not in positions.values()}
+        columns = gather(source, origin, others | positions)
+    judging.drop_totals(columns.values(), form.decimal)
+    numeric = [
+        n
+        for n in untyped
+        if n in more.numeric or (n not in more.verbatim and judging.is_numeric(columns[n]))
+    ]
+    converter = _Converter(
+        replace(schema, levels={**schema.levels, **dict.fromkeys(numeric)}), form.decimal, origin
+    )
+    table = converter.convert(columns)
+    table |= {name: read_levels(columns[name], more) for name in untyped if name not in numeric}
     converter.finish()
-    return Batch(table, None, lines, origin)
+    lines = next(iter(columns.values())).lines
+    return Batch(table, lines, origin, repeating=judging.repeating_identifiers(columns.values()))

@@ -1,9 +1,9 @@
 """What readers and writers share: plain types, limits, and how a message points into a file."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,10 @@ from numpy.typing import NDArray
 from ..columns import Column, TextColumn
 
 MAX_COLUMNS = 10_000
-MAX_LEVELS = 10_000
-BLOCK_CELLS = 32_000  # read at a time: few enough to stay in cache, and it bounds memory
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Floats: TypeAlias = NDArray[np.float64]
 Lines: TypeAlias = NDArray[np.int64]
-Row: TypeAlias = list[str]
-Cells: TypeAlias = Sequence[str] | Floats  # a column as stored; text never holds NUL
+Row: TypeAlias = tuple[int, list[str]]  # the line on which it starts, and its cells
 Table: TypeAlias = dict[str, Column]
 
 
@@ -54,6 +50,9 @@ class Format:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    skip: frozenset[int] = frozenset()  # lines
+    empty_rows: str | None = "skip"  # or "keep": rows of bare separators
+    root: str | None = None  # the folder below which paths name partitions
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -73,7 +72,6 @@ class Origin:
     name: str
     unit: str = "line"  # or "row"
     separator: str | None = None  # of a text file
-    numeric: set[int] = field(default_factory=set)  # positions whose spelling nobody needs
     notes: list[str] = field(default_factory=list)
 
     def error(self, problem: str, line: int | None = None, column: str | None = None) -> FileError:
@@ -89,10 +87,6 @@ class Origin:
         if text not in self.notes:
             self.notes.append(text)
 
-    def allow_numbers(self, positions: Iterable[int], form: Format) -> None:
-        if form.decimal != ",":
-            self.numeric.update(positions)
-
     def check_width(self, columns: int) -> None:
         if columns > MAX_COLUMNS:
             raise self.error(
@@ -101,22 +95,18 @@ class Origin:
             )
 
 
-class Rows(NamedTuple):
-    rows: list[Row]
-    lines: Lines  # where each row starts
-
-
-class Stretch(NamedTuple):
-    """Rows that a reader has already cut into columns."""
-
-    columns: list[Cells]
-    lines: Lines
-    source: list[str]  # one line for each row
-
-
 class Block(NamedTuple):
-    columns: list[Cells]
+    columns: list[Any]  # text, as lists or Spans; or Arrow arrays of numbers
     lines: Lines
+
+
+class Source(Protocol):
+    """An open file's table."""
+
+    names: list[str]
+    declared: dict[int, str]  # what the file says of a column's type, by position
+
+    def blocks(self, positions: Sequence[int]) -> Iterator[Block]: ...
 
 
 def show(text: str) -> str:

@@ -1,31 +1,49 @@
 """Read a whole file for training, and describe what was understood."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..._core import NumberForm
 from ..columns import Column, TextColumn
-from .coded import factorize
-from .grid import Grid, load, open_grid, unpack
-from .kinds import numeric_candidate, why_not_categories, why_not_numbers
-from .levels import learn_levels, spell_numbers
-from .names import locate, with_placeholders
-from .numbers import Candidate, NumberReader, as_text, read_candidate
-from .shared import (
-    MAX_LEVELS,
-    Cells,
-    Format,
-    Origin,
-    PathLike,
-    Table,
-    count,
-    is_missing,
-    show,
-    show_some,
-)
+from . import judging
+from .levels import MAX_LEVELS, as_levels, choose_levels, tidy, verbatim
+from .names import ends_in_id, find_all, locate, with_placeholders
+from .numbers import NumberReader
+from .shared import Format, Origin, PathLike, Source, Table, count, is_missing, show, show_some
+from .source import gather, open_table
+from .stored import Stored
 
-NO_VALUES = "it has no values"
+
+@dataclass(frozen=True)
+class Asked:
+    """What the user says of the columns. All but those to `drop` are never left out."""
+
+    target: str | None = None
+    keep: Collection[str] = ()
+    text: Collection[str] = ()
+    numeric: Collection[str] = ()
+    verbatim: Collection[str] = ()  # identifiers
+    drop: Collection[str] = ()
+    fold_case: bool = False
+
+    def __post_init__(self) -> None:
+        if both := sorted(set(self.text) & set(self.numeric)):
+            raise ValueError(f"{show_some(both)} cannot be both text and numeric")
+
+    @property
+    def required(self) -> list[str]:
+        target = [] if self.target is None else [self.target]
+        return [*target, *self.keep, *self.text, *self.numeric, *self.verbatim]
+
+    def rule(self, name: str, declared: str | None = None) -> str:
+        """For `choose_levels`."""
+        if self.fold_case:
+            return "fold"
+        if name in self.text or declared == "category":
+            return "exact"
+        return "target" if name == self.target else "usual"
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,7 @@ class Description:
     columns: dict[str, ColumnSummary]
     left_out: dict[str, str]  # with the reason for each
     notes: list[str]
+    repeating: list[str]  # identifiers that some rows share
 
     def __str__(self) -> str:
         lines = [f"{self.source}: {count(self.rows, 'row')}, {count(len(self.columns), 'column')}"]
@@ -62,123 +81,101 @@ class TrainingData:
     table: Table
     description: Description
     labels: TextColumn | None  # the target as spelled; None for numbers too varied to be classes
-    percentages: list[str]  # the columns written with %, and never above 100%
+    forms: dict[str, NumberForm]
+    stored: dict[str, Stored]  # the columns of the table, as the file has them
+
+
+def _load(
+    source: Source, origin: Origin, asked: Asked, decimal: str | None
+) -> tuple[dict[str, Stored], list[str]]:
+    """The columns under the caller's spelling of their names, and the repeating identifiers."""
+    names, required = with_placeholders(source.names), asked.required
+    for name, positions in find_all([*required, *asked.drop], source.names, origin).items():
+        for position in positions:
+            if names[position] != name:
+                origin.note(f"took column {show(names[position])} for {show(name)}")
+            names[position] = name
+    read = locate([n for n in names if n in required or n not in asked.drop], names, origin)
+    # Of the others, the first may label a row of totals.
+    glanced = {name: p for p, name in enumerate(names) if p == 0 or ends_in_id(name)}
+    columns = gather(source, origin, glanced | read)
+    judging.drop_totals(columns.values(), decimal)
+    for name, position in read.items():
+        if not source.names[position] and name not in required:
+            columns[name].declared = "unnamed"
+    return {name: columns[name] for name in read}, judging.repeating_identifiers(columns.values())
 
 
 def read_training(
-    path: PathLike,
-    *,
-    target: str | None = None,
-    keep: Collection[str] = (),
-    text: Collection[str] = (),
-    numeric: Collection[str] = (),
-    drop: Collection[str] = (),
-    form: Format | None = None,
+    path: PathLike, asked: Asked | None = None, form: Format | None = None
 ) -> TrainingData:
-    """Read `path`, or standard input for "-".
+    """Read `path`, or standard input for "-"."""
+    asked, form = asked or Asked(), form or Format()
+    required = set(asked.required)
+    with open_table(path, [*required, *asked.drop], form) as (source, origin):
+        stored, repeating = _load(source, origin, asked, form.decimal)
+    rows = len(next(iter(stored.values())).lines) if stored else 0
+    left_out = {name: "ignored on request" for name in asked.drop if name not in required}
+    for name, column in list(stored.items()):
+        if name not in required and (why := judging.why_not_declared(column)):
+            del stored[name]
+            if column.declared != "unnamed" or any(map(str.strip, column.levels.levels)):
+                left_out[name] = why
+    judging.refuse_second_header(stored.values(), asked.target)
 
-    Columns named in `target`, `keep`, `text` or `numeric` are never left out, and come back under
-    the name given. The others in `drop` must exist, but their values are not looked at.
-    """
-    if both := sorted(set(text) & set(numeric)):
-        raise ValueError(f"{show_some(both)} cannot be both text and numeric")
-    form = form or Format()
-    required = [*([] if target is None else [target]), *keep, *text, *numeric]
-    with open_grid(path, form, [*required, *drop]) as grid:
-        origin = grid.origin
-        positions, unnamed = _name_columns(grid, [*required, *drop])
-        left_out = {name: "ignored on request" for name in drop if name not in required}
-        names = [name for name in positions if name not in left_out]
-        origin.allow_numbers((positions[name] for name in names if name not in text), form)
-        stored, lines = load(grid, [positions[name] for name in names])
-    pieces = dict(zip(names, stored, strict=True))
-
-    # Types first, for every column: the decimal mark of one may be proved by another.
-    numbers = NumberReader(origin, form.decimal)
-    candidates: dict[str, Candidate] = {}
-    for name in names:
-        if name in text:
-            continue
-        cells = unpack(pieces[name])
-        if name in numeric or isinstance(cells, np.ndarray):
-            candidates[name] = read_candidate(cells)
-        elif name in unnamed:
-            continue
-        elif candidate := numeric_candidate(name, cells, lines, origin):
-            candidates[name] = candidate
-        if name in candidates:
-            numbers.observe(name, candidates[name])
-
+    reader, as_text = NumberReader(origin, form.decimal, None), {*asked.text, *asked.verbatim}
+    numbers = reader.read(
+        [
+            c
+            for name, c in stored.items()
+            if name in asked.numeric or (name not in as_text and judging.is_numeric(c))
+        ]
+    )
     table: Table = {}
-    labels = None
-    for name in names:
-        cells, optional = unpack(pieces.pop(name)), name not in required
-        column: Column | str
-        if name in unnamed:
-            if any(map(str.strip, as_text(cells))):
-                left_out[name] = "it has no name"
-            continue
-        if name in candidates:
-            values = numbers.finish(name, candidates.pop(name), cells, lines)
-            column = (optional and why_not_numbers(name, values)) or values
-        else:
-            column = _categories(name, cells, optional, name in text, origin)
-        if not isinstance(column, str) and is_missing(column).all():
-            if not optional:
+    summaries = {}
+    for name, column in stored.items():
+        why = None
+        if name not in required:
+            why = (
+                judging.why_not_numbers(name, numbers[name])
+                if name in numbers
+                else judging.why_not_levels(column)
+            )
+        if why is None:
+            values = numbers[name] if name in numbers else read_levels(column, asked)
+            if (summary := _summarize(values)).missing < rows:
+                table[name], summaries[name] = values, summary
+                continue
+            if name in required:
                 raise origin.error("has no values. Fill it in, or use another.", column=name)
-            column = NO_VALUES
-        if isinstance(column, str):
-            left_out[name] = column
-            continue
-        table[name] = column
-        if name == target:
-            labels = _labels(column, cells)
+        left_out[name] = why or judging.NO_VALUES
 
-    summaries = {name: _summarize(column) for name, column in table.items()}
-    description = Description(origin.name, len(lines), summaries, left_out, origin.notes)
-    percentages = [
-        name
-        for name, column in table.items()
-        if numbers.symbols.get(name) == "%" and np.nanmax(np.abs(np.asarray(column))) <= 1
-    ]
-    return TrainingData(table, description, labels, percentages)
+    labels = None if asked.target is None else _labels(table[asked.target], stored[asked.target])
+    description = Description(origin.name, rows, summaries, left_out, origin.notes, repeating)
+    forms = {name: each for name, each in reader.forms.items() if name in table}
+    return TrainingData(table, description, labels, forms, {name: stored[name] for name in table})
 
 
-def _name_columns(grid: Grid, asked: Sequence[str]) -> tuple[dict[str, int], set[str]]:
-    """Each column's position, under the caller's spelling of its name; and the made-up names."""
-    names = with_placeholders(grid.names)
-    for name, position in locate(asked, names, grid.origin).items():
-        if names[position] != name:
-            grid.origin.note(f"took column {show(names[position])} for {show(name)}")
-            names[position] = name
-    unnamed = {name for name, own in zip(names, grid.names, strict=True) if not own}
-    return locate(names, names, grid.origin), unnamed - set(asked)
+def read_levels(column: Stored, asked: Asked) -> TextColumn:
+    if column.name in asked.verbatim:
+        return verbatim(column)
+    rule = asked.rule(column.name, column.declared)
+    return as_levels(column, choose_levels(column.name, column.counts(), rule, column.origin))
 
 
-def _categories(
-    name: str, cells: Cells, optional: bool, literal: bool, origin: Origin
-) -> TextColumn | str:
-    """The column as levels, or the reason to leave it out."""
-    codes, distinct = factorize(as_text(cells))
-    if optional and (reason := why_not_categories(distinct, np.bincount(codes).tolist())):
-        return reason
+def _labels(values: Column, column: Stored) -> TextColumn | None:
+    """Numbers become levels in numeric order, each spelled as it first appears."""
+    if isinstance(values, TextColumn):
+        return values
+    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
     if len(distinct) > MAX_LEVELS:
-        raise origin.error(
-            f"has {len(distinct):,} different values, and the limit is {MAX_LEVELS:,}. "
-            "Merge them into fewer groups.",
-            column=name,
-        )
-    return learn_levels(name, codes, distinct, literal, origin)
-
-
-def _labels(column: Column, cells: Cells) -> TextColumn | None:
-    if isinstance(column, TextColumn):
-        return column
-    return spell_numbers(column, cells) if len(np.unique(column)) <= MAX_LEVELS else None
+        return None
+    levels = [tidy(column.at(row)) for row in first[~np.isnan(distinct)].tolist()]
+    return TextColumn(np.where(np.isnan(values), -1, codes).astype(np.int32), levels)
 
 
 def _summarize(column: Column) -> ColumnSummary:
-    missing = int(is_missing(column).sum())
+    missing = int(np.count_nonzero(is_missing(column)))
     if isinstance(column, TextColumn):
         return ColumnSummary("text", missing, len(column.levels))
     return ColumnSummary("numeric", missing, None)
