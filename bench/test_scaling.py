@@ -9,12 +9,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.model_selection import GridSearchCV
 
 import dualfit as dl
 import workloads
-from timing import CORES, cores, duration, memory, race, seconds
+from timing import CORES, best_seconds, cores, duration, memory, race, seconds
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualfit.UnmetConstraintsWarning")
 needs_two_cores = pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
@@ -66,7 +67,7 @@ def measure_fit(kind, rows):
 
     def fit(count):
         return dl.ConstrainedClassifier(
-            dl.MLP() if kind == "network" else None,
+            {"network": dl.MLP(inputs="standard"), "additive model": dl.Additive()}.get(kind),
             constraints=[limit],
             solver=dl.Stochastic(1, 256) if kind == "network" else "auto",
             n_jobs=1,
@@ -81,7 +82,7 @@ def measure_fit(kind, rows):
     return (time.perf_counter() - start) / steps, memory("VmHWM") - before
 
 
-@pytest.mark.parametrize("kind", ["linear model", "rate limit", "network"])
+@pytest.mark.parametrize("kind", ["linear model", "rate limit", "network", "additive model"])
 def test_ten_times_the_rows(card, kind):
     def measured(rows):
         code = f"import json, test_scaling as t; print(json.dumps(t.measure_fit({kind!r}, {rows})))"
@@ -94,6 +95,25 @@ def test_ten_times_the_rows(card, kind):
     work = f"Memory that its fit adds, {kind}"
     card.add(work, sizes[0], "1,000,000 rows", sizes[1], large / small, at_most=10)
     card.add(work, sizes[0], "the float32 input", sizes[2], large / 2e9, at_most=0.5)
+    card.check()
+
+
+@pytest.mark.parametrize("growing", ["columns", "levels"])
+def test_an_additive_model_of_ten_times_the_table(card, growing):
+    def timed(factor):
+        rng = np.random.default_rng(0)
+        rows, columns = (20_000, 50 * factor) if growing == "columns" else (20_000 * factor, 5)
+        X = {f"x{j}": rng.normal(size=rows) for j in range(columns)}
+        score = sum(np.sin(x) for x in X.values()) * 3 / columns**0.5
+        if growing == "levels":
+            codes = rng.integers(1000 * factor, size=rows)
+            X["shop"] = pd.Categorical(codes.astype(str))
+            score += rng.normal(size=1000 * factor)[codes]
+        y = score + rng.logistic(size=rows) > 0
+        return best_seconds(lambda: dl.ConstrainedClassifier(dl.Additive(), n_jobs=1).fit(X, y), 2)
+
+    work = {"columns": "500 columns", "levels": "10,000 levels on 200,000 rows"}[growing]
+    card.no_slower(f"`Additive` on {work}", timed(10), "a tenth of that", timed(1), 15)
     card.check()
 
 

@@ -45,7 +45,8 @@ class Certificate(Printed):
     verdicts
         "certified", "violated" or "undecided".
     kinds
-        "finite-sample", "approximate" or "unavailable". Only the first is ever certified.
+        "finite-sample", "approximate", "unavailable", or for a shape "proved". Only the first and
+        the last are ever certified.
     rows
         How many rows, or units, stand behind each estimate, in the smallest set that it involves.
     rows_needed

@@ -48,6 +48,14 @@ Measure churn(std::string column);
 Measure counterfactual_kl(std::string column, Value a, Value b);
 Measure counterfactual_flip_rate(std::string column, Value a, Value b);
 
+// Shapes of the score, for every input. `order` ranks the levels of a text column.
+Constraint increasing(std::string column, std::vector<Value> order = {});
+Constraint decreasing(std::string column, std::vector<Value> order = {});
+Constraint convex(std::string column);
+Constraint concave(std::string column);
+/// The most that the score moves for each unit of the column.
+Measure slope(std::string column);
+
 // Over groups. With no `by`, the groups are the intersections of the sensitive columns.
 /// The largest minus smallest.
 inline Measure gap(Measure measure, Names by = {}) {

@@ -20,14 +20,15 @@ enum class Verdict {
 };
 
 enum class BoundKind {
-  finite_sample,  ///< valid for any number of rows; no other kind is ever certified
+  finite_sample,  ///< valid for any number of rows; an approximate one is never certified
   approximate,    ///< by the normal approximation, since the loss or the weights have no range
   unavailable,    ///< there is nothing to compute it from
+  proved,         ///< from the model's weights, for every input, at no cost in confidence
 };
 
 /// "certified", "violated" or "undecided".
 const char* to_string(Verdict verdict);
-/// "finite-sample", "approximate" or "unavailable".
+/// "finite-sample", "approximate", "unavailable" or "proved".
 const char* to_string(BoundKind kind);
 
 /// The ranges and the tolerance are as in Declarations, and stand in for the model's own.

@@ -99,6 +99,18 @@ Measure counterfactual_flip_rate(std::string column, Value a, Value b) {
   return reading("counterfactual_flip_rate", std::move(column), {std::move(a), std::move(b)});
 }
 
+Constraint increasing(std::string column, std::vector<Value> order) {
+  return reading("increasing", std::move(column), std::move(order)) <= 0;
+}
+
+Constraint decreasing(std::string column, std::vector<Value> order) {
+  return reading("decreasing", std::move(column), std::move(order)) <= 0;
+}
+
+Constraint convex(std::string column) { return reading("convex", std::move(column)) <= 0; }
+Constraint concave(std::string column) { return reading("concave", std::move(column)) <= 0; }
+Measure slope(std::string column) { return reading("slope", std::move(column)); }
+
 Measure operator+(const Measure& a, const Measure& b) { return combine(1, a, 1, b); }
 Measure operator+(const Measure& m, double constant) { return m + named("sum", constant); }
 Measure operator+(double constant, const Measure& m) { return m + constant; }

@@ -206,6 +206,12 @@ CertificateLine Certifier::judge(const Entry& entry, double delta) {
   CertificateLine line = blank_line(estimate(entry));
   if (entry.kind == Entry::Kind::empty) {
     line.advice = "No rows here count for it. Add some.";
+  } else if (entry.kind == Entry::Kind::function && std::isnan(line.estimate)) {
+    line.advice =
+        "The model's weights neither show it nor refute it. Train with it as a requirement.";
+  } else if (entry.kind == Entry::Kind::function) {
+    line.bound = line.estimate, line.kind = BoundKind::proved;
+    line.verdict = estimate(entry).met ? Verdict::certified : Verdict::violated;
   } else if (entry.line.relation == Relation::equal) {
     judge_equality(entry, delta, line);
   } else {
@@ -240,7 +246,10 @@ Certificate Certifier::certificate() {
   });
 
   Certificate out{options_.confidence, rows_, {}, plan_.warnings, plan_.notes, units_};
-  const double delta = (1 - options_.confidence) / static_cast<double>(entries.size());
+  const auto sampled = std::count_if(entries.begin(), entries.end(), [](const Entry& entry) {
+    return entry.kind != Entry::Kind::function;
+  });
+  const double delta = (1 - options_.confidence) / static_cast<double>(sampled);
   for (const Entry& entry : entries) out.lines.push_back(judge(entry, delta));
   if (options_.y_range) {
     out.notes.push_back(concat("This assumes that every target lies within (",

@@ -189,7 +189,8 @@ std::vector<double> knots_from(const Probe* first, const Probe* end, double rows
 }  // namespace
 
 std::vector<std::vector<double>> choose_knots(Team& team, const Peers& peers,
-                                              std::vector<Weighted> columns, int most) {
+                                              std::vector<Weighted> columns,
+                                              const std::vector<int>& most) {
   std::vector<Distribution> own(columns.size());
   std::vector<double> totals(columns.size());
   team.run(columns.size(), [&](std::size_t c, int) {
@@ -204,7 +205,7 @@ std::vector<std::vector<double>> choose_knots(Team& team, const Peers& peers,
   const Probe *first = probes.data(), *last = first + probes.size();
   for (int c = 0; c < count_of(own); ++c) {
     const Probe* end = std::find_if(first, last, [c](const Probe& p) { return p.column != c; });
-    knots.push_back(knots_from(std::exchange(first, end), end, totals[c], most));
+    knots.push_back(knots_from(std::exchange(first, end), end, totals[c], most[c]));
   }
   return knots;
 }

@@ -9,9 +9,10 @@
 
 namespace dualfit::detail {
 
-/// For each column's values, each with the number of rows that it counts as: from two to `most`
+/// For each column's values, each with the number of rows that it counts as: from two to its `most`
 /// knots, about evenly spread over the rows of every process, a frequent value counting once.
 std::vector<std::vector<double>> choose_knots(Team& team, const Peers& peers,
-                                              std::vector<Weighted> columns, int most);
+                                              std::vector<Weighted> columns,
+                                              const std::vector<int>& most);
 
 }  // namespace dualfit::detail

@@ -224,7 +224,7 @@ static void transfer(Archive& a, CertificateLine& x) {
     a.field("estimate", x.estimate);
     a.field("bound", x.bound);
     a.field("verdict", x.verdict, {"certified", "violated", "undecided"});
-    a.field("kind", x.kind, {"finite-sample", "approximate", "unavailable"});
+    a.field("kind", x.kind, {"finite-sample", "approximate", "unavailable", "proved"});
     rows(a, x.rows);
     a.optional("rows_needed", x.rows_needed);
     a.optional("advice", x.advice);

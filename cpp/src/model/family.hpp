@@ -74,6 +74,8 @@ class Family {
   /// Refuses settings that are out of range.
   virtual void check() const = 0;
   virtual bool intercept() const = 0;
+  /// Whether it can be held to this shape, and checked for it.
+  virtual bool holds(const ShapeLimit& shape) const = 0;
   /// Whether it reads encoded rows as float.
   virtual bool single_precision() const = 0;
 

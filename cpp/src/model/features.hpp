@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/design.hpp"
+#include "data/shape_limit.hpp"
 #include "dualfit/effects.hpp"
 #include "model/basis.hpp"
 #include "simd/dispatch.hpp"
@@ -75,6 +76,11 @@ class Features {
   /// The most by which the score can differ between two views of one row. It may be infinite.
   virtual double largest_shift(const Encoding& encoding, const double* head, const View& a,
                                const View& b) const = 0;
+
+  /// Inequalities on a head that together give it a shape that its family `holds`. Of a great many,
+  /// it may list just those that are tightest at `head`.
+  virtual std::vector<Wall> walls(const Encoding& encoding, const ShapeLimit& shape,
+                                  const double* head) const = 0;
 
   /// Adds its own fields to the model file's contents.
   virtual void write(Archive& a, const Encoding& encoding) const = 0;

@@ -1,6 +1,7 @@
 #include "plan/builder.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "plan/kinds.hpp"
@@ -20,7 +21,9 @@ Maybe Builder::build(const Measure& m, const Scope& scope, Entry& entry) {
   entry_ = &entry;
   means_.start_counting();
   Maybe whole = value(m, scope);
-  entry.line.rows = means_.fewest_rows();
+  entry.line.rows = entry.kind == Entry::Kind::function
+                        ? std::accumulate(cells_.rows.begin(), cells_.rows.end(), std::size_t{0})
+                        : means_.fewest_rows();
   return whole;
 }
 

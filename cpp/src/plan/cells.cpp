@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "data/encoding.hpp"
 #include "plan/grammar.hpp"
+#include "plan/kinds.hpp"
 #include "plan/renumber.hpp"
 #include "plan/two_values.hpp"
 
@@ -48,7 +49,7 @@ class Partitioner {
     }
     for (const std::string& column : implied ? out_.cells.sensitive : measure.groups)
       add_grouping(column);
-    if (!measure.views.empty())
+    if (!measure.views.empty() && !kind_is(measure, Kind::of_weights))
       check_views(sample_, index_.find(measure.column, "a counterfactual names"), measure,
                   strict_ ? Purpose::training : Purpose::evaluation);
     const LossType* type = find_loss(measure.name, LossType::classifier);

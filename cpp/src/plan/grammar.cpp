@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.hpp"
 #include "plan/kinds.hpp"
@@ -67,6 +68,16 @@ void check_tail(const Measure& m) {
     fail("Give `by` to ", m.name, " or to its loss, not to both.");
 }
 
+void check_of_weights(const Measure& m) {
+  if (!m.groups.empty() || !m.conditions.empty() || m.true_label || m.of_class)
+    fail(m.name, " holds for every input, so it takes no where, label, by or of.");
+  std::set<std::string> levels;
+  for (const Value& level : m.views) levels.insert(level_text(level));
+  if (!m.views.empty() && (levels.size() < std::max<std::size_t>(m.views.size(), 2) ||
+                           (m.name != "increasing" && m.name != "decreasing")))
+    fail("`order` is for increasing and decreasing, and lists two levels or more, each once.");
+}
+
 void check_node(const Measure& m, int depth) {
   if (depth > kDeepest) fail("Measures can be nested at most ", kDeepest, " deep.");
   const bool wraps = kind_is(m, Kind::of_measure | Kind::of_loss);
@@ -80,6 +91,9 @@ void check_node(const Measure& m, int depth) {
   check_parameters(m);
   if (const LossType* type = leaf(m)) check_leaf(m, *type);
   if (kind_is(m, Kind::of_loss)) check_tail(m);
+  if (kind_is(m, Kind::of_weights)) check_of_weights(m);
+  if (kind_is(m, Kind::of_weights) && depth > 0)
+    fail(m.name, " stands alone, and cannot be part of another measure.");
   if (kind_is(m, Kind::of_measure)) check_comparison(m);
   if ((wraps || m.name == "sum") && m.of_class)
     fail("Give `of` to the rate itself, not to ", m.name, ".");
@@ -146,6 +160,10 @@ void check(const Constraint& constraint) {
     fail("The limit on ", dualfit::to_string(measure), " must be finite, got ", constraint.limit,
          ".");
   }
+  if (kind_is(measure, Kind::bare) && constraint.limit != 0)
+    fail(measure.name, " takes no limit. To limit a slope, use slope().");
+  if (kind_is(measure, Kind::of_weights) && constraint.limit < 0)
+    fail(measure.name, " is never negative, but its limit is ", constraint.limit, ".");
   const Relation relation = constraint.relation;
   check_direction(measure, relation == Relation::equal     ? 0
                            : relation == Relation::at_most ? 1
@@ -171,7 +189,7 @@ void refuse_percentage(const Constraint& constraint) {
 
 void check_objective(const Measure& measure) {
   check(measure);
-  if (kind_is(measure, Kind::quotient)) {
+  if (kind_is(measure, Kind::quotient | Kind::of_weights)) {
     fail(measure.name, " cannot be the objective. Minimise a loss or a rate, and put a limit on ",
          measure.name, ".");
   }

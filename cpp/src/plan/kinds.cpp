@@ -96,6 +96,13 @@ Maybe ratio(Builder& b, const Measure& m, const Scope& scope) {
   return entry.parts.empty() ? Maybe() : Expression{};
 }
 
+/// Solvers keep it by other means, and train/shapes.cpp finds its value.
+Maybe of_weights(Builder& b, const Measure&, const Scope&) {
+  b.entry().kind = Entry::Kind::function;
+  return Expression{};
+}
+
+constexpr unsigned kOfWeights = Kind::of_weights | Kind::maximum;
 constexpr Argument kAlpha{"alpha", "an alpha above 0 and at most 1",
                           [](double x) { return x > 0 && x <= 1; }};
 constexpr unsigned kOverGroups = Kind::compares | Kind::maximum;
@@ -105,6 +112,11 @@ constexpr Kind kKinds[] = {
     {"demographic_parity", Kind::of_rates | kOverGroups, demographic_parity},
     {"equal_opportunity", Kind::of_rates | kOverGroups, equal_opportunity},
     {"equalized_odds", Kind::of_rates | kOverGroups, equalized_odds},
+    {"increasing", kOfWeights | Kind::bare, of_weights},
+    {"decreasing", kOfWeights | Kind::bare, of_weights},
+    {"convex", kOfWeights | Kind::bare, of_weights},
+    {"concave", kOfWeights | Kind::bare, of_weights},
+    {"slope", kOfWeights, of_weights},
     {"cvar", Kind::of_loss | Kind::maximum, cvar, kAlpha},
     {"precision", Kind::of_rates | Kind::quotient, precision},
     {"ratio", Kind::of_measure | Kind::compares | Kind::minimum | Kind::quotient, ratio},

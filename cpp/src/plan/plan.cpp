@@ -39,7 +39,9 @@ void Expression::add(const Expression& other, double factor) {
 }
 
 double Entry::tolerance() const {
-  return rate ? 0 : kRelativeTolerance * (line.limit != 0 ? std::abs(line.limit) : unit);
+  return rate || kind == Kind::function
+             ? 0
+             : kRelativeTolerance * (line.limit != 0 ? std::abs(line.limit) : unit);
 }
 
 double Plan::value(const Form& form, const Values& at) const {
@@ -63,7 +65,9 @@ double Plan::value(const Expression& expression, const Values& at) const {
 
 Line Plan::line(const Entry& entry, const Values& at) const {
   Line line = entry.line;
-  line.value = entry.kind == Entry::Kind::plain ? value(entry.value, at) : kNaN;
+  line.value = entry.kind == Entry::Kind::plain      ? value(entry.value, at)
+               : entry.kind == Entry::Kind::function ? line.value
+                                                     : kNaN;
   if (entry.kind == Entry::Kind::precision) {
     const int hits = entry.parts[0].means[0].index, chosen = entry.parts[1].means[0].index;
     line.value = quotient(at.sums[hits], at.sums[chosen]);
@@ -139,8 +143,9 @@ bool Plan::convex() const {
   return convex_form(goal, false) &&
          std::all_of(inequalities.begin(), inequalities.end(),
                      [&](const Inequality& row) { return convex_form(row.form, row.equality); }) &&
-         std::all_of(entries.begin(), entries.end(),
-                     [](const Entry& e) { return e.kind == Entry::Kind::plain; });
+         std::all_of(entries.begin(), entries.end(), [](const Entry& e) {
+           return e.kind == Entry::Kind::plain || e.kind == Entry::Kind::function;
+         });
 }
 
 bool Plan::has(unsigned trait) const {

@@ -56,6 +56,7 @@ struct Entry {
     precision,  ///< the first of `parts` over the second
     ratio,      ///< the least of `parts` over the greatest
     empty,      ///< no rows stand behind it
+    function,   ///< it concerns the weights alone, and its line holds its value
   };
   Line line;  ///< with its name, limit and rows
   Kind kind = Kind::plain;

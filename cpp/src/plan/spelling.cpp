@@ -5,6 +5,7 @@
 #include "dualfit/result.hpp"
 #include "loss/loss.hpp"
 #include "plan/grammar.hpp"
+#include "plan/kinds.hpp"
 
 namespace dualfit {
 namespace {
@@ -54,6 +55,9 @@ std::string detail::to_string(const Condition& condition) {
 
 std::string to_string(const Measure& m) {
   if (m.name == "sum") return sum_text(m);
+  if (kind_is(m, Kind::of_weights) && !m.column.empty())
+    return concat(m.name, "(", column_text(m.column),
+                  m.views.empty() ? "" : ", order=" + one_or_list(m.views, literal), ")");
   std::vector<std::string> arguments;
   const LossType* type = find_loss(m.name, LossType::classifier | LossType::regressor);
   for (const Measure& operand : m.operands) arguments.push_back(to_string(operand));
@@ -76,6 +80,7 @@ std::string to_string(const Measure& m) {
 }
 
 std::string to_string(const Constraint& c) {
+  if (kind_is(c.measure, Kind::bare)) return to_string(c.measure);
   const char* relation = c.relation == Relation::at_most    ? " <= "
                          : c.relation == Relation::at_least ? " >= "
                                                             : " == ";

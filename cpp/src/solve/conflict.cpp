@@ -20,7 +20,7 @@ double tolerated(const Plan& plan, const Vector& multipliers) {
 }
 
 /// The conflict that a bound on the weighted violation proves, if any.
-std::optional<Conflict> as_conflict(const Plan& plan, const Proof& proof) {
+std::optional<Conflict> as_conflict(const Plan& plan, const Proof& proof, const Force& force) {
   if (!(proof.bound > tolerated(plan, proof.multipliers))) return {};
   Conflict conflict{{}, to_list(proof.multipliers), proof.bound};
   for (std::size_t i = 0; i < plan.inequalities.size(); ++i) {
@@ -29,6 +29,11 @@ std::optional<Conflict> as_conflict(const Plan& plan, const Proof& proof) {
         (conflict.entries.empty() || conflict.entries.back() != entry))
       conflict.entries.push_back(entry);
   }
+  conflict.shape_prices = force.prices;
+  for (std::size_t e = 0; e < plan.entries.size(); ++e) {
+    if (force.prices.count(plan.entries[e].line.constraint)) conflict.entries.push_back(e);
+  }
+  std::sort(conflict.entries.begin(), conflict.entries.end());
   return conflict;
 }
 
@@ -50,7 +55,8 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
     const double enough = std::max(2 * tolerated(context.plan, direction.multipliers),
                                    thorough ? newton.lagrangian() - kNearEnough / 2 : 0);
     if (const auto proof = ready ? newton.prove(enough) : std::nullopt) {
-      if (auto proved = as_conflict(context.plan, *proof)) found.conflict = std::move(proved);
+      if (auto proved = as_conflict(context.plan, *proof, newton.proved_with()))
+        found.conflict = std::move(proved);
       const bool tight =
           found.merit.violation - proof->bound <= kNearEnough || direction.gain < kNoGain;
       if (found.conflict && (!thorough || tight)) break;

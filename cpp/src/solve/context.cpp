@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "solve/tuning.hpp"
+#include "solve/walls.hpp"
+
 namespace dualfit::detail {
 
 double Geometry::l2_term(const Shape& shape, const double* point) const {
@@ -32,7 +35,17 @@ Merit Context::merit(const std::vector<double>& sums, const double* point,
     merit.met &= line.met;
     merit.violation += std::isnan(line.slack) ? 1 : std::max(-line.slack, 0.0) / unit;
   }
+  if (const double excess = geometry.walls ? geometry.walls->excess(point, shapes_off(only)) : 0;
+      excess > tuning::walls::kRounding)
+    merit.met = false, merit.violation += excess;
   return merit;
+}
+
+std::vector<bool> Context::shapes_off(const std::vector<bool>* only) const {
+  std::vector<bool> off(plan.entries.empty() ? 0 : plan.entries.back().line.constraint + 1, false);
+  for (std::size_t e = 0; only && e < plan.entries.size(); ++e)
+    off[plan.entries[e].line.constraint] = !(*only)[e];
+  return off;
 }
 
 bool Context::report(const std::vector<double>& sums, const double* point,
@@ -56,6 +69,7 @@ void Context::settle_tails(std::vector<double>& point) const {
 }
 
 std::vector<double> Context::exact_sums(std::vector<double>& point) const {
+  if (geometry.walls) geometry.walls->tidy(point.data());
   settle_tails(point);
   Request request;
   request.point = point.data();

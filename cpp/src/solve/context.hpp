@@ -11,6 +11,8 @@
 
 namespace dualfit::detail {
 
+class Walls;
+
 /// What a solver must know of the head's coordinates.
 struct Geometry {
   /// For each position of a head, the mean square of its feature; 0 where there is none.
@@ -22,6 +24,7 @@ struct Geometry {
   double spread = 1;         ///< the natural scale of a score
   bool measured = false;     ///< whether `energy` is exact, and no estimate
   bool wild = false;         ///< whether some rows' features are far beyond their energy
+  std::shared_ptr<const Walls> walls = nullptr;  ///< null without shapes
 
   double largest_l2() const { return *std::max_element(l2.begin(), l2.end()); }
   double l2_term(const Shape& shape, const double* point) const;
@@ -32,6 +35,7 @@ struct Geometry {
 struct Iterate {
   std::vector<double> point;
   std::vector<double> multipliers;
+  std::map<std::size_t, double> shape_prices = {};  ///< by constraint, for each unit of its limit
 };
 
 /// A point's true values.
@@ -64,6 +68,8 @@ struct Context {
   /// With `only`, just those entries count.
   Merit merit(const std::vector<double>& sums, const double* point,
               const std::vector<bool>* only = nullptr) const;
+  /// By constraint: whether it is a shape that is not among `only`.
+  std::vector<bool> shapes_off(const std::vector<bool>* only) const;
   /// Reports an iteration of a solver of heads.
   bool report(const std::vector<double>& sums, const double* point,
               const std::vector<double>& multipliers) const;
@@ -79,6 +85,7 @@ struct Conflict {
   std::vector<double> multipliers;  ///< of the inequalities
   double least_violation = 0;
   bool irreducible = true;
+  std::map<std::size_t, double> shape_prices = {};
 };
 
 struct Solution : Iterate {

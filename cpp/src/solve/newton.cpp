@@ -14,6 +14,7 @@ Newton::Newton(const Context& context, Scope scope, const Iterate& start, Newton
     : context_(context),
       problem_(context, std::move(scope)),
       prover_(problem_),
+      walls_(context, problem_.scope),
       curvature_(context.team),
       ceiling_(options.ceiling),
       reach_(options.reach),
@@ -29,6 +30,10 @@ Newton::Newton(const Context& context, Scope scope, const Iterate& start, Newton
   if (!here_.finite())
     fail("The objective or a constraint is not finite at the starting point. ",
          "Check any custom loss.");
+  if (walls_.broken_at(here_.x)) {  // start from the nearest point that has the shapes
+    const Vector none = 0 * shifts_, inward = solve_model(0 * here_.x, none, none, none, true).step;
+    measure_curvature(&inward);
+  }
   // Everything is linear in the caps, so moving them takes no pass.
   const Vector given = here_.x;
   settle_caps(context.plan, here_.sums.exact.data(), &here_.x[0] + context.rows.shape().weights());
@@ -115,13 +120,15 @@ bool Newton::sharpen() {
 
 bool Newton::escaping(double least_slope) const {
   if (!context_.geometry.wild) return false;
-  const Vector slope = here_.lagrangian_gradient(direction_.multipliers).cwiseAbs();
-  return (slope.array() > least_slope * problem_.metric.array().sqrt() &&
+  Vector slope = here_.lagrangian_gradient(direction_.multipliers);
+  if (direction_.force.normal.size() > 0) slope += direction_.force.normal;
+  return (slope.array().abs() > least_slope * problem_.metric.array().sqrt() &&
           problem_.metric.array() > 0)
       .any();
 }
 
 std::optional<Proof> Newton::prove(double enough) {
+  prover_.lean_on(direction_.force);
   const std::optional<Proof> quick = prover_.at_once(here_, direction_.multipliers);
   if (quick && quick->bound >= enough) return quick;
   if (!kinked_ && !(direction_.gain < tuning::proof::kNear * std::max(1.0, std::abs(here_.f)) &&
@@ -129,6 +136,7 @@ std::optional<Proof> Newton::prove(double enough) {
     return quick;
   if (kinked_) measure_curvature();
   const Direction first = kinked_ ? solve_model(here_.c) : direction_;
+  prover_.lean_on(first.force);
   const std::optional<Proof> careful = prover_.with_care(
       here_.x, {first.step, first.multipliers}, request_.smoothing,
       [this](const Vector& slope, const Correction& so_far) { return correction(slope, so_far); },
@@ -147,7 +155,7 @@ Correction Newton::correction(const Vector& slope, const Correction& so_far) {
                            .select((here_.c + here_.jacobian * so_far.step).cwiseMin(0), 0);
   const Direction found = solve_model(slope / size, slack / size,
                                       movable.array() * (-ceiling_ * equalities_.array() - held),
-                                      movable.array() * (ceiling_ - held));
+                                      movable.array() * (ceiling_ - held), false);
   return {size * found.step, size * found.multipliers, size * size};
 }
 
@@ -201,12 +209,12 @@ bool Newton::wants_curvature() const {
 
 Direction Newton::solve_model(const Vector& c) {
   const Vector upper = ceiling_ * problem_.in_scope;
-  return solve_model(here_.gradient, c, -upper.cwiseProduct(equalities_), upper);
+  return solve_model(here_.gradient, c, -upper.cwiseProduct(equalities_), upper, true);
 }
 
-// Bounds on weights belong here, as further inequalities of the program.
+/// If `walled`, the walls that its answer breaks join it, until there is none.
 Direction Newton::solve_model(const Vector& gradient, const Vector& c, const Vector& lower,
-                              const Vector& upper) {
+                              const Vector& upper, bool walled) {
   const Eigen::Index count = c.size();
   Matrix stacked(count + 1, gradient.size());
   stacked << here_.jacobian, gradient.transpose();
@@ -221,11 +229,40 @@ Direction Newton::solve_model(const Vector& gradient, const Vector& c, const Vec
   }
   white *= scale.asDiagonal();
 
-  const Matrix b = white.topRows(count);
+  Matrix b = white.topRows(count);
   const Vector g = white.row(count);
-  const QuadraticSolution solution = solve(context_.team, {b, g, c, lower, upper});
-  return {curvature_.unwhiten(solution.step.cwiseProduct(scale)),
-          solution.step.cwiseProduct(curved), solution.multipliers, solution.step.squaredNorm()};
+  Vector all_c = c, all_lower = lower, all_upper = upper;
+  const auto append_walls = [&] {
+    const Eigen::Index all = count + walls_.count(), added = all - b.rows();
+    b.conservativeResize(all, Eigen::NoChange);
+    for (Vector* part : {&all_c, &all_lower, &all_upper}) part->conservativeResize(all);
+    b.bottomRows(added) =
+        curvature_.whiten(walls_.normals(walls_.count() - added, g.size())) * scale.asDiagonal();
+    all_c.tail(added) = walls_.excess(here_.x).tail(added);
+    all_lower.tail(added).setZero(),
+        all_upper.tail(added).setConstant(tuning::walls::kPrice * ceiling_);
+  };
+  const auto step_of = [&](const Vector& white_step) {
+    return curvature_.unwhiten(white_step.cwiseProduct(scale));
+  };
+  QuadraticProgram program{b, g, all_c, all_lower, all_upper};
+  int rounds = 0;
+  if (walled && context_.geometry.walls) {
+    if (walls_.count() > 0) append_walls();
+    for (Eigen::Index wall = 0; wall < walls_.count(); ++wall) {
+      if (walls_.was_active(wall)) program.likely.push_back(count + wall);
+    }
+    program.extend = [&](const Vector& white_step) {
+      return ++rounds < tuning::walls::kMostRounds && walls_.meet(here_.x + step_of(white_step)) &&
+             (append_walls(), true);
+    };
+  }
+  const QuadraticSolution solution = solve(context_.team, program);
+  Direction found{step_of(solution.step), solution.step.cwiseProduct(curved),
+                  solution.multipliers.head(count), solution.step.squaredNorm()};
+  if (program.extend)
+    found.force = walls_.settle(solution.multipliers.tail(walls_.count()), here_.x + found.step);
+  return found;
 }
 
 void Newton::update_prices(const Vector& c) {

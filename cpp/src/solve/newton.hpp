@@ -17,6 +17,7 @@ struct Direction {
   double gain = 0;       ///< the fall in f + priced violation that the model foresees
   double unmended = 0;   ///< the violation that the model leaves, because it costs too much to mend
   double blur = 0;       ///< how much of that may be owed to the smoothing of kinks
+  Force force = {};
 
   bool blurred() const { return blur >= tuning::kBlurred * unmended; }
 };
@@ -42,11 +43,15 @@ class Newton {
   /// A bound near the last aim's multipliers. It spends a few passes if they may make it `enough`.
   std::optional<Proof> prove(double enough);
 
+  /// The walls that the last proof rests on.
+  const Force& proved_with() const { return prover_.force(); }
   const Linearization& here() const { return here_; }
   const Direction& direction() const { return direction_; }
   double kink() const { return request_.smoothing.kink; }
   double ceiling() const { return ceiling_; }
-  Iterate iterate() const { return {to_list(here_.x), to_list(direction_.multipliers)}; }
+  Iterate iterate() const {
+    return {to_list(here_.x), to_list(direction_.multipliers), direction_.force.prices};
+  }
   Vector true_inequalities() const { return problem_.inequalities(here_.sums.exact, here_.x); }
   Merit merit() const {
     return context_.merit(here_.sums.exact, here_.x.data(), &problem_.scope.entries);
@@ -74,7 +79,7 @@ class Newton {
   bool wants_curvature() const;
   Direction solve_model(const Vector& c);
   Direction solve_model(const Vector& gradient, const Vector& c, const Vector& lower,
-                        const Vector& upper);
+                        const Vector& upper, bool walled);
   Correction correction(const Vector& slope, const Correction& so_far);
   void update_prices(const Vector& c);
   Vector credited() const;
@@ -88,6 +93,7 @@ class Newton {
   const Context& context_;
   SmoothProblem problem_;
   Prover prover_;
+  NearWalls walls_;
   Curvature curvature_;
   Request request_;
   Linearization here_;

@@ -35,6 +35,14 @@ void Prover::each_form(const Vector& multipliers, const Visit& visit) const {
   }
 }
 
+Minorant Prover::with_force(Minorant m) const {
+  if (force_.normal.size() == 0) return m;
+  m.slope += force_.normal;
+  m.error += kFewRoundings * force_.size;
+  m.constant -= (1 + kFewRoundings) * force_.bound;
+  return m;
+}
+
 void Prover::remember(const Linearization& at) {
   if (!from_sums_) return;
   const Sums kept{{}, at.sums.smooth, {}, {}, at.sums.roundoff, at.sums.steepness};
@@ -66,7 +74,7 @@ Minorant Prover::from_sums(const Linearization& at, const Vector& multipliers) c
       roundoff * slopes * problem_.context.geometry.spread * coordinates_.typical.head(weights);
   m.constant = at.f + multipliers.dot(at.c) - (m.slope + pull / 2).dot(at.x) - roundoff * values -
                m.error.dot(at.x.cwiseAbs());
-  return m;
+  return with_force(std::move(m));
 }
 
 std::optional<Proof> Prover::at_once(const Linearization& latest, const Vector& multipliers) const {
@@ -96,7 +104,7 @@ Minorant Prover::from_pass(const Vector& x, const std::vector<std::vector<double
   m.constant += tangent.constant;
   m.slope += to_vector(tangent.slope);
   m.negligible = kNegligible * to_vector(tangent.leverage);
-  return m;
+  return with_force(std::move(m));
 }
 
 // The lines' slopes follow the step, so Newton's corrections cancel what is left of their sum.

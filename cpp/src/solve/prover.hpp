@@ -1,8 +1,8 @@
 // Finds minorants for the check in proof.hpp. A fault here can lose a proof, but not make one.
 #pragma once
 
+#include "solve/near_walls.hpp"
 #include "solve/proof.hpp"
-#include "solve/smooth_problem.hpp"
 
 namespace dualfit::detail {
 
@@ -16,6 +16,9 @@ class Prover {
  public:
   explicit Prover(const SmoothProblem& problem);
 
+  /// From now on, the Lagrangian has these walls too.
+  void lean_on(const Force& force) { force_ = force; }
+  const Force& force() const { return force_; }
   /// Keeps a tangent that the solver has left behind.
   void remember(const Linearization& at);
   /// From the solver's own sums, at no further pass. That takes l2 on every column, and features
@@ -29,6 +32,7 @@ class Prover {
                                  const Corrector& correct, double enough) const;
 
  private:
+  Minorant with_force(Minorant m) const;
   Minorant from_sums(const Linearization& at, const Vector& multipliers) const;
   Minorant from_pass(const Vector& x, const std::vector<std::vector<double>>& steps,
                      const Smoothing& smoothing, const Vector& multipliers) const;
@@ -39,6 +43,7 @@ class Prover {
   const SmoothProblem& problem_;
   const Plan& plan_;
   Coordinates coordinates_;
+  Force force_;
   bool from_sums_;
   std::deque<Linearization> earlier_;
 };

@@ -2,11 +2,50 @@
 
 #include <cmath>
 
+#include "simd/dispatch.hpp"
+
 namespace dualfit::detail {
 namespace {
 
 /// A normal this near the span of the active ones, relative to its length, lies in it.
 constexpr double kDependent = 1e-11;
+constexpr double kWellApart = 1e-6;  // a guess at the active ones takes none that is nearer
+
+/// The first rows of a matrix. Products with many of them go through the wide kernels.
+class TopRows {
+ public:
+  TopRows(const Matrix& matrix, Eigen::Index count)
+      : matrix_(matrix), count_(static_cast<int>(count)) {
+    constexpr Eigen::Index kMany = 4096;
+    if (count * matrix.cols() >= kMany && matrix.cols() % simd::kPad == 0)
+      no_entries_.resize(count + 1);
+  }
+
+  Vector times(const Vector& x) const {
+    if (no_entries_.empty()) return matrix_.topRows(count_) * x;
+    Vector out(count_);
+    simd::kernels().score(rows(), x.data(), out.data());
+    return out;
+  }
+  Vector combined(const Vector& factors) const {
+    if (no_entries_.empty()) return matrix_.topRows(count_).transpose() * factors;
+    Vector out = Vector::Zero(matrix_.cols());
+    simd::kernels().scatter(rows(), count_, nullptr, nullptr, factors.data(), out.data(), 0);
+    return out;
+  }
+
+ private:
+  simd::Rows<double> rows() const {
+    return {count_,
+            static_cast<int>(matrix_.cols()),
+            matrix_.data(),
+            {no_entries_.data(), nullptr, nullptr}};
+  }
+
+  const Matrix& matrix_;
+  int count_;
+  std::vector<std::int32_t> no_entries_;
+};
 
 /// The QR factors of the active inequalities, which stay linearly independent.
 class ActiveSet {
@@ -19,10 +58,11 @@ class ActiveSet {
 
   /// normal = Q' along + rest. Once leaves too much of Q in a small rest, so it is done twice.
   void split(const Vector& normal, Vector& along, Vector& rest) const {
-    along = q_.topRows(count()) * normal;
-    rest = normal - q_.topRows(count()).transpose() * along;
-    const Vector again = q_.topRows(count()) * rest;
-    rest -= q_.topRows(count()).transpose() * again;
+    const TopRows q(q_, count());
+    along = q.times(normal);
+    rest = normal - q.combined(along);
+    const Vector again = q.times(rest);
+    rest -= q.combined(again);
     along += again;
   }
 
@@ -41,7 +81,7 @@ class ActiveSet {
     for (Eigen::Index i = 0; i < count(); ++i) {
       residuals[i] = (residuals[i] - r_.col(i).head(i).dot(residuals.head(i))) / r_(i, i);
     }
-    step -= q_.topRows(count()).transpose() * residuals;
+    step -= TopRows(q_, count()).combined(residuals);
     const Vector change = combination(residuals);
     for (Eigen::Index i = 0; i < count(); ++i) multipliers[members[i]] += change[i];
   }
@@ -82,28 +122,63 @@ class Solver {
  public:
   explicit Solver(const QuadraticProgram& program)
       : qp_(program),
-        active_(std::min(qp_.b.rows(), qp_.b.cols()), qp_.b.cols()),
+        active_(qp_.extend ? qp_.b.cols() : std::min(qp_.b.rows(), qp_.b.cols()), qp_.b.cols()),
         lengths_(qp_.b.rowwise().norm()),
         step_(-qp_.g),
         multipliers_(Vector::Zero(qp_.b.rows())) {}
 
   QuadraticSolution run(Team& team) {
+    start_from(qp_.likely);
     for (Eigen::Index turn = 0; turn < 100 + 20 * qp_.b.rows(); ++turn) {
       team.poll();
-      const Vector residuals = qp_.c + qp_.b * step_;
+      const Vector residuals = qp_.c + TopRows(qp_.b, qp_.b.rows()).times(step_);
       const Eigen::Index which = worst(residuals);
+      if (which < 0 && extended()) continue;
       if (which < 0) break;
       enforce(which, residuals[which]);
       // Where curvature is slight the step is a small difference of large vectors, and drifts.
-      Vector drift(active_.count());
-      for (Eigen::Index i = 0; i < drift.size(); ++i) drift[i] = residual(active_.members[i]);
-      active_.cancel(drift, step_, multipliers_);
+      hold_active();
       multipliers_ = multipliers_.cwiseMax(qp_.lower).cwiseMin(qp_.upper);
     }
     return {step_, multipliers_};
   }
 
  private:
+  void hold_active() {
+    Vector drift(active_.count());
+    for (Eigen::Index i = 0; i < drift.size(); ++i) drift[i] = residual(active_.members[i]);
+    active_.cancel(drift, step_, multipliers_);
+  }
+
+  /// Holds these as equalities, less any whose multipliers would then be out of bounds.
+  void start_from(const std::vector<Eigen::Index>& likely) {
+    Vector along, rest;
+    for (Eigen::Index which : likely) {
+      active_.split(qp_.b.row(which), along, rest);
+      if (!active_.full() && rest.norm() > kWellApart * lengths_[which])
+        active_.add(which, along, rest);
+    }
+    while (active_.count() > 0) {
+      hold_active();
+      const Vector past =
+          (qp_.lower - multipliers_).cwiseMax(multipliers_ - qp_.upper).cwiseProduct(lengths_);
+      Eigen::Index worst = 0;
+      if (!(past.maxCoeff(&worst) > 0)) return;
+      active_.remove(std::find(active_.members.begin(), active_.members.end(), worst) -
+                     active_.members.begin());
+      step_ = -qp_.g, multipliers_.setZero();
+    }
+  }
+
+  bool extended() {
+    if (!qp_.extend || !qp_.extend(step_)) return false;
+    const Eigen::Index added = qp_.b.rows() - lengths_.size();
+    lengths_.conservativeResize(qp_.b.rows()), multipliers_.conservativeResize(qp_.b.rows());
+    lengths_.tail(added) = qp_.b.bottomRows(added).rowwise().norm();
+    multipliers_.tail(added).setZero();
+    return true;
+  }
+
   double residual(Eigen::Index which) const { return qp_.c[which] + qp_.b.row(which).dot(step_); }
 
   /// The inequality that is farthest from holding, among those whose multiplier can move; or -1.

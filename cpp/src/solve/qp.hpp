@@ -12,6 +12,9 @@ namespace dualfit::detail {
 struct QuadraticProgram {
   const Matrix& b;
   const Vector &g, &c, &lower, &upper;
+  std::vector<Eigen::Index> likely = {};  ///< to be active, with multipliers that start from 0
+  /// If given, it sees each solution's step, and may append inequalities. It says whether it did.
+  std::function<bool(const Vector& step)> extend = nullptr;
 };
 
 struct QuadraticSolution {

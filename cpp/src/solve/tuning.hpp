@@ -133,6 +133,14 @@ constexpr double kFallShare = 0.02, kLeastFall = 1e-4;  // a smaller fall is the
 constexpr double kExtraUpdates = 4, kExtraSteps = 256;  // a short run gets the lesser of these
 }  // namespace stochastic
 
+namespace walls {
+constexpr double kBroken = 1e-12,
+                 kRounding = 2e-11;  // past these, a step is aimed again; and fails
+constexpr double kNear = 1e-4;       // a wall this close may bind at the next step too
+constexpr double kPrice = 1e6;    // times the ceiling; finite, so that rounding cannot make it NaN
+constexpr int kMostRounds = 500;  // of adding walls to one step's program
+}  // namespace walls
+
 namespace validation {
 constexpr std::size_t kEvery = 10, kMostRows = 10'000,
                       kBatch = 512;  // one row in ten, up to plenty

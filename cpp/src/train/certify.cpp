@@ -10,6 +10,7 @@
 #include "data/conform.hpp"
 #include "data/copies.hpp"
 #include "model/record.hpp"
+#include "train/shapes.hpp"
 #include "train/verdict.hpp"
 
 namespace dualfit {
@@ -165,8 +166,9 @@ Certificate detail::certify(const Model& model, const Dataset& data,
   const Design design(*predictor.encoding, sample);
   check_declared(options, sample);
   // The objective is not certified, so a constant takes its place.
-  const Planned planned(sample, model.task(), *predictor.encoding, Measure{}, constraints,
-                        Purpose::evaluation);
+  Planned planned(sample, model.task(), *predictor.encoding, Measure{}, constraints,
+                  Purpose::evaluation);
+  measure_shapes(predictor, constraints, planned.targets.spread, planned.plan);
   Certificate out;
   Team::open(resources, predictor.work(design), [&](Team& team) {
     const ScoreSource scores = scores_of(predictor, design, planned.views, options);
@@ -192,8 +194,9 @@ Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& ob
                            const Resources& resources) const {
   const Sample sample(conformed(*this, data), task(), resources.threads);
   const Design design(*predictor_->encoding, sample);
-  const Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
-                        Purpose::evaluation);
+  Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
+                  Purpose::evaluation);
+  measure_shapes(*predictor_, constraints, planned.targets.spread, planned.plan);
   const CertifyOptions undeclared;
   const ScoreSource scores = scores_of(*predictor_, design, planned.views, undeclared);
   Evaluation out;
@@ -224,7 +227,7 @@ const char* to_string(Verdict verdict) {
 }
 
 const char* to_string(BoundKind kind) {
-  constexpr const char* names[] = {"finite-sample", "approximate", "unavailable"};
+  constexpr const char* names[] = {"finite-sample", "approximate", "unavailable", "proved"};
   return names[static_cast<int>(kind)];
 }
 

@@ -8,6 +8,8 @@
 #include "plan/compile.hpp"
 #include "plan/grammar.hpp"
 #include "plan/unit_weights.hpp"
+#include "solve/walls.hpp"
+#include "train/shapes.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -53,6 +55,8 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
     : specification(std::move(given)),
       family(family_of(specification.model)),
       sample(std::move(data), checked(specification.task, *family), resources.threads) {
+  for (const Constraint& constraint : specification.constraints) check(constraint);
+  check_shapes(*family, specification.task, specification.constraints);
   const auto rows = static_cast<double>(sample.size());
   const double preparation = rows * family->preparation_cost();
   const double width = static_cast<double>(sample.table().columns.size());
@@ -112,6 +116,8 @@ Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
                     !encoding->wild.empty()};
   geometry.energy[layout.constant] = family->intercept();
   geometry.l2[layout.constant] = 0;
+  if (auto shapes = ShapeLimit::all(specification.constraints); !shapes.empty())
+    geometry.walls = std::make_shared<Walls>(rows, std::move(shapes), spread);
   return geometry;
 }
 

@@ -5,6 +5,7 @@
 #include "base/decision.hpp"
 #include "base/text.hpp"
 #include "model/record.hpp"
+#include "train/shapes.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -64,10 +65,24 @@ void note_thin_lines(Result& result) {
       "Met on only a handful of rows, which say little about new ones: ", join(thin, "; "), "."));
 }
 
+double price_of(const std::map<std::size_t, double>& shape_prices, const Entry& entry) {
+  const auto price = shape_prices.find(entry.line.constraint);
+  return price == shape_prices.end() ? 0 : price->second;
+}
+
+/// The plan, with the value of each shape in this model.
+Plan with_shapes(const Setup& setup, Plan plan, const Snapshot& snapshot) {
+  measure_shapes(ModelAccess::predictor(setup.model(snapshot)), setup.specification.constraints,
+                 setup.planned->targets.spread, plan);
+  return plan;
+}
+
 void record_conflict(const Plan& plan, const Conflict& conflict, const Values& at, Result& result) {
   result.conflict = conflict.entries;
   result.conflict_weights = plan.entry_multipliers(conflict.multipliers, at);
   for (double& weight : result.conflict_weights) weight /= plan.unit;
+  for (std::size_t e = 0; e < plan.entries.size(); ++e)
+    result.conflict_weights[e] += price_of(conflict.shape_prices, plan.entries[e]);
   result.least_violation = conflict.least_violation;
   if (!conflict.irreducible)
     result.notes.push_back("The conflict is proved, but a part of it may conflict already.");
@@ -115,7 +130,7 @@ Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, doub
   }
   const Values at = found.values();
   Result result;
-  static_cast<Evaluation&>(result) = evaluation(plan, at);
+  static_cast<Evaluation&>(result) = evaluation(with_shapes(setup, plan, found.model), at);
   result.warnings.insert(result.warnings.begin(), setup.warnings.begin(), setup.warnings.end());
   result.objective = found.merit.objective;
   result.status = status_of(plan, found, tol);
@@ -128,10 +143,15 @@ Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, doub
                ". The weights returned are arbitrary in size: set l2 above 0, or add a limit."));
   }
   if (result.status != Status::infeasible) result.dual_bound = sound_bound(plan, found, tol);
-  if (!found.merit.met) return result;
+  const bool met = std::all_of(result.lines.begin(), result.lines.end(),
+                               [](const Line& line) { return line.met; });
+  if (found.merit.met && !met) result.status = Status::unmet;
+  if (!found.merit.met || !met) return result;
 
   const std::vector<double> multipliers = plan.entry_multipliers(found.solution.multipliers, at);
-  for (std::size_t e = 0; e < multipliers.size(); ++e) result.lines[e].multiplier = multipliers[e];
+  for (std::size_t e = 0; e < multipliers.size(); ++e)
+    result.lines[e].multiplier =
+        multipliers[e] + plan.unit * price_of(found.solution.shape_prices, plan.entries[e]);
   if (result.lines.empty()) return result;
   if (auto note = constancy(setup, setup.model(found.model)))
     result.notes.push_back(std::move(*note));

@@ -50,8 +50,11 @@ def encode_levels(
     )
     category = graph.op("Gather", np.arange(count + 1)[:, None], category)  # fails on a refusal
     graph.nodes[-1].name = graph.name(f"{name} has a level that training never saw")
-    if parts["curves"] and parts["curves"][column]:
-        return graph.cast(category), 1
+    if parts["curves"] and (curves := parts["curves"][column]):
+        if not len(curves["values"]):
+            return graph.cast(category), 1
+        table = curves["values"].reshape(-1, curves["count"])
+        return graph.op("Gather", table, graph.op("Squeeze", category, [1])), curves["count"]
     indicated = np.arange(count)[1 if count == 2 else 0 :]
     average = more.get("shares", np.zeros(count))[indicated]
     own = graph.cast(graph.op("Equal", category, indicated))

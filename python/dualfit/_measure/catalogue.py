@@ -5,10 +5,13 @@
 columns, and gives one copy of the measure for each group. ``of`` names the class a rate counts.
 """
 
+from collections.abc import Iterable
+
 from .._base.arguments import as_number
 from .tree import (
     BatchFunction,
     Between,
+    Constraint,
     Custom,
     Measure,
     Name,
@@ -25,10 +28,13 @@ __all__ = [
     "between",
     "brier",
     "churn",
+    "concave",
+    "convex",
     "counterfactual_flip_rate",
     "counterfactual_kl",
     "custom_loss",
     "cvar",
+    "decreasing",
     "demographic_parity",
     "deviation",
     "equal_opportunity",
@@ -39,6 +45,7 @@ __all__ = [
     "gap",
     "hinge",
     "huber",
+    "increasing",
     "log_loss",
     "mean_prediction",
     "pinball",
@@ -46,6 +53,7 @@ __all__ = [
     "precision",
     "ratio",
     "recall",
+    "slope",
     "squared_error",
 ]
 
@@ -272,3 +280,40 @@ def equalized_odds(
 ) -> Measure:
     """The larger of the gaps in recall and in false positive rate."""
     return describe("equalized_odds", where, label, by, of)
+
+
+def _shape(name: str, column: Name, order: Iterable[object] | None = None) -> Measure:
+    if isinstance(order, str | set | frozenset) or not isinstance(order, Iterable | None):
+        raise TypeError(
+            f"order lists levels from first to last, as ['low', 'high'], got {order!r}."
+        )
+    levels = () if order is None else tuple(map(as_value, order))
+    return Measure(name, _column=as_column(column, name), _views=levels)
+
+
+def increasing(column: Name, order: Iterable[object] | None = None) -> Constraint:
+    """The score never falls as the column rises, whatever the other columns hold.
+
+    It takes no limit. ``order`` ranks the levels of a text column, from first to last.
+    """
+    return _shape("increasing", column, order) <= 0
+
+
+def decreasing(column: Name, order: Iterable[object] | None = None) -> Constraint:
+    """The score never rises as the column rises, whatever the other columns hold."""
+    return _shape("decreasing", column, order) <= 0
+
+
+def convex(column: Name) -> Constraint:
+    """The score's slope never falls as the column rises, within its training range."""
+    return _shape("convex", column) <= 0
+
+
+def concave(column: Name) -> Constraint:
+    """The score's slope never rises as the column rises, within its training range."""
+    return _shape("concave", column) <= 0
+
+
+def slope(column: Name) -> Measure:
+    """The most that the score moves for each unit of the column, on any input."""
+    return _shape("slope", column)

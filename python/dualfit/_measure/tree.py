@@ -136,6 +136,9 @@ class Measure:
             self._by,
         )
 
+    def _is_counterfactual(self) -> bool:
+        return self._name.startswith("counterfactual_")
+
     def _walk(self) -> Iterator[Measure]:
         yield self
         for operand in self._operands:
@@ -228,6 +231,11 @@ class Constraint:
 
     def _to_core(self, losses: dict[int, _core.CustomLoss]) -> _core.Constraint:
         return _core.Constraint(self.measure._to_core(losses), RELATIONS[self.relation], self.limit)
+
+    def __le__(self, other: object) -> NoReturn:
+        raise TypeError(f"{self!r} is a whole constraint already, and takes no further limit.")
+
+    __ge__ = __le__
 
     def __bool__(self) -> bool:
         raise TypeError(

@@ -106,7 +106,7 @@ def _assumptions(trained: Trained, certificate: Certificate | None) -> list[str]
             "Requirements can leave probabilities uncalibrated. Compare each group's mean "
             "probability with its base rate before reading them as chances."
         )
-    if any(measure._views for measure in measures):
+    if any(measure._is_counterfactual() for measure in measures):
         items.append(
             "A counterfactual swaps one column and leaves the rest, so a column that stands in "
             "for it can still treat the groups differently."

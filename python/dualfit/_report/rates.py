@@ -36,7 +36,7 @@ def _column_lists(requirements: Requirements, sensitive: tuple[str, ...]) -> lis
     for measure in requirements.measures():
         lists.append(measure._by)
         lists += [(name,) for name, wanted in measure._where if not isinstance(wanted, Between)]
-        lists += [(measure._column,)] if measure._views else []
+        lists += [(measure._column,)] if measure._is_counterfactual() else []
     return [names for names in dict.fromkeys(lists) if names]
 
 

@@ -98,6 +98,7 @@ class AdditiveFamily : public Family {
   }
   void check() const override;
   bool intercept() const override { return true; }
+  bool holds(const ShapeLimit&) const override { return true; }
   bool single_precision() const override { return false; }
 
   double preparation_cost() const override { return 2000; }
@@ -196,7 +197,7 @@ Encoding AdditiveFamily::encode(Team& team, const Sample& sample,
   }
   const std::vector<std::pair<int, int>> listed = listed_pairs(plain);
   check_special(plain);
-  Residuals rows(team, sample, specification.task, plain, settings_.special);
+  Residuals rows(team, sample, specification, plain, settings_.special);
   Backfit backfit(team, rows);
   backfit.sweep(kFirstSweeps);
   listed.empty() ? backfit.find_pairs(settings_.pairs) : backfit.add_pairs(listed);

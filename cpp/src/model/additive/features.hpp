@@ -24,6 +24,8 @@ class AdditiveFeatures : public Features {
                        const ColumnBounds& bounds) const override;
   double largest_shift(const Encoding& encoding, const double* head, const View& a,
                        const View& b) const override;
+  std::vector<Wall> walls(const Encoding& encoding, const ShapeLimit& shape,
+                          const double* head) const override;
   void write(Archive& a, const Encoding& encoding) const override;
   void describe(const Encoding& encoding, const double* head, Description& out) const override;
 

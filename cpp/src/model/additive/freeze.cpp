@@ -2,13 +2,16 @@
 
 #include <numeric>
 
+#include "model/curves/isotonic.hpp"
+
 namespace dualfit::detail {
 namespace {
 
 /// A Hessian costs the cube of the free weights, so they grow as the cube root of the rows.
 constexpr double kFreeByRoot = 14, kMostFree = 1800;
 constexpr double kLeastSettled = 0.5;  // below this the prior would hardly let a limit move a wave
-constexpr double kLeastDetail = 0.1;   // the squared length of one that is worth a coordinate
+constexpr int kFreeOfShapedCurve = 20, kFreeOfShapedPair = 12;  // more hardly fit better
+constexpr double kLeastDetail = 0.1;  // the squared length of one that is worth a coordinate
 
 /// How well a wave must be settled to stay free.
 double least_settled(const Residuals& rows, const std::vector<FittedTerm>& fitted) {
@@ -26,6 +29,37 @@ double least_settled(const Residuals& rows, const std::vector<FittedTerm>& fitte
   std::nth_element(all.begin(), last, all.end(), std::greater());
   // Waves come in pairs of equal strength, which rounding must not part.
   return std::max(*last * (1 + 1e-6), least);
+}
+
+/// The same for a term that a shape concerns. As many walls can bind as it has free waves, and a
+/// step costs the cube of their number.
+double least_under_shapes(const Residuals& rows, const FittedTerm& term) {
+  const std::vector<Axis>& axes = term.term().axes;
+  if (rows.shapes(axes.front().column()).empty() && rows.shapes(axes.back().column()).empty())
+    return 0;
+  std::vector<double> all;
+  for (int i = 0; i < term.prior().count(); ++i) all.push_back(term.settled(i));
+  const int most = term.term().pair() ? kFreeOfShapedPair : kFreeOfShapedCurve;
+  if (count_of(all) <= most) return 0;
+  std::nth_element(all.begin(), all.begin() + most, all.end(), std::greater());
+  return std::min(all[most] * (1 + 1e-6), std::numeric_limits<double>::max());
+}
+
+/// Adds a coordinate that takes a column's fitted curve to the nearest monotone one.
+void add_straightening(const Residuals& rows, const FittedTerm& fitted, AdditiveTerm& term,
+                       Frozen& out) {
+  const Axis& axis = term.axes[0];
+  if (term.pair() || term.levels()) return;
+  std::vector<double> table = fitted.tables();
+  for (const ShapeLimit& shape : rows.shapes(axis.column())) {
+    if (shape.monotone())
+      make_monotone(shape.path(rows.encoding().columns[axis.column()]), shape.sign(),
+                    axis.shares.data(), table.data());
+  }
+  if (table == fitted.tables()) return;
+  for (std::size_t c = 0; c < table.size(); ++c)
+    term.details.push_back(table[c] - fitted.tables()[c]);
+  out.weights[0].push_back(1);
 }
 
 /// Adds, for each output, the sum of these waves at their weights. Its penalty is theirs.
@@ -52,11 +86,12 @@ void add_details(const FittedTerm& fitted, const std::vector<int>& waves, Additi
 }  // namespace
 
 Frozen freeze(const Residuals& rows, const std::vector<FittedTerm>& fitted, bool whole) {
-  const double least = least_settled(rows, fitted);
+  const double usual = least_settled(rows, fitted);
   Frozen out{{}, std::vector<std::vector<double>>(rows.outputs())};
   std::vector<double> constants = rows.constants();
   for (const FittedTerm& own : fitted) {
     std::vector<int> free, slight;
+    const double least = std::max(usual, least_under_shapes(rows, own));
     for (int i = 0; i < own.prior().count(); ++i) {
       if (whole ? !own.prior().redundant(i) : own.settled(i) > least) {
         free.push_back(i);
@@ -71,6 +106,7 @@ Frozen freeze(const Residuals& rows, const std::vector<FittedTerm>& fitted, bool
       constants[k] += whole ? 0 : own.constant(k);
     }
     add_details(own, slight, term, out);
+    if (!whole) add_straightening(rows, own, term, out);
     for (Coordinate& coordinate : term.coordinates) coordinate.scale *= rows.unit();
     for (double& value : term.details) value *= rows.unit();
   }

@@ -3,6 +3,8 @@
 #include <climits>
 #include <numeric>
 
+#include "model/curves/isotonic.hpp"
+
 namespace dualfit::detail {
 namespace {
 
@@ -17,6 +19,7 @@ constexpr int kFirstKnots = 9, kMostKnots = 33, kMostLevels = 16;
 constexpr int kMostSurveyed = 32;                    // columns, among which pairs are sought
 constexpr int kPairsPerColumn = 3, kMostPairs = 40;  // a model with more can hardly be read
 constexpr int kRounds = 3;  // of the search, since each pair changes what the others would add
+constexpr int kMonotoneCosines = 12;  // stay free, so that the solver can lay a stretch flat
 constexpr int kMostQuietingSweeps = 4;
 /// A pair needs odds of e^this against each one that was considered, so chance seldom brings one,
 /// and must lower the mean loss by enough to be worth reading.
@@ -26,14 +29,36 @@ constexpr double kPairLogOdds = 2, kLeastPairGain = 5e-5;
 
 Backfit::Backfit(Team& team, Residuals& rows)
     : team_(team), rows_(rows), columns_(count_of(rows.encoding().columns)) {
-  for (int c = 0; c < columns_; ++c)
-    terms_.emplace_back(std::vector{rows.axis(c, INT_MAX)}, rows.outputs(), columns_);
+  for (int c = 0; c < columns_; ++c) {
+    FittedTerm& term =
+        terms_.emplace_back(std::vector{rows.axis(c, INT_MAX)}, rows.outputs(), columns_);
+    if (!rows.shapes(c).empty())
+      term.prior().keep_cosines(term.term().axes[0], rows.bends(c) ? INT_MAX : kMonotoneCosines);
+  }
+}
+
+/// Replaces what the rows ask of a column's own term by the nearest monotone table, so that its
+/// smoothing suits the curve that it will have.
+void Backfit::ask_monotone(const FittedTerm& term, const std::vector<double>& mass,
+                           CellSums& sums) const {
+  const int column = term.term().axes[0].column();
+  for (const ShapeLimit& shape : rows_.shapes(column)) {
+    if (term.term().pair() || !shape.monotone()) continue;
+    std::vector<double> asked = term.tables();
+    for (std::size_t c = 0; c < mass.size(); ++c)
+      asked[c] -= mass[c] > 0 ? sums.slope[c] / mass[c] : 0;
+    make_monotone(shape.path(rows_.encoding().columns[column]), shape.sign(), mass.data(),
+                  asked.data());
+    for (std::size_t c = 0; c < mass.size(); ++c)
+      sums.slope[c] = mass[c] * (term.tables()[c] - asked[c]);
+  }
 }
 
 /// Solves for the term, with its prior updated between solves. Returns the log of the odds on it.
 double Backfit::fit(FittedTerm& term, int solves) {
-  const std::vector<CellSums> sums = rows_.measure(term.term());
+  std::vector<CellSums> sums = rows_.measure(term.term());
   const std::vector<double> mass = sums[0].mass();
+  ask_monotone(term, mass, sums[0]);
   precision_ = std::max(std::accumulate(mass.begin(), mass.end(), 0.0), 1.0);
   if (typical_[0] == 0) typical_ = Prior::typical({}, precision_);
   for (int solve = 1; solve < solves; ++solve) {

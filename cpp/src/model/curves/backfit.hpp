@@ -27,6 +27,7 @@ class Backfit {
 
  private:
   double fit(FittedTerm& term, int solves);
+  void ask_monotone(const FittedTerm& term, const std::vector<double>& mass, CellSums& sums) const;
   void advance(FittedTerm& term);
   void refine(FittedTerm& term);
   void pool_priors();

@@ -10,6 +10,8 @@ namespace dualfit::detail {
 namespace {
 
 constexpr int kMostKnots = 128, kMostCodes = 32;
+/// A limit on slopes needs every knot free, and leaves no fine detail to find.
+constexpr int kMostBentKnots = 33;
 /// Shapes are plain from this many rows, or fewer of a wide table. The final solve sees them all.
 constexpr double kMostRows = 200e3, kFewestRows = 20e3, kMostNumbers = 8e6;
 /// Whole weights count rows, unless even the least is above this, as a survey's are.
@@ -47,17 +49,25 @@ std::vector<double> codes_of(const SpecialCodes& special, const std::string& col
 
 }  // namespace
 
-Residuals::Residuals(Team& team, const Sample& sample, const Task& task, const Encoding& encoding,
-                     const SpecialCodes& special)
+Residuals::Residuals(Team& team, const Sample& sample, const Specification& specification,
+                     const Encoding& encoding, const SpecialCodes& special)
     : team_(team),
       sample_(sample),
       encoding_(encoding),
-      outputs_(task.classes.size() > 2 ? count_of(task.classes) : 1),
-      classes_(!task.classes.empty()) {
+      shapes_(encoding.columns.size()),
+      outputs_(specification.task.classes.size() > 2 ? count_of(specification.task.classes) : 1),
+      classes_(!specification.task.classes.empty()) {
+  for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints))
+    shapes_[shape.find(encoding)].push_back(shape);
   draw_rows();
   choose_encoding(encoding, special);
   read_places();
-  start_scores(task);
+  start_scores(specification.task);
+}
+
+bool Residuals::bends(int column) const {
+  return std::any_of(shapes_[column].begin(), shapes_[column].end(),
+                     [](const ShapeLimit& shape) { return !shape.monotone(); });
 }
 
 void Residuals::draw_rows() {
@@ -101,7 +111,10 @@ void Residuals::choose_encoding(const Encoding& plain, const SpecialCodes& speci
           values[j].emplace_back(value, weights_[i]);
       }
     });
-    auto knots = choose_knots(team_, sample_.peers(), std::move(values), kMostKnots);
+    std::vector<int> most;
+    for (std::size_t j = 0; j < values.size(); ++j)
+      most.push_back(bends(numbers[first + j]) ? kMostBentKnots : kMostKnots);
+    auto knots = choose_knots(team_, sample_.peers(), std::move(values), most);
     for (std::size_t j = 0; j < knots.size(); ++j)
       curved[numbers[first + j]].curves.knots = std::move(knots[j]);
   }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "model/curves/backfit.hpp"
+#include "model/curves/isotonic.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -53,11 +54,14 @@ Feature line(const ColumnTransform& column, const Axis& axis) {
 }
 
 /// With no `steps`, the rank alone stands beside the curves, as suits a distance.
-std::vector<Feature> features_of(const ColumnTransform& column, const FittedTerm& term, int steps) {
+std::vector<Feature> features_of(const ColumnTransform& column, const FittedTerm& term, int steps,
+                                 const std::vector<ShapeLimit>& shapes) {
   const Axis& axis = term.term().axes[0];
   std::vector<Feature> features;
   for (auto first = term.tables().begin(); first != term.tables().end(); first += axis.slots())
     features.push_back(scaled({first, first + axis.slots()}, axis, 1));
+  for (const ShapeLimit& shape : shapes)
+    make_monotone(shape.path(column), shape.sign(), axis.shares.data(), features[0].data());
   const int gaps = count_of(axis.knots()) - 1, count = std::min(gaps, steps);
   for (int j = 0; j < count; ++j)
     features.push_back(scaled(step(column, axis, 1.0 * j * gaps / count, (j + 1.0) * gaps / count),
@@ -83,6 +87,47 @@ CurvedColumn curved(int c, const ColumnTransform& column, const Axis& axis,
   return out;
 }
 
+/// For a text whose levels are ranked: an indicator of having reached each, and one for each other
+/// category. Then a weight's sign is all that an order needs.
+Encoding with_ranked_levels(Encoding encoding, const ShapeLimit& shape) {
+  const int c = shape.find(encoding);
+  const ColumnTransform& column = encoding.columns[c];
+  if (!column.text || column.curves) return encoding;
+  const std::vector<int> path = shape.path(column);
+  const int count = column.categories();
+  CurvedColumn out{c, {{}, {}, count, std::vector<double>((count + 1) * count, 0.0)}, {}};
+  std::vector<double>& values = out.curves.values;
+  for (int k = 0; k < count; ++k) values[k * count + k] = 1;
+  for (auto level = path.begin(); level != path.end(); ++level) {
+    for (auto lower = path.begin(); lower != level; ++lower) values[*level * count + *lower] = 1;
+  }
+  for (int i = 0; i < count * count; ++i)
+    values[count * count + i % count] += column.shares[i / count] * values[i];
+  out.energy.assign(values.end() - count, values.end());
+  return with_curves(std::move(encoding), {out});
+}
+
+Encoding with_learnt_numbers(Team& team, const Sample& sample, const Specification& specification,
+                             Encoding plain, InputUse use) {
+  Residuals rows(team, sample, specification, plain, {});
+  Backfit backfit(team, rows);
+  backfit.sweep(kSweeps);
+  std::vector<int> numbers;
+  for (int c = 0; c < count_of(plain.columns); ++c) {
+    if (backfit.terms()[c].term().axes[0].knots().size() > 2) numbers.push_back(c);
+  }
+  std::vector<CurvedColumn> all;
+  for (int c : numbers) {
+    const int steps =
+        use == InputUse::network ? std::clamp(kAllSteps / count_of(numbers), 1, kMostSteps) : 0;
+    const ColumnTransform& column = rows.encoding().columns[c];
+    const FittedTerm& term = backfit.terms()[c];
+    all.push_back(
+        curved(c, column, term.term().axes[0], features_of(column, term, steps, rows.shapes(c))));
+  }
+  return with_curves(std::move(plain), all);
+}
+
 }  // namespace
 
 void check_inputs(const std::string& inputs) {
@@ -96,24 +141,11 @@ Encoding learn_inputs(Team& team, const Sample& sample, const Specification& spe
       plain.columns.size() > kMostCurvedColumns)
     inputs = "standard";
   const auto text = [](const ColumnTransform& column) { return column.text; };
-  if (inputs == "standard" || std::all_of(plain.columns.begin(), plain.columns.end(), text))
-    return plain;
-  Residuals rows(team, sample, specification.task, plain, {});
-  Backfit backfit(team, rows);
-  backfit.sweep(kSweeps);
-  std::vector<int> numbers;
-  for (int c = 0; c < count_of(plain.columns); ++c) {
-    if (backfit.terms()[c].term().axes[0].knots().size() > 2) numbers.push_back(c);
-  }
-  std::vector<CurvedColumn> all;
-  for (int c : numbers) {
-    const int steps =
-        use == InputUse::network ? std::clamp(kAllSteps / count_of(numbers), 1, kMostSteps) : 0;
-    const ColumnTransform& column = rows.encoding().columns[c];
-    const FittedTerm& term = backfit.terms()[c];
-    all.push_back(curved(c, column, term.term().axes[0], features_of(column, term, steps)));
-  }
-  return with_curves(std::move(plain), all);
+  if (inputs == "auto" && !std::all_of(plain.columns.begin(), plain.columns.end(), text))
+    plain = with_learnt_numbers(team, sample, specification, std::move(plain), use);
+  for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints))
+    plain = with_ranked_levels(std::move(plain), shape);
+  return plain;
 }
 
 }  // namespace dualfit::detail

@@ -73,6 +73,14 @@ void Prior::add_curve(const Axis& axis, double floor) {
   }
 }
 
+void Prior::keep_cosines(const Axis& axis, int half_turns) {
+  for (Mixture& wave : waves_) {
+    const int own = axis.half_turns(wave.waves[0]);
+    if (own > 0 && own <= half_turns)
+      wave.floor = kFirstCosineShare * waves_[0].floor / std::pow(own, 3);
+  }
+}
+
 void Prior::add_pair(const Axis& first, const Axis& second) {
   const auto seconds = side(second);
   for (const auto& [a, i] : side(first)) {

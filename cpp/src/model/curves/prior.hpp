@@ -30,6 +30,9 @@ class Prior {
   /// Whether the term's other waves can make this one.
   bool redundant(int i) const { return waves_[i].redundant; }
 
+  /// Makes the cosines of up to so many half turns basic.
+  void keep_cosines(const Axis& axis, int half_turns);
+
   /// For each output, a run of all the waves.
   std::vector<Evidence> evidence;
   Sizes sizes;

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "data/encoding.hpp"
+#include "data/shape_limit.hpp"
 #include "model/curves/term.hpp"
 
 namespace dualfit::detail {
@@ -28,11 +28,15 @@ struct CellSums {
 class Residuals {
  public:
   /// Draws rows, if there are very many, and chooses each number's knots.
-  Residuals(Team& team, const Sample& sample, const Task& task, const Encoding& encoding,
-            const SpecialCodes& special);
+  Residuals(Team& team, const Sample& sample, const Specification& specification,
+            const Encoding& encoding, const SpecialCodes& special);
 
   /// Its one feature for each column is the place among that column's slots.
   const Encoding& encoding() const { return encoding_; }
+  /// Those that the requirements give a column.
+  const std::vector<ShapeLimit>& shapes(int column) const { return shapes_[column]; }
+  /// Whether any of them concerns its slope's size.
+  bool bends(int column) const;
   int outputs() const { return outputs_; }
   bool classes() const { return classes_; }
   /// How many rows the drawn ones count as, and all the labelled ones.
@@ -84,6 +88,7 @@ class Residuals {
   Team& team_;
   const Sample& sample_;
   Encoding encoding_;
+  std::vector<std::vector<ShapeLimit>> shapes_;
   int outputs_;
   bool classes_;
   double rows_ = 0, all_rows_ = 0, unit_ = 1, dispersion_ = 1, freedom_ = 0;

@@ -115,6 +115,7 @@ class KernelFamily : public Family {
     }
   }
   bool intercept() const override { return settings_.fit_intercept; }
+  bool holds(const ShapeLimit&) const override { return false; }
   bool single_precision() const override { return false; }
 
   double preparation_cost() const override { return 20.0 * settings_.rank; }

@@ -26,6 +26,9 @@ class KernelFeatures : public Features {
                        const ColumnBounds& bounds) const override;
   double largest_shift(const Encoding& encoding, const double* head, const View& a,
                        const View& b) const override;
+  std::vector<Wall> walls(const Encoding&, const ShapeLimit&, const double*) const override {
+    return {};
+  }
   void write(Archive& a, const Encoding& encoding) const override;
   void describe(const Encoding&, const double*, Description&) const override {}
 

@@ -34,6 +34,28 @@ class LinearFeatures : public Features {
     return std::abs(a.dot(weight) - b.dot(weight));
   }
 
+  std::vector<Wall> walls(const Encoding& encoding, const ShapeLimit& shape,
+                          const double*) const override {
+    const ColumnTransform& column = encoding.columns[shape.find(encoding)];
+    const std::vector<int>& positions = layout().positions;
+    std::vector<Wall> all;
+    if (!column.text) {
+      const bool slope = shape.kind == ShapeLimit::Kind::slope;  // and a line is convex and concave
+      if (slope || shape.monotone())
+        all.push_back({{{positions[column.first], -shape.sign()}}, 1 / column.factor});
+      if (slope) all.push_back({{{positions[column.first], 1}}, 1 / column.factor});
+      return all;
+    }
+    for (const Wall& of_levels : shape.walls(column)) {
+      Wall& wall = all.emplace_back();
+      for (const auto& [category, coefficient] : of_levels.terms) {
+        if (const int feature = column.indicator(category); feature >= 0)
+          wall.terms.emplace_back(positions[feature], coefficient);
+      }
+    }
+    return all;
+  }
+
   void write(Archive&, const Encoding&) const override {}
   void describe(const Encoding& encoding, const double* head, Description& out) const override {
     double intercept = head[layout().constant] * constant();
@@ -59,6 +81,7 @@ class LinearFamily : public Family {
   }
   void check() const override { check_l2(settings_.l2); }
   bool intercept() const override { return settings_.fit_intercept; }
+  bool holds(const ShapeLimit&) const override { return true; }
   bool single_precision() const override { return false; }
 
   double preparation_cost() const override { return 0; }

@@ -99,6 +99,7 @@ class NetworkFamily : public Family {
     }
   }
   bool intercept() const override { return settings_.fit_intercept; }
+  bool holds(const ShapeLimit& shape) const override { return shape.monotone(); }
   bool single_precision() const override { return true; }
 
   double preparation_cost() const override { return settings_.inputs == "auto" ? kCurvesCost : 0; }

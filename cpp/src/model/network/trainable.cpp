@@ -1,6 +1,7 @@
 // A network in training: Adam's steps on all its layers, in float.
 #include "base/text.hpp"
 #include "model/network/backprop.hpp"
+#include "model/network/monotone.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -9,8 +10,9 @@ class NetworkLearner : public Learner {
  public:
   NetworkLearner(const NetworkShape& shape, Buffer<float> weights, bool intercept, double l2,
                  double unit, const Design& design, const std::vector<View>& views,
-                 OutputScale output, bool overfits)
+                 OutputScale output, bool overfits, const WeightSigns& signs)
       : shape_(shape),
+        signs_(signs),
         backprop_(shape_, design, views, output),
         output_(output),
         intercept_(intercept),
@@ -43,6 +45,7 @@ class NetworkLearner : public Learner {
                     if (!penalised) adam.l2 = 0;
                     simd::kernels().single.adam(adam, count, gradient, weights_.data() + place,
                                                 first_.data() + place, second_.data() + place);
+                    signs_.clip(weights_.data(), place, count);
                   });
   }
 
@@ -79,6 +82,7 @@ class NetworkLearner : public Learner {
 
  private:
   NetworkShape shape_;
+  const WeightSigns& signs_;
   Backprop<float> backprop_;
   OutputScale output_;
   bool intercept_, overfits_;
@@ -100,6 +104,7 @@ class TrainableNetwork : public Trainable {
       fail("This network would need about ", bytes_text(needed), " of memory, and there is ",
            bytes_text(memory_limit()), ". Make hidden smaller.");
     }
+    signs_.emplace(shape_, rows.design.encoding(), ShapeLimit::all(rows.specification.constraints));
   }
 
   const FeatureRows* fixed() const override { return nullptr; }
@@ -109,8 +114,8 @@ class TrainableNetwork : public Trainable {
   }
   std::unique_ptr<Learner> learner(double unit) const override {
     return std::make_unique<NetworkLearner>(shape_, first_weights(), intercept_, l2_ / unit, unit,
-                                            rows_.design, rows_.views, rows_.output,
-                                            learnt_inputs_);
+                                            rows_.design, rows_.views, rows_.output, learnt_inputs_,
+                                            *signs_);
   }
 
   std::vector<Parameter> parameters() const override { return shape_.parameters(intercept_, l2_); }
@@ -153,11 +158,13 @@ class TrainableNetwork : public Trainable {
       weights[shape_.intercepts_at() + k] =
           static_cast<float>(rows_.constant_scores[k] - rows_.output.center);
     }
+    signs_->reflect(weights);
     return weights;
   }
 
   TrainingSet rows_;
   NetworkShape shape_;
+  std::optional<WeightSigns> signs_;
   bool intercept_, learnt_inputs_;
   double l2_;  // a regressor's scales with the objective, so the target's units play no part
 };
