@@ -68,6 +68,7 @@ inline std::vector<double> to_list(const Doubles& array) {
 void bind_bounds(py::module_& module);
 void bind_cells(py::module_& module);
 void bind_data(py::module_& module);
+void bind_handover(py::module_& module);
 void bind_measures(py::module_& module);
 void bind_options(py::module_& module);
 void bind_results(py::module_& module);

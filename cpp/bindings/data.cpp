@@ -113,6 +113,13 @@ void bind_data(py::module_& module) {
       .def(
           "set_unit", [](Data& data, const std::string& name) { data.dataset.unit = name; },
           "name"_a)
+      .def(
+          "set_exposure",
+          [](Data& data, const Doubles& exposure) {
+            check_length(exposure, data.dataset.table.rows - data.dataset.unlabeled, "exposure");
+            data.dataset = with_exposure(data.dataset, exposure.data());
+          },
+          "exposure"_a)
       .def("set_targets", &set_targets, "targets"_a, "weights"_a, "unlabeled"_a);
 }
 

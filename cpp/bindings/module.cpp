@@ -40,6 +40,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_results(module);
   bindings::bind_model(module);
   bindings::bind_cells(module);
+  bindings::bind_handover(module);
   bindings::bind_certificates(module);
   bindings::bind_problem(module);
   bindings::bind_saving(module);

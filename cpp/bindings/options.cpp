@@ -21,6 +21,7 @@ void bind_options(py::module_& module) {
 
   py::class_<Task>(module, "Task")
       .def(py::init<std::vector<Value>, int>(), "classes"_a, "positive"_a)
+      .def_readwrite("link", &Task::link)
       .def_readonly("classes", &Task::classes)
       .def_readonly("positive", &Task::positive);
   using Range = std::pair<double, double>;

@@ -5,6 +5,7 @@ from ._certificate import Certificate, NotCertifiedWarning
 from ._duality import DualityGap
 from ._effects import Effect, Effects
 from ._estimators import ConstrainedClassifier, ConstrainedRegressor, Problem, load
+from ._handover import Drift, Explanation
 from ._measure import catalogue
 from ._measure.catalogue import *  # noqa: F403
 from ._measure.tree import Constraint, Measure
@@ -21,11 +22,13 @@ __all__ = [
     "ConstrainedClassifier",
     "ConstrainedRegressor",
     "Constraint",
+    "Drift",
     "DualityGap",
     "Effect",
     "Effects",
     "Evaluation",
     "Exact",
+    "Explanation",
     "Kernel",
     "Linear",
     "Measure",

@@ -91,6 +91,7 @@ def tradeoff(
     sensitive_features: Any = None,
     X_unlabeled: Any = None,
     unit: Any = None,
+    exposure: Any = None,
 ) -> Tradeoff:
     """Fits a copy of `estimator` for each of `limits` on its constraint number `constraint`.
 
@@ -116,7 +117,7 @@ def tradeoff(
     draft = clone(estimator)
     if draft.confidence is not None and 0.5 <= as_number(draft.confidence, "confidence") < 1:
         draft.confidence = 1 - (1 - draft.confidence) / len(wanted)
-    rows = Rows(X, y, sample_weight, sensitive_features, unit)
+    rows = Rows(X, y, sample_weight, sensitive_features, unit, exposure)
     problem = Posed(Settings.of(draft), rows, X_unlabeled)
     fits: dict[int, ConstrainedEstimator] = {}
     for place in np.argsort(wanted if moved.relation == ">=" else -wanted):

@@ -448,3 +448,15 @@ def test_problem_b(cluster, adult, workers):
 
     ours = fit(da.from_array(X, chunks=(7000, -1)), da.from_array(y, chunks=7000))
     assert_same_fit(ours, fit(X, y))
+
+
+def test_counts_with_exposure_and_balance(client):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.normal(size=2000), "years": random.uniform(0.1, 1, 2000)})
+    y = pd.Series(random.poisson(X.years * np.exp(X.x / 2)))
+    limit = dl.balance(where={"x": dl.between(0, 9)}) <= 0.9
+    alone, ours = (dl.ConstrainedRegressor(None, dl.poisson(), limit) for _ in range(2))
+    parts = spread(X)
+    assert_same_fit(ours.fit(parts, y, exposure="years"), alone.fit(X, y, exposure="years"))
+    np.testing.assert_allclose(ours.predict(parts, "years"), alone.predict(X, X.years), rtol=1e-5)
+    np.testing.assert_allclose(ours.drift(X).psi[0], alone.drift(X).psi[0])

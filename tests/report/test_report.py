@@ -9,7 +9,7 @@ import scipy.sparse
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate
 from playwright.sync_api import sync_playwright
 from scipy.stats import binomtest, ttest_1samp
-from sklearn.metrics import accuracy_score, precision_score, recall_score
+from sklearn.metrics import accuracy_score, precision_score, recall_score, roc_auc_score
 
 import dualfit as dl
 from dualfit._report import fingerprint
@@ -65,6 +65,10 @@ def cells(page, label):
     return page.locator(f'td[data-label="{label}"]').all_text_contents()
 
 
+def group_cells(page, label):
+    return page.locator(f'table:not(.plain) td[data-label="{label}"]').all_text_contents()
+
+
 def fitted(*constraints, **options):
     model = dl.ConstrainedClassifier(constraints=constraints, random_state=0, **options)
     return model.fit(TRAIN[FEATURES], TRAIN.repaid)
@@ -84,7 +88,7 @@ def test_a_passing_report_has_every_part_and_prints(view, tmp_path):
     assert "Certified" in page.inner_text("h1")
     bounds = list(map(float, cells(page, "Confidence bound")))
     assert bounds == pytest.approx(model.certify(NEW, NEW.repaid).bounds, rel=1e-3)
-    assert page.locator("svg.chart").count() == 3
+    assert page.locator("svg.chart").count() == 5
     text = page.inner_text("main")
     assert f"by more than {model.duality_gap(NEW, NEW.repaid).suboptimality:.4g}" in text
     for words in ("at least 0.55", "voids the certificate", "Seed", dl.__version__):
@@ -101,17 +105,42 @@ def test_rates_by_group_are_fairlearns_and_intervals_scipys(view, tmp_path):
     metrics = {"Positive rate": selection_rate, "False positive rate": false_positive_rate}
     metrics |= {"Recall": recall_score, "Precision": precision_score, "Accuracy": accuracy_score}
     expected = MetricFrame(metrics=metrics, y_true=y, y_pred=chosen, sensitive_features=groups)
-    assert page.locator("tr.group th").all_text_contents() == [
+    assert page.locator("tr.group th").all_text_contents()[:6] == [
         ", ".join(group) for group in expected.by_group.index
     ]
     for name, values in expected.by_group.items():
-        shown = [cell.partition("%")[0] for cell in cells(page, name)]
+        shown = [cell.partition("%")[0] for cell in group_cells(page, name)[:7]]
         assert shown == [f"{100 * x:.1f}" for x in [*values, expected.overall[name]]]
     for cell, (_, rows) in zip(
         cells(page, "Base rate"), y.groupby([NEW.region, NEW.job]), strict=False
     ):
         low, high = binomtest(rows.sum(), len(rows)).proportion_ci(0.9)
         assert cell == f"{rows.mean():.1%}{100 * low:.1f}–{high:.1%}"
+
+
+def test_quality_and_selection_stand_beside_a_baselines(view, tmp_path):
+    model = fitted()
+    champion = dl.ConstrainedClassifier().fit(TRAIN[["income"]], TRAIN.repaid)
+    groups, y = NEW[["region", "job"]], NEW.repaid == "yes"
+    model.report(tmp_path / "r.html", NEW, NEW.repaid, None, groups, baseline=champion)
+    page = view()
+    for place, (own, prefix) in enumerate([(model, "R"), (champion, "Baseline's r")]):
+        assert cells(page, "AUC")[place] == f"{roc_auc_score(y, own.predict_proba(NEW)[:, 1]):.3f}"
+        chosen = pd.Series(own.predict(NEW) == "yes")
+        rates = [
+            chosen.groupby([NEW[c] for c in by]).mean() for by in (groups, ["region"], ["job"])
+        ]
+        expected = [f"{ratio:.2f}" for each in rates for ratio in each / each.max()]
+        assert cells(page, f"{prefix}atio to the highest") == expected
+    assert f"{model.coef_[0, 0]:+.4g}" in cells(page, "Coefficient")
+    assert page.locator("h2").all_text_contents()[1:3] == ["How good it is", "What the model does"]
+    assert page.pdf().count(b"/Type /Page\n") <= 5
+    scores = champion.predict_proba(NEW)[:, 1]
+    model.report(tmp_path / "s.html", NEW, NEW.repaid, None, groups, baseline=scores)
+    assert (tmp_path / "s.html").read_text() == (tmp_path / "r.html").read_text()
+    for wrong in scores[1:], scores * 2:
+        with pytest.raises(ValueError, match="baseline"):
+            model.report(tmp_path / "s.html", NEW, NEW.repaid, baseline=wrong)
 
 
 def test_the_price_is_what_relaxing_the_limit_gains(view, tmp_path):

@@ -21,6 +21,10 @@ inline Measure hinge() { return named("hinge"); }
 inline Measure brier() { return named("brier"); }
 inline Measure squared_error() { return named("squared_error"); }  ///< with no half
 inline Measure absolute_error() { return named("absolute_error"); }
+inline Measure poisson() { return named("poisson"); }
+inline Measure gamma() { return named("gamma"); }
+inline Measure tweedie(double power) { return named("tweedie", power); }
+inline Measure balance() { return named("balance"); }
 inline Measure huber(double delta = 1.0) { return named("huber", delta); }
 inline Measure pinball(double quantile = 0.5) { return named("pinball", quantile); }
 /// A classifier's is its mean probability.

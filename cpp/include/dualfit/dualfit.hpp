@@ -4,6 +4,7 @@
 #include "dualfit/catalogue.hpp"
 #include "dualfit/certificate.hpp"
 #include "dualfit/error.hpp"
+#include "dualfit/handover.hpp"
 #include "dualfit/measure.hpp"
 #include "dualfit/model.hpp"
 #include "dualfit/options.hpp"

@@ -60,6 +60,9 @@ using Architecture = std::variant<Linear, Kernel, MLP, Additive>;
 struct Task {
   std::vector<Value> classes;  ///< empty for regression
   int positive = -1;           ///< the class that rates count; by default the second of two
+  /// A regressor's prediction is its score ("identity") or the exponential of it ("log"). "auto" is
+  /// "log" if the objective has a deviance, such as poisson().
+  std::string link = "auto";
 };
 
 /// Claims about every possible row, which certificates need. Do not read them off the rows at hand.

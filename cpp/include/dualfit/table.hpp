@@ -132,6 +132,12 @@ struct Dataset {
   /// it. In a requirement each unit weighs the same, hold-outs keep it whole, and bounds count
   /// units.
   std::optional<std::string> unit = std::nullopt;
+  /// Keeps alive the targets and weights, if the caller does not.
+  std::shared_ptr<const void> owner = nullptr;
 };
+
+/// For targets that are totals over an exposure, such as years insured: one for each labelled row.
+/// Targets become rates, and weights are multiplied by it, so a model predicts for one unit.
+Dataset with_exposure(Dataset data, const double* exposure);
 
 }  // namespace dualfit

@@ -5,6 +5,7 @@
 #include "data/conform.hpp"
 #include "dualfit/catalogue.hpp"
 #include "model/predictor.hpp"
+#include "model/profile.hpp"
 #include "model/record.hpp"
 
 namespace dualfit {
@@ -114,7 +115,10 @@ std::vector<std::string> Model::predict(const Table& table, const Outputs& out,
       predictor_->predict(design, block_of(b, sample.size()), workspaces[worker], out);
     });
   });
-  return design.unseen_levels();
+  std::vector<std::string> warnings = design.unseen_levels();
+  for (const auto& [column, warning] : range_warnings(*predictor_, sample))
+    warnings.push_back(warning);
+  return warnings;
 }
 
 }  // namespace dualfit

@@ -23,7 +23,7 @@ void check_range(const Range& range, const std::string& argument) {
 
 /// The loss when one output's score and target are as given.
 double loss_at(Loss loss, double score, double target) {
-  loss.auxiliary = -1;
+  loss.auxiliary = -1, loss.log_link = false;
   LossInput input;
   input.count = 1, input.scores = &score, input.targets = &target;
   LossOutput output;
@@ -33,11 +33,16 @@ double loss_at(Loss loss, double score, double target) {
 
 bool has_range(const Loss& loss) {
   using T = LossType;
-  return loss.is(T::grows | T::bounded | T::affine | T::rate | T::of_class | T::two_views);
+  return loss.is(T::grows | T::bounded | T::affine | T::rate | T::of_class | T::two_views |
+                 T::constant);
 }
 
 Interval regressor_range(const ScoreSource& source, const Loss& loss,
                          const CertifyOptions& options) {
+  if (loss.is(LossType::constant)) {
+    const auto [low, high] = options.y_range.value_or(Range(-kInfinity, kInfinity));
+    return {low, high};
+  }
   if (loss.is(LossType::labeled) && !options.y_range) return {0, kInfinity};
   const Interval scores = source.range();
   const double rounding = kRounding * (scores.upper - scores.lower);
@@ -45,6 +50,11 @@ Interval regressor_range(const ScoreSource& source, const Loss& loss,
   if (!loss.is(LossType::labeled)) return {least, most};
   if (!std::isfinite(rounding)) return {0, kInfinity};
   const auto [low, high] = *options.y_range;
+  if (loss.is(LossType::deviance)) {  // it has no bound near a prediction of 0
+    if (scores.lower <= 0 || (low <= 0 && loss.parameter >= 2)) return {0, kInfinity};
+    return {
+        0, std::max(loss_at(loss, scores.lower * (1 - kRounding), high), loss_at(loss, most, low))};
+  }
   return {0, std::max(loss_at(loss, least, high), loss_at(loss, most, low))};
 }
 
@@ -147,6 +157,7 @@ Interval loss_range(const ScoreSource& source, const Loss& loss, const CertifyOp
 std::string range_advice(const Task& task, const Loss& loss) {
   if (loss.custom) return "give custom_loss its range";
   if (!has_range(loss)) return "limit a loss whose range is known";
+  if (loss.is(LossType::deviance)) return "declare x_bounds, and fit the model with y_range";
   return task.classes.empty() ? "fit the model with y_range, to which it then clips its predictions"
                               : "declare x_bounds for every numeric column";
 }

@@ -88,6 +88,7 @@ Bound LineBounds::bound(const Entry& entry, const std::vector<double>& threshold
     thresholds_[auxiliaries[i]] =
         i < thresholds.size() ? thresholds[i] : kUntrainedThreshold * scale_;
   if (entry.kind == Entry::Kind::precision) return of_precision(entry, side, delta);
+  if (entry.kind == Entry::Kind::balance) return of_balance(entry, side, delta);
   if (entry.kind == Entry::Kind::ratio) return of_ratio(entry, side, delta);
   // From above, only the truly largest piece of each maximum has to be covered.
   return of_expression(entry.value, side, delta / std::max(count_parts(entry.value, side > 0), 1));
@@ -178,6 +179,19 @@ Bound LineBounds::of_form(const Form& form, int side, double delta) {
     add(total, weight, place->second);
   }
   return total;
+}
+
+Bound LineBounds::of_balance(const Entry& entry, int side, double delta) {
+  scale_ = 0;  // the limit says nothing of how large a prediction is
+  const Bound above = of_form(entry.parts[0], side, delta / 2);
+  const Bound below = of_form(entry.parts[1], -side, delta / 2);
+  if (!(below.value > 0 && above.value >= 0 && std::isfinite(below.value)))
+    return {side * kInfinity, above.exact && below.exact};
+  Bound quotient;
+  add(quotient, 1 / below.value, above);
+  add(quotient, above.value / below.value / below.value, below);
+  quotient.value = above.value / below.value;
+  return quotient;
 }
 
 Bound LineBounds::of_ratio(const Entry& entry, int side, double delta) {

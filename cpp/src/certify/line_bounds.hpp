@@ -41,6 +41,7 @@ class LineBounds {
   Bound of_form(const Form& form, int side, double delta);
   template <class Pieces, class Combine>
   Bound of_groups(const Pieces& pieces, double delta, const Combine& combine);
+  Bound of_balance(const Entry& entry, int side, double delta);
   Bound of_ratio(const Entry& entry, int side, double delta);
   Bound of_precision(const Entry& entry, int side, double delta) const;
   Bound of_part(const Part& part, int side, double delta) const;

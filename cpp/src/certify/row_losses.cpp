@@ -47,7 +47,7 @@ RowLosses::RowLosses(Team& team, const ScoreSource& source, const Plan& plan,
   std::vector<Loss> whole = plan.losses;
   for (std::size_t l = 0; l < whole.size(); ++l) {
     if (keep == Keep::all || whole[l].auxiliary >= 0) losses_[l].resize(sample_.size());
-    whole[l].auxiliary = -1;
+    whole[l].auxiliary = -1, whole[l].log_link = false;  // a source gives predictions
   }
   const Membership membership(plan, partition.cells.rows.size());
   const auto add_block = [&](RowList rows, Workspace& workspace, double* sums) {

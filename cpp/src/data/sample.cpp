@@ -280,6 +280,11 @@ TargetSummary summarise_targets(const Sample& sample, const Task& task) {
       mean_of([mean = summary.mean](double y) { return (y - mean) * (y - mean); });
   const double deviation = std::sqrt(variance);
   summary.spread = deviation > 1 / kLargest ? deviation : std::max(1.0, std::abs(summary.mean));
+  summary.score_center = summary.mean, summary.score_spread = summary.spread;
+  if (has_log_link(task) && summary.mean > 0) {
+    summary.score_center = std::log(summary.mean);
+    summary.score_spread = std::min(summary.spread / summary.mean, 1.0);
+  }
   return summary;
 }
 

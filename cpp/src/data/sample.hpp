@@ -99,10 +99,13 @@ class Sample {
   double total_weight_ = 0, all_weight_ = 0;
 };
 
+inline bool has_log_link(const Task& task) { return task.link == "log"; }
+
 /// What a regression target looks like.
 struct TargetSummary {
   double mean = 0;
-  double spread = 1;  ///< its deviation, and 1 for classes
+  double spread = 1;                          ///< its deviation, and 1 for classes
+  double score_center = 0, score_spread = 1;  ///< the same for a score, which a link changes
 };
 
 TargetSummary summarise_targets(const Sample& sample, const Task& task);

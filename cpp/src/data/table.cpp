@@ -1,5 +1,6 @@
 #include "dualfit/table.hpp"
 
+#include <cmath>
 #include <string_view>
 #include <unordered_map>
 
@@ -78,6 +79,29 @@ Table& Table::rename(const std::vector<std::string>& names) {
                  " names were given.");
   for (std::size_t j = 0; j < names.size(); ++j) columns[j].name = names[j];
   return *this;
+}
+
+Dataset with_exposure(Dataset data, const double* exposure) {
+  using detail::RowAt;
+  const std::size_t rows = data.table.rows - std::min(data.unlabeled, data.table.rows);
+  if (rows > 0 && !(data.targets && exposure))
+    detail::fail("The data set lacks targets or exposure.");
+  const auto both = std::make_shared<std::vector<double>>(2 * rows, 0.0);
+  double *const rates = both->data(), *const weights = rates + rows;
+  for (std::size_t r = 0; r < rows; ++r) {
+    const double weight = data.weights ? data.weights[r] : 1, amount = exposure[r];
+    if (weight == 0) continue;
+    if (!(amount >= 0 && std::isfinite(amount)))
+      detail::fail("exposure has ", amount, " in ", RowAt{r},
+                   ". It must be finite and not negative.");
+    if (amount == 0 && data.targets[r] != 0) {
+      detail::fail("exposure is 0 in ", RowAt{r}, ", but y is ", data.targets[r],
+                   " there. Correct one, or drop the row.");
+    }
+    if (amount > 0) rates[r] = data.targets[r] / amount, weights[r] = weight * amount;
+  }
+  data.targets = rates, data.weights = weights, data.owner = both;
+  return data;
 }
 
 }  // namespace dualfit

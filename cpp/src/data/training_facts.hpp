@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -27,11 +28,27 @@ struct RowSketch {
   std::vector<std::uint8_t> buckets;                         ///< empty if there is no sketch
 };
 
+/// How some numbers were spread. Its places are rounded, so that none is one row's value.
+struct Histogram {
+  double low = 0, high = 0;
+  std::vector<double> edges;   ///< a bin holds what is above the last edge, up to its own
+  std::vector<double> shares;  ///< of each bin, of what is above them all, and of what is missing
+};
+
+/// What training looked like, for drift and for reasons.
+struct Profile {
+  std::map<std::string, Histogram> columns;
+  std::vector<Histogram> scores;
+  /// Each column's mean contribution just on the positive side of the cut-off, if it has one.
+  std::vector<double> reference;
+};
+
 struct TrainingFacts {
   std::size_t rows = 0;                            ///< labelled, and of positive weight
   std::vector<TrainingLine> lines;                 ///< one for each line of the result
   std::optional<std::string> unit = std::nullopt;  ///< the column that training's units came from
   RowSketch sketch = {};
+  std::optional<Profile> profile = std::nullopt;
   /// Hashes of rows, as format 1 had them. They give the rows away, so they are never saved.
   std::vector<std::uint32_t> probes = {};
 };

@@ -126,6 +126,10 @@ static void transfer(Archive& a, Specification& x) {
   a.record([&] {
     a.optional("classes", x.task.classes);
     a.optional("positive", x.task.positive, -1);
+    bool log_link = has_log_link(x.task);
+    a.optional("log_link", log_link);
+    if (log_link && !x.task.classes.empty()) a.refuse("gives a classifier the log link");
+    if (a.reading()) x.task.link = log_link ? "log" : "identity";
     a.field("model", x.model);
     a.optional("objective", x.objective);
     a.optional("constraints", x.constraints);
@@ -205,12 +209,31 @@ static void transfer(Archive& a, RowSketch& x) {
           "a sketch has a step for each column, and under 64 halvings");
 }
 
+static void transfer(Archive& a, Histogram& x) {
+  a.record([&] {
+    a.field("low", x.low);
+    a.field("high", x.high);
+    a.field("edges", x.edges);
+    a.field("shares", x.shares);
+  });
+  if (x.shares.size() != x.edges.size() + 2) a.refuse("lacks a share for each bin");
+}
+
+static void transfer(Archive& a, Profile& x) {
+  a.record([&] {
+    a.optional("columns", x.columns);
+    a.field("scores", x.scores);
+    a.optional("reference", x.reference);
+  });
+}
+
 static void transfer(Archive& a, TrainingFacts& x) {
   a.record([&] {
     rows(a, x.rows);
     if (a.reading()) a.optional("probes", x.probes);
     a.optional("unit", x.unit);
     a.optional("sketch", x.sketch);
+    a.optional("profile", x.profile);
     a.field("lines", x.lines);
   });
 }

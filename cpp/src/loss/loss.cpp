@@ -6,7 +6,7 @@ const std::vector<LossType>& loss_catalogue() {
   static const std::vector<LossType> catalogue = [] {
     std::vector<LossType> all;
     for (const auto family : {losses::of_probabilities, losses::of_margins, losses::of_decisions,
-                              losses::of_the_user}) {
+                              losses::of_amounts, losses::of_the_user}) {
       for (const LossType& type : family()) all.push_back(type);
     }
     return all;
@@ -21,6 +21,12 @@ const LossType* find_loss(const std::string& name, unsigned domain) {
   return nullptr;
 }
 
+bool Loss::convex() const {
+  if (is(LossType::deviance)) return log_link && parameter <= 2;
+  if (log_link) return is(LossType::affine);
+  return custom ? custom->convex : is(LossType::convex | LossType::affine);
+}
+
 void Loss::evaluate(const LossInput& in, LossOutput& out) const {
   // Slopes are cheap, so every loss writes them; only the curvature of several outputs is not.
   const std::size_t count = in.count, size = count * in.outputs;
@@ -30,7 +36,10 @@ void Loss::evaluate(const LossInput& in, LossOutput& out) const {
   out.other_slope.resize(size);
   out.curvature.resize(in.order == Order::curvature ? size * in.outputs : size);
   for (Buffer<double>& scratch : out.scratch) scratch.resize(size);
-  const auto run = auxiliary < 0 ? type->evaluate : losses::tail;
+  const bool chained = log_link && !is(LossType::deviance);
+  const auto run = chained         ? losses::through_logarithm
+                   : auxiliary < 0 ? type->evaluate
+                                   : losses::tail;
   if (origin == 0) return run(*this, in, out);
 
   LossInput moved = in;

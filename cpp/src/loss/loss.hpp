@@ -50,6 +50,7 @@ struct LossOutput {
   Buffer<double> auxiliary_slope, auxiliary_curvature, auxiliary_mixed;
   Buffer<double> scratch[6];
   Buffer<double> moved;  ///< targets or scores, brought to one origin
+  Buffer<double> means;  ///< under the log link
 
   const double* true_values() const { return exact.empty() ? value.data() : exact.data(); }
 };
@@ -79,6 +80,8 @@ struct LossType {
     positives = 1 << 10,  ///< only rows of its class count
     negatives = 1 << 11,  ///< only rows of other classes count
     binary = 1 << 12,
+    deviance = 1 << 24,  ///< of Tweedie's family; its parameter is the power
+    constant = 1 << 25,  ///< it does not depend on the scores
     internal = 1 << 13,  ///< users cannot name it
     /// Never negative, and it rises as a prediction moves from the target, or a wrong class gains.
     /// Certificates take its range from this; without it, or `bounded`, it is never certified.
@@ -101,22 +104,27 @@ const std::vector<LossType>& loss_catalogue();
 /// The entry of this name that suits `domain` (classifier, regressor or both), or null.
 const LossType* find_loss(const std::string& name, unsigned domain);
 
+/// Of the first deviance in the measure: a target's variance grows as its mean to this power.
+std::optional<double> power_of(const std::optional<Measure>& measure);
+
 struct Loss {
   const LossType* type = nullptr;
   double parameter = 0;
   int of = -1;
   int view = 0, other_view = 0;  ///< 0 is the row as it is
   int reference = -1;
-  int auxiliary = -1;  ///< makes it the tail max(loss - auxiliary, 0)
-  int sharing = -1;    ///< in the partition: the shares that its rows have of their units
-  double spread = 1;   ///< the natural scale of a score
-  double unit = 1;     ///< the natural scale of the loss
-  double origin = 0;   ///< scores are given less this; an affine loss's values then are too
+  int auxiliary = -1;     ///< makes it the tail max(loss - auxiliary, 0)
+  int sharing = -1;       ///< in the partition: the shares that its rows have of their units
+  double spread = 1;      ///< the natural scale of a score
+  double unit = 1;        ///< the natural scale of the loss
+  double origin = 0;      ///< scores are given less this; an affine loss's values then are too
+  double typical = 1;     ///< the mean target
+  bool log_link = false;  ///< scores are the logarithms of predictions
   std::shared_ptr<const CustomLoss> custom;
 
   bool is(unsigned trait) const { return type->is(trait); }
-  bool convex() const { return custom ? custom->convex : is(LossType::convex | LossType::affine); }
-  bool affine() const { return auxiliary < 0 && is(LossType::affine); }
+  bool convex() const;
+  bool affine() const { return auxiliary < 0 && !log_link && is(LossType::affine); }
   bool kinked() const { return auxiliary >= 0 || is(LossType::kinked); }
 
   void evaluate(const LossInput& in, LossOutput& out) const;

@@ -11,10 +11,14 @@ using T = LossType;
 std::vector<LossType> of_probabilities();  // probability.cpp
 std::vector<LossType> of_margins();        // margins.cpp
 std::vector<LossType> of_decisions();      // rates.cpp
+std::vector<LossType> of_amounts();        // deviances.cpp
 std::vector<LossType> of_the_user();       // custom.cpp
 
 /// Evaluates max(loss - auxiliary, 0).
 void tail(const Loss& loss, const LossInput& in, LossOutput& out);
+
+/// Evaluates a loss of the prediction at scores that are its logarithm.
+void through_logarithm(const Loss& loss, const LossInput& in, LossOutput& out);
 
 /// The probabilities at scores / width. With one output, p is of the second class and q of the
 /// first, and `log` holds log(1 + exp(-|s|)); with several, `log` holds log p and q is null.

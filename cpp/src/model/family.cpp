@@ -31,7 +31,7 @@ double TrainingSet::l2_of_prior(double precision) const {
   // Weights that count rows say how much data there is; weights that sum to 1 do not.
   const Sample& sample = design.sample();
   const double rows = std::max(sample.all_weight(), static_cast<double>(sample.all().labeled()));
-  return (regression() ? kSquaredErrorSteepness : 1) *
+  return (regression() ? kSquaredErrorSteepness * noise : 1) *
          std::min(precision / rows, kLargestDefaultL2);
 }
 

@@ -21,6 +21,7 @@ struct TrainingSet {
   OutputScale output;                   ///< of the target; 0 and 1 for classes
   double unit;                          ///< the natural scale of the objective
   std::vector<double> constant_scores;  ///< the best constant prediction, for each output
+  double noise = 1;                     ///< a deviance's dispersion, in its natural scale
 
   int outputs() const { return count_of(constant_scores); }
   bool regression() const { return specification.task.classes.empty(); }

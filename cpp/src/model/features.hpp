@@ -43,6 +43,13 @@ struct Description {
   Effects effects;
 };
 
+/// A score as a sum of terms, each of which reads one column or two.
+struct TermMap {
+  std::vector<std::vector<int>> columns;  ///< of each term
+  std::vector<int> term_of;               ///< each position, or -1
+  std::vector<double> origin;             ///< of each position: its feature where the input is 0
+};
+
 /// A trained model, but for its head.
 class Features {
  public:
@@ -86,6 +93,8 @@ class Features {
   virtual void write(Archive& a, const Encoding& encoding) const = 0;
   /// Adds what one output's head says.
   virtual void describe(const Encoding& encoding, const double* head, Description& out) const = 0;
+  /// It has no terms if the score is no such sum.
+  virtual TermMap term_map(const Encoding&) const { return {}; }
 
  protected:
   /// Writes the constant and the padding of each row of a dense block.

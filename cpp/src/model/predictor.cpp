@@ -41,7 +41,9 @@ void Predictor::score(const Design& design, RowList rows, const View* view,
   const int run = rows.count * outputs();
   features->score(design, rows, view, workspace,
                   {heads.data(), features->layout().width, outputs(), scores});
+  const bool linked = has_log_link(task);
   for (int i = 0; i < run; ++i) {
+    if (linked && std::isfinite(scores[i])) scores[i] = std::exp(scores[i]);
     if (!std::isfinite(scores[i])) refuse_overflow(design.sample().row(rows[i % rows.count]));
   }
   for (int i = 0; std::isfinite(clip.lower) && i < run; ++i)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace dualfit::detail {
 namespace {
 
@@ -88,6 +90,18 @@ Maybe precision(Builder& b, const Measure& m, const Scope& scope) {
   return Expression{};
 }
 
+Maybe balance(Builder& b, const Measure& m, const Scope& scope) {
+  if (!b.task().classes.empty())
+    fail("balance is for regressors. For a classifier, limit mean_prediction or calibration.");
+  const CellList rows = b.means().labeled(scope.rows);
+  if (rows.empty()) return {};
+  Entry& entry = b.entry();
+  entry.kind = Entry::Kind::balance;
+  for (const char* name : {"mean_prediction", "outcome"})
+    entry.parts.push_back(*b.means().mean(m, rows, name));
+  return Expression{};
+}
+
 Maybe ratio(Builder& b, const Measure& m, const Scope& scope) {
   Entry& entry = b.entry();
   entry.kind = Entry::Kind::ratio;
@@ -119,6 +133,7 @@ constexpr Kind kKinds[] = {
     {"slope", kOfWeights, of_weights},
     {"cvar", Kind::of_loss | Kind::maximum, cvar, kAlpha},
     {"precision", Kind::of_rates | Kind::quotient, precision},
+    {"balance", Kind::quotient, balance},
     {"ratio", Kind::of_measure | Kind::compares | Kind::minimum | Kind::quotient, ratio},
 };
 

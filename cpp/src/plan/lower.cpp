@@ -41,10 +41,11 @@ class Lowering {
       excess.form.constant -= sign * limit;
       hold(std::move(excess), {1, {}, {}}, entry.unit);
       plan_.inequalities.back().equality = entry.line.relation == Relation::equal;
-    } else if (entry.kind == Entry::Kind::precision) {
+    } else if (entry.kind == Entry::Kind::precision || entry.kind == Entry::Kind::balance) {
       excess.form.add(entry.parts[0], sign);
       excess.form.add(entry.parts[1], -sign * limit);
       add_row(excess.form, entry.parts[1], entry.unit);
+      plan_.inequalities.back().equality = entry.line.relation == Relation::equal;
     } else if (entry.kind == Entry::Kind::ratio) {
       std::vector<Expression> pieces;
       for (const Form& part : entry.parts) pieces.push_back({part, {}});

@@ -80,6 +80,10 @@ int MeanMaker::view(const std::string& column, const Value& value) {
 
 double MeanMaker::natural_scale(const Loss& loss) const {
   const double spread = targets_.spread;
+  // A positive prediction varies about this much, however noisy the targets are.
+  const double varies = std::min(spread, loss.typical);
+  if (loss.is(LossType::deviance)) return varies * varies / std::pow(loss.typical, loss.parameter);
+  if (loss.log_link && loss.is(LossType::affine | LossType::constant)) return varies;
   // A square that turns straight at its parameter, as Huber's does, is linear at a larger spread.
   if (loss.is(LossType::kinked) && loss.type->power == 2 && loss.type->parameter.name)
     return spread * std::min(spread, loss.parameter);
@@ -111,6 +115,7 @@ Loss MeanMaker::describe(const Measure& measure, const std::string& name) {
     fail(name, " needs two classes. Use log_loss for more.");
   if (regression && measure.of_class) fail("`of` names a class, which a regressor has none of.");
   if (loss.type->parameter.name) loss.parameter = measure.number;
+  if (loss.is(LossType::deviance)) loss.parameter = *power_of(measure);
   if (loss.is(LossType::of_class)) loss.of = chosen_class(measure);
   if (loss.is(LossType::two_views)) {
     loss.view = view(measure.column, measure.views[0]);
@@ -123,6 +128,8 @@ Loss MeanMaker::describe(const Measure& measure, const std::string& name) {
   }
   loss.custom = measure.custom;
   loss.spread = targets_.spread;
+  loss.typical = targets_.mean > 0 ? targets_.mean : 1;
+  loss.log_link = has_log_link(task_);
   loss.unit = natural_scale(loss);
   return loss;
 }

@@ -73,6 +73,8 @@ Line Plan::line(const Entry& entry, const Values& at) const {
     line.value = quotient(at.sums[hits], at.sums[chosen]);
     line.rows = static_cast<std::size_t>(
         std::lround(value(entry.parts[1], at) * static_cast<double>(line.rows)));
+  } else if (entry.kind == Entry::Kind::balance) {
+    line.value = quotient(value(entry.parts[0], at), value(entry.parts[1], at));
   } else if (entry.kind == Entry::Kind::ratio) {
     double top = -kInfinity, bottom = -kInfinity;
     for (const Form& part : entry.parts) {
@@ -137,14 +139,16 @@ bool Plan::convex() const {
   const auto convex_form = [this](const Form& form, bool equality) {
     return std::all_of(form.means.begin(), form.means.end(), [&](const Term& term) {
       const Loss& loss = losses[means[term.index].loss];
-      return loss.affine() || (loss.convex() && term.weight > 0 && !equality);
+      return loss.affine() || loss.is(LossType::constant) ||
+             (loss.convex() && term.weight > 0 && !equality);
     });
   };
   return convex_form(goal, false) &&
          std::all_of(inequalities.begin(), inequalities.end(),
                      [&](const Inequality& row) { return convex_form(row.form, row.equality); }) &&
          std::all_of(entries.begin(), entries.end(), [](const Entry& e) {
-           return e.kind == Entry::Kind::plain || e.kind == Entry::Kind::function;
+           return e.kind == Entry::Kind::plain || e.kind == Entry::Kind::function ||
+                  e.kind == Entry::Kind::balance;
          });
 }
 

@@ -55,6 +55,7 @@ struct Entry {
     plain,      ///< `value`
     precision,  ///< the first of `parts` over the second
     ratio,      ///< the least of `parts` over the greatest
+    balance,    ///< the first of `parts`, of predictions, over the second, of outcomes
     empty,      ///< no rows stand behind it
     function,   ///< it concerns the weights alone, and its line holds its value
   };

@@ -9,6 +9,7 @@
 #include "certify/row_hashes.hpp"
 #include "data/conform.hpp"
 #include "data/copies.hpp"
+#include "model/profile.hpp"
 #include "model/record.hpp"
 #include "train/shapes.hpp"
 #include "train/verdict.hpp"
@@ -113,7 +114,8 @@ ScoreSource detail::scores_of(const Predictor& model, const Design& design,
   };
   const auto range = [&model, range_of]() -> Interval {
     if (model.outputs() == 1) {
-      const Interval own = range_of(model.heads);
+      Interval own = range_of(model.heads);
+      if (has_log_link(model.task)) own = {std::exp(own.lower), std::exp(own.upper)};
       const auto [low, high] = model.clip;
       return {std::clamp(own.lower, low, high), std::clamp(own.upper, low, high)};
     }
@@ -143,6 +145,7 @@ Model detail::model_of(const Setup& setup, const Outcome& outcome, const Split* 
   setup.sample.with_team([&](Team& team) {
     const Sample& all = split ? split->whole() : setup.sample;
     facts.sketch = sketch_rows(team, all, columns_of(*setup.encoding, all));
+    facts.profile = take_profile(team, *predictor, *setup.design);
     if (!split) return;
     add_digest(team, setup.sample, facts.sketch);
     add_digest(team, split->held(), facts.sketch);

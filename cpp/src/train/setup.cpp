@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "certify/declared.hpp"
 #include "model/record.hpp"
+#include "plan/amounts.hpp"
 #include "plan/compile.hpp"
 #include "plan/grammar.hpp"
 #include "plan/unit_weights.hpp"
@@ -47,12 +48,15 @@ Planned::Planned(const Sample& sample, const Task& task, const Encoding& encodin
   }
   partition = partition_rows(sample, task, measures, purpose);
   plan = compile(goal, constraints, task, targets, partition.cells, purpose);
+  check_amounts(sample, partition, plan, purpose);
+  if (purpose == Purpose::training && has_log_link(task) && !(targets.mean > 0))
+    fail("The log link predicts positive numbers, but the mean of y is ", targets.mean, ".");
   weigh_units(sample, partition, plan);
   for (const ViewOf& view : plan.views) views.emplace_back(encoding, view.column, view.value);
 }
 
 Setup::Setup(Specification given, Dataset data, const Resources& resources)
-    : specification(std::move(given)),
+    : specification(with_link(std::move(given))),
       family(family_of(specification.model)),
       sample(std::move(data), checked(specification.task, *family), resources.threads) {
   for (const Constraint& constraint : specification.constraints) check(constraint);
@@ -71,6 +75,10 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
                   specification.constraints, Purpose::training);
   check_custom_losses();
   TrainingSet set{*design, planned->views, specification, output_scale(), planned->plan.unit, {}};
+  if (const auto power = power_of(specification.objective)) {
+    const TargetSummary& y = planned->targets;
+    set.noise = y.spread * y.spread / std::pow(y.mean > 0 ? y.mean : 1, *power) / set.unit;
+  }
   for (int k = 0; k < outputs(); ++k) set.constant_scores.push_back(constant_score(k));
   Team::open(resources, preparation, [&](Team& team) { trainable = family->prepare(team, set); });
   specification.model = family->settings();
@@ -91,7 +99,8 @@ void Setup::check_custom_losses() const {
   LossInput input;
   input.count = count, input.outputs = outputs(), input.scores = scores.data(),
   input.targets = targets.data();
-  for (const Loss& loss : planned->plan.losses) {
+  for (Loss loss : planned->plan.losses) {
+    loss.log_link = false;
     if (loss.custom) check_custom(loss, input);
   }
 }
@@ -101,12 +110,12 @@ double Setup::work() const {
 }
 
 OutputScale Setup::output_scale() const {
-  return {family->intercept() ? planned->targets.mean : 0, planned->targets.spread};
+  return {family->intercept() ? planned->targets.score_center : 0, planned->targets.score_spread};
 }
 
 Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
   const Layout& layout = rows.layout();
-  const double spread = planned->targets.spread;
+  const double spread = planned->targets.score_spread;
   Geometry geometry{layout.energy,
                     trainable->head_l2(layout),
                     layout.constant,

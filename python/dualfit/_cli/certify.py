@@ -55,6 +55,10 @@ def run(options: Namespace, console: Console) -> int:
         for note in notes:
             console.note(note)
         certificate = model.certify(**rows._asdict(), confidence=options.confidence, **declared)
+    if client is None and trained.model.contents()["training"]["profile"] is not None:
+        drift = model.drift(rows.X)
+        console.say(f"\nDrift since training\n{drift}")
+        console.facts["drift"] = drift.to_dict()
     if options.report is not None:
         provenance = {"Model file": options.model, **training.provenance, "Held-out data": tested}
         notes = [*training.notes, *(f"In {source}, {note}" for note in notes)]

@@ -25,11 +25,12 @@ _FLAGS = {
     "min_level_rows": "--min-level-rows",
     "sample_weight": "--weight",
     "max_weight": "--max-weight",
+    "drift()": "the drift that `dualfit certify` prints",
     "random_state": "--seed",
     "`ignore`": "--ignore",
     ", or pass sensitive_features": "",
 }
-_ARGUMENT = re.compile(r"(?<!\w)'[^'\n]*'|" + "|".join(_FLAGS))
+_ARGUMENT = re.compile(r"(?<!\w)'[^'\n]*'|" + "|".join(map(re.escape, _FLAGS)))
 
 
 def with_flags(message: str) -> str:

@@ -16,6 +16,8 @@ def _command(name: str) -> Callable[[Namespace, Console], int]:
             from .predict import run
         case "certify":
             from .certify import run
+        case "export":
+            from .export import run
         case "demo":
             from .demo import run
     return run

@@ -80,6 +80,10 @@ def _is_regression(options: Namespace, required: Requirements) -> bool | None:
     """None leaves it to the target's values."""
     if options.positive is not None and options.task == "regression":
         raise ValueError("--positive names a class, so it does not go with --task regression.")
+    if options.exposure is not None or options.link is not None:
+        if options.task == "classification" or options.positive is not None:
+            raise ValueError("--exposure and --link are for a quantity, not for classes.")
+        return True
     if options.task is not None or options.positive is not None:
         return bool(options.task == "regression")
     return required.regression()
@@ -147,7 +151,7 @@ def _train(
         **declarations(options),
     }
     model = (
-        ConstrainedRegressor(**settings)
+        ConstrainedRegressor(**settings, link=options.link or "auto")
         if data.target.classes is None
         else ConstrainedClassifier(**settings, pos_label=data.target.positive)
     )

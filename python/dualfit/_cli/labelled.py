@@ -23,9 +23,7 @@ def as_rows(
     """The `known` rows. `amounts` has a column for fields of Rows such as sample_weight."""
     table = batch.table if known.all() else take_rows(batch.table, known)
     for name in amounts.values():
-        if (wrong := known & ~(np.asarray(batch.table[name]) >= 0)).any():
-            problem = "the value is missing or negative. Correct it, or remove the row."
-            raise batch.origin.error(problem, batch.lines[wrong.argmax()], name)
+        batch.amounts(name, known)
     X = {name: column for name, column in table.items() if name in features}
     return Rows(X, y, **{field: table[name] for field, name in amounts.items()})
 

@@ -50,6 +50,12 @@ examples:
 The rows must be a random sample that played no part in training or choosing the model.
 """
 
+_EXPORT = """\
+examples:
+  dualfit export loans.dualfit --sql postgresql --table risk applications --id applicant
+  dualfit export loans.dualfit --onnx loans.onnx
+"""
+
 _DATA = "a CSV, TSV, xlsx or Parquet file, gzipped or not; - is standard input"
 _LISTS: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COLUMN"}
 _RANGE: dict[str, Any] = {"type": float, "nargs": 2, "metavar": ("LO", "HI")}
@@ -182,6 +188,8 @@ def _add_fit(commands: Any) -> None:
     add("--ignore", **_LISTS, help="columns that the model never sees; requirements may name them")
     add("--positive", metavar="LABEL", help="the class that rates count (default: the later one)")
     add("--task", choices=["classification", "regression"], help="default: from the target")
+    add("--exposure", metavar="COLUMN", help="what the target is a total over, such as years")
+    add("--link", choices=["identity", "log"], help="default: log for poisson, gamma and tweedie")
     add("--objective", metavar="MEASURE", help="to minimise (default: log-loss or squared error)")
     _add_cluster(fit)
     reading = _add_data(fit)
@@ -233,6 +241,14 @@ def _add_predict(commands: Any) -> None:
         help="CSV, or Parquet if so named (default: standard output)",
     )
     add("--id", metavar="COLUMN", help="copy this column to the output")
+    add(
+        "--reasons",
+        type=_whole(1),
+        default=0,
+        metavar="N",
+        help="add the N columns that count most against each row",
+    )
+    add("--exposure", metavar="COLUMN", help="predict totals over it (default: for one unit)")
     add("--y-range", **_RANGE, help="clip a regression's predictions further")
     _add_data(predict).add_argument(
         "--empty-rows", choices=["keep", "skip"], help="whether rows of bare separators are records"
@@ -244,9 +260,28 @@ def _add_certify(commands: Any) -> None:
     add = certify.add_argument
     add("model", metavar="MODEL", help="a saved model")
     add("--target", metavar="COLUMN", help="the true outcomes (default: as in training)")
+    add("--exposure", metavar="COLUMN", help="what they are totals over (default: as in training)")
     _add_evidence(certify, "that all the bounds hold together (default: 0.95)", 0.95)
     _add_cluster(certify)
     _add_data(certify)
+
+
+def _add_export(commands: Any) -> None:
+    export = _command(commands, "export", "write a model as SQL, or as ONNX", _EXPORT)
+    add = export.add_argument
+    add("model", metavar="MODEL", help="a saved model")
+    either = export.add_mutually_exclusive_group(required=True).add_argument
+    either("--sql", metavar="DIALECT", help="duckdb, sqlite or postgresql")
+    either("--onnx", nargs="?", const="", metavar="FILE", help="write a graph here, or to -o")
+    add("-o", "--output", metavar="FILE", help="default for SQL: standard output")
+    add(
+        "--table",
+        nargs="+",
+        default=["data"],
+        metavar="NAME",
+        help="to read, after any schema (default: data)",
+    )
+    add("--id", **_LISTS, help="columns of the table to put in front, such as its key")
 
 
 def _add_demo(commands: Any) -> None:
@@ -284,7 +319,7 @@ def parsers() -> tuple[_Parser, dict[str, _Parser]]:
     )
     parser.add_argument("--version", action="version", version=f"dualfit {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for add in (_add_fit, _add_predict, _add_certify, _add_demo):
+    for add in (_add_fit, _add_predict, _add_certify, _add_export, _add_demo):
         add(commands)
     return parser, dict(commands.choices)
 

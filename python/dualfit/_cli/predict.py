@@ -5,6 +5,7 @@ It calls the core directly, since importing scikit-learn takes longer than most 
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -16,25 +17,34 @@ from .._data.columns import TextColumn
 from .._data.files import Batch, read_batches, write_table
 from .._data.files.stored import Stored
 from .._data.files.writing import is_parquet
-from .console import DONE, Console
+from .console import DONE, Console, with_flags
 from .paths import check_outputs, form_of
 from .saved import for_read_values, labels_of, schema_of
 
 
-def _outputs(model: _core.Model, batch: Batch, classify: bool, threads: int) -> Any:
-    """The core's warnings of unseen levels are dropped: the reader gives one for the whole file."""
+def _as_data(batch: Batch) -> _core.Data:
     data = _core.Data(len(batch.lines))
     for name, column in batch.table.items():
         if isinstance(column, TextColumn):
             data.add_text(name, *column, False)
         else:
             data.add_numbers(name, column, False)
-    try:
-        return (model.probabilities if classify else model.scores)(data, threads)[0]
-    except DataError as error:
-        line = None if error.row is None else batch.lines[error.row]
-        problem = error if line is None else error.moved(error.row, "this row")
-        raise batch.origin.error(str(problem), line) from None
+    return data
+
+
+def _answers(
+    model: _core.Model, batch: Batch, data: _core.Data, labels: list[str], options: Namespace
+) -> list[Any]:
+    """The core's warnings are dropped, since they would come again with each batch."""
+    threads = options.jobs or 0
+    if not labels:
+        values = model.scores(data, threads)[0][:, 0]
+        values = values.clip(*options.y_range) if options.y_range else values
+        return [values if options.exposure is None else values * batch.amounts(options.exposure)]
+    decisions = TextColumn(model.decisions(data, threads)[0][:, 0], labels)
+    ranked: Any = model.reasons(data, threads, options.reasons)[0].T if options.reasons else []
+    reasons = [TextColumn(places, model.columns) for places in ranked]
+    return [decisions, *model.probabilities(data, threads)[0].T, *reasons]
 
 
 def _typed_labels(model: _core.Model) -> Any:
@@ -48,14 +58,23 @@ def _typed_labels(model: _core.Model) -> Any:
 def _predictions(model: _core.Model, options: Namespace, console: Console) -> Iterator[list[Any]]:
     labels, rows, scorer = labels_of(model), 0, for_read_values(model)
     typed = _typed_labels(model) if is_parquet(options.output) else None
-    for batch in read_batches(options.data, schema_of(model), form_of(options), options.id):
-        outputs = _outputs(scorer, batch, bool(labels), options.jobs or 0)
-        outputs = outputs.clip(*options.y_range) if options.y_range else outputs
-        decisions = [TextColumn(outputs.argmax(axis=1).astype(np.int32), labels)] if labels else []
-        decisions = decisions if typed is None else [typed[decisions[0].codes]]
+    schema, warned = schema_of(model), set[str]()
+    if options.exposure is not None:
+        schema = replace(schema, levels={**schema.levels, options.exposure: None})
+    for batch in read_batches(options.data, schema, form_of(options), options.id):
+        try:
+            first, *others = _answers(scorer, batch, data := _as_data(batch), labels, options)
+        except DataError as error:
+            line = None if error.row is None else batch.lines[error.row]
+            problem = error if line is None else error.moved(error.row, "this row")
+            raise batch.origin.error(str(problem), line) from None
+        for name, warning in scorer.range_warnings(data).items():
+            if name not in warned:
+                warned.add(name)
+                console.note(with_flags(warning))
         identifiers = [] if batch.identifiers is None else [batch.identifiers]
-        rows += len(outputs)
-        yield [*identifiers, *decisions, *outputs.T]
+        rows += len(batch.lines)
+        yield [*identifiers, first if typed is None else typed[first.codes], *others]
     console.facts["rows"] = rows
     for note in batch.origin.notes:
         console.note(note)
@@ -65,7 +84,7 @@ def _records(header: Sequence[str], columns: list[Any]) -> list[dict[str, Any]]:
     def listed(column: Any) -> Any:
         column = column.levels if isinstance(column, Stored) else column
         if isinstance(column, TextColumn):
-            return map(column.levels.__getitem__, column.codes.tolist())
+            return map([*column.levels, None].__getitem__, column.codes.tolist())
         return column.tolist()
 
     return list(map(dict, map(zip, repeat(header), zip(*map(listed, columns), strict=True))))
@@ -76,8 +95,12 @@ def run(options: Namespace, console: Console) -> int:
     check_outputs({"--output": output}, [options.model, options.data])
     model = _core.Model.load(options.model)
     header = ["prediction", *(f"probability_{label}" for label in labels_of(model))]
-    if options.y_range and header[1:]:
-        raise ValueError("--y-range is for a regression model, and this one is a classifier.")
+    if (options.y_range or options.exposure) and header[1:]:
+        flag = "--y-range" if options.y_range else "--exposure"
+        raise ValueError(f"{flag} is for a regression model, and this one is a classifier.")
+    if options.reasons and not header[1:]:
+        raise ValueError("--reasons is for a decision between two classes, not for a regression.")
+    header += [f"reason_{rank + 1}" for rank in range(options.reasons)]
     if options.id in header:
         raise ValueError(f"--id: the output has its own column {options.id!r}. Rename yours.")
     header = header if options.id is None else [options.id, *header]

@@ -11,6 +11,8 @@ from .population import ball_of, best_risk, least_violation
 from .study import Study
 from .theorem import theorem
 
+_DEVIANCES = ("poisson", "gamma", "tweedie")
+
 
 def duality_gap(
     trained: Trained,
@@ -46,6 +48,8 @@ def duality_gap(
         try:
             if study.dependent:
                 raise UnavailableError("It needs independent rows, and these come in units.")
+            if trained.log_link or any(loss.name in _DEVIANCES for loss in study.losses):
+                raise UnavailableError("Its theory does not cover the log link or a deviance.")
             figures |= find()
         except UnavailableError as error:
             figures |= dict.fromkeys(own, error.figure())

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -22,8 +22,10 @@ from .._data.columns import is_dask
 from .._duality import DualityGap, duality_gap
 from .._effects import Effects
 from .._export import saving
+from .._export.sql import to_sql
 from .._fitting import Posed, Rows, Settings, Solvable, Trained
-from .._measure.tree import Measure, Names
+from .._handover import Drift, Explanation
+from .._measure.tree import Measure, Names, as_names
 from .._models import Linear, Model
 from .._requirements import Requirements
 from .._result import Evaluation, Result, pass_on, warn_if_unmet
@@ -100,6 +102,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         X_unlabeled: Any = None,
         *,
         unit: Any = None,
+        exposure: Any = None,
     ) -> Self:
         """Trains a model that meets the constraints, or warns that it does not.
 
@@ -119,8 +122,15 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         unit
             Who or what each row belongs to: a column, which the model then ignores, or an array.
             In a requirement each unit weighs the same, and a hold-out keeps each one whole.
+        exposure
+            For a regressor, what each target is a total over, such as years insured: a column,
+            which the model then ignores, or an array. Targets are divided by it, and weights are
+            multiplied by it, so predictions and measures are for one unit.
         """
-        settings, rows = Settings.of(self), Rows(X, y, sample_weight, sensitive_features, unit)
+        settings, rows = (
+            Settings.of(self),
+            Rows(X, y, sample_weight, sensitive_features, unit, exposure),
+        )
         if is_dask(X):
             from .._cluster import RemoteProblem
 
@@ -142,9 +152,12 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         sensitive_features: Any = None,
         *,
         unit: Any = None,
+        exposure: Any = None,
     ) -> Evaluation:
         """The objective (without l2) and the constraints on these rows, with their own groups."""
-        return self._on_rows(Trained.evaluate, Rows(X, y, sample_weight, sensitive_features, unit))
+        return self._on_rows(
+            Trained.evaluate, Rows(X, y, sample_weight, sensitive_features, unit, exposure)
+        )
 
     def certify(
         self,
@@ -154,6 +167,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         sensitive_features: Any = None,
         *,
         unit: Any = None,
+        exposure: Any = None,
         confidence: float = 0.95,
         constraints: Any = None,
         y_range: tuple[float, float] | None = None,
@@ -169,7 +183,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X, y, sample_weight, sensitive_features
+        X, y, sample_weight, sensitive_features, exposure
             As for `fit`. Weights are importance weights.
         unit
             As for `fit`, and by default the column that it named. Bounds count units.
@@ -194,7 +208,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
             equality_tol=equality_tol,
             random_state=as_seed(random_state),
         )
-        return self._on_rows(certify, Rows(X, y, sample_weight, sensitive_features, unit))
+        return self._on_rows(certify, Rows(X, y, sample_weight, sensitive_features, unit, exposure))
 
     def duality_gap(
         self,
@@ -237,6 +251,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         sensitive_features: Any = None,
         *,
         unit: Any = None,
+        exposure: Any = None,
+        baseline: Any = None,
         confidence: float = 0.95,
         **declared: Any,
     ) -> None:
@@ -245,25 +261,65 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         Give it held-out rows, as for `certify`, whose other arguments it also takes. It then shows
         their certificate and their rates by group. Training rows give the rates alone. With no
         rows it shows ``result_`` and, after a fit with ``confidence=``, ``certificate_``.
+
+        A `baseline` is shown beside the model: a fitted estimator, or its probabilities, decisions
+        or predictions for these rows.
         """
         from .._report import gather, write_report
 
         trained = trained_of(self)
         if (X is None) != (y is None):
             raise ValueError("report takes both X and y, or neither.")
-        rows = None if X is None else Rows(X, y, sample_weight, sensitive_features, unit)
+        rows = None if X is None else Rows(X, y, sample_weight, sensitive_features, unit, exposure)
         certificate, held_out = trained.certificate, False
         if rows is not None:
             with suppress(_core.TrainingRowsError):
-                certificate = self.certify(**rows._asdict(), confidence=confidence, **declared)
+                if trained.requirements.constraints or declared.get("constraints"):
+                    certificate = self.certify(**rows._asdict(), confidence=confidence, **declared)
+                else:
+                    data = trained.labeled_data(rows)
+                    _core.refuse_seen_rows(trained.model, data, trained.threads)
                 held_out = True
-        elif declared:
-            raise TypeError(f"report takes {next(iter(declared))} only together with X and y.")
-        write_report(gather(trained, certificate, rows, held_out, confidence), path)
+        elif declared or baseline is not None:
+            raise TypeError(
+                f"report takes {next(iter(declared), 'baseline')} only together with X and y."
+            )
+        write_report(
+            gather(trained, certificate, rows, held_out, confidence, baseline=baseline), path
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, with no code in it, for ``dl.load``, the command line and C++."""
         saving.save(trained_of(self), self.get_params(deep=False), path)
+
+    def explain(self, X: Any) -> Explanation:
+        """Each term's contribution to each row's score, for a linear or additive model."""
+        trained = trained_of(self)
+        return Explanation.of(trained.model, trained.explain(X))
+
+    def drift(self, X: Any) -> Drift:
+        """How each column of X, and the score, has moved since training."""
+        return Drift.of(trained_of(self).drift(X))
+
+    def to_sql(
+        self, table: str | Sequence[str], dialect: str = "duckdb", *, keep: Names = None
+    ) -> str:
+        """One ``SELECT`` that gives what `predict` does, for a linear or additive model.
+
+        Its columns are "prediction" and, for a classifier, "probability_<label>" for each class.
+        They are NULL where `predict` refuses the row.
+
+        Parameters
+        ----------
+        table
+            Its name, or the parts of its name, such as ``("risk", "loans")``.
+        dialect
+            "duckdb", "sqlite" or "postgresql".
+        keep
+            Columns of the table to put in front, such as its key.
+        """
+        trained = trained_of(self)
+        return to_sql(trained.model, trained.classes, table, dialect, as_names(keep, "keep"))
 
     def to_onnx(
         self, path: str | os.PathLike[str], *, dtype: DTypeLike = np.float64, missing: str = ""

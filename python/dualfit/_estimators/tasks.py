@@ -1,12 +1,13 @@
 """The classifier and the regressor."""
 
 import os
+from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from .._base.arguments import defaults
+from .._base.arguments import as_count, defaults
 from .._base.arrays import Floats
 from .._data.columns import is_dask
 from .._export import saving
@@ -14,7 +15,9 @@ from .._fitting import Rows, Trained
 from .._measure.tree import Measure, Names
 from .._models import Model
 from .._solvers import Solver
-from .base import ConstrainedEstimator, adopt
+from .base import ConstrainedEstimator, adopt, trained_of
+
+_SHARED = defaults(ConstrainedEstimator)
 
 
 class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ignore[misc]
@@ -122,6 +125,15 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         """With two classes, the logit of ``classes_[1]``; with more, a score for each."""
         return self._predict(Trained.decision_function, X)
 
+    def reasons(self, X: Any, top: int = 4) -> NDArray[Any]:
+        """For each row, the names of the `top` columns that count most against the positive class.
+
+        They fall furthest short of the mean of the training rows just on the positive side of the
+        cut-off. None follows the last that falls short. It needs two classes, and a linear or
+        additive model.
+        """
+        return trained_of(self).reasons(X, as_count(top, "top"))
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`."""
         if is_dask(X):
@@ -144,11 +156,47 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
 
     It takes the parameters of `ConstrainedClassifier` but ``pos_label``. Its default objective is
     the squared error.
+
+    Parameters
+    ----------
+    link
+        With "log" the prediction is the exponential of the model's score, and with "identity" the
+        score itself. "auto" is "log" if the objective is ``poisson``, ``gamma`` or ``tweedie``.
     """
 
-    def predict(self, X: Any) -> Floats:
-        """The prediction for each row."""
-        return self._predict(Trained.predict, X)
+    def __init__(
+        self,
+        model: Model | None = None,
+        objective: Measure | str | None = None,
+        constraints: Any = None,
+        *,
+        link: str = "auto",
+        ignore: Names = None,
+        missing: str = "error",
+        standardize: bool = True,
+        min_level_rows: int | str = "auto",
+        unseen: str = "auto",
+        confidence: float | None = None,
+        holdout: float | str = "auto",
+        y_range: tuple[float, float] | None = None,
+        x_bounds: Any = None,
+        max_weight: float | None = None,
+        equality_tol: float | None = None,
+        solver: Solver = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(**{name: given for name, given in locals().items() if name in _SHARED})
+        self.link = link
+
+    def predict(self, X: Any, exposure: Any = None) -> Floats:
+        """The prediction for each row: for one unit of exposure, or else for the given amounts."""
+        if exposure is None:
+            return self._predict(Trained.predict, X)
+        if is_dask(X) and not isinstance(exposure, str):
+            raise TypeError("With Dask data, give exposure as the name of a column.")
+        return self._predict(partial(Trained.predict_totals, exposure=exposure), X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of `predict`."""

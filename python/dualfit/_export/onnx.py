@@ -27,6 +27,7 @@ def write_onnx(
     head = parts["head"].reshape(len(parts["intercepts"]), -1)
     features, head = trained.family._onnx(graph, x, parts, head)
     scores = graph.op("Gemm", features, head.T, parts["intercepts"])
+    scores = graph.op("Exp", scores) if trained.log_link else scores
     _refuse_bad_rows(graph, x.name, scores)
     scores = graph.checked(scores)
     if y_range := trained.model.specification.declared.y_range:

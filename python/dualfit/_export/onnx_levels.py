@@ -6,9 +6,7 @@ import numpy as np
 
 from .. import _core
 from .._models.graph import Graph
-
-_UNSEEN = -1  # as the core counts; what is lower is refused
-_MISSING_WORDS = ["?", "NA", "N/A", "#N/A", "NaN", "null", "<NA>"]
+from .sql_inputs import MISSING_WORDS, UNSEEN
 
 
 def _spellings(levels: list[str]) -> list[str]:
@@ -34,11 +32,11 @@ def encode_levels(
             "to_onnx another marker for missing text, such as missing='<NA>'."
         )
     count = len(levels) + more.get("pooled", False) + has_missing
-    texts = _spellings([*levels, *(more.get("tolerated") or []), *_MISSING_WORDS, ""])
+    texts = _spellings([*levels, *(more.get("tolerated") or []), *MISSING_WORDS])
     stranger, blank = "\1" * (1 + max(map(len, texts))), " " * (1 + max(map(len, texts)))
     found = np.array(model.categories(column, [*texts, blank, stranger]))
     # The average and the refusal come after the categories.
-    *known, absent, other = np.where(found < 0, count + (found < _UNSEEN), found).tolist()
+    *known, absent, other = np.where(found < 0, count + (found < UNSEEN), found).tolist()
     places = dict(zip(texts, known, strict=True)) | ({} if missing in levels else {missing: absent})
     category = graph.op(
         "CategoryMapper",

@@ -93,6 +93,8 @@ def _implied(trained: Trained) -> dict[str, Any]:
     }
     if (certificate := trained.certificate) is not None:
         implied["confidence"] = certificate.confidence
+    if trained.classes is None:
+        implied["link"] = specification.task.link
     if trained.classes is not None and specification.task.positive >= 0:
         implied["pos_label"] = trained.classes.tolist()[specification.task.positive]
     return implied

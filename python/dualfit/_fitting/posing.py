@@ -15,6 +15,7 @@ from .._measure.tree import Constraint, as_names, as_value
 from .._models import as_model
 from .._requirements import Requirements
 from .._solvers import Observer, solver_to_core
+from .exposure import as_exposure, exposure_column
 from .trained import Rows, Trained
 from .units import add_unit, unit_column
 
@@ -39,6 +40,7 @@ class Settings:
     max_weight: Any
     equality_tol: Any
     pos_label: Any
+    link: Any
     n_jobs: Any
     random_state: Any
 
@@ -82,7 +84,11 @@ class Posed:
             else (regression_targets(rows.y), None)
         )
         task = _task(self._classes, settings.pos_label)
-        ignore = as_names(settings.ignore, "ignore")
+        task.link = "auto" if settings.classifies else str(settings.link)
+        ignore = (*as_names(settings.ignore, "ignore"), *exposure_column(rows.exposure))
+        if rows.exposure is not None and settings.classifies:
+            raise TypeError("exposure is for regressors. A classifier takes sample_weight.")
+        exposure = None if rows.exposure is None else as_exposure(rows.exposure, table)
         unit = unit_column(rows.unit)
         data = to_core(
             table,
@@ -92,6 +98,8 @@ class Posed:
             unlabeled,
         )
         data.set_targets(targets, weights, unlabeled.rows if unlabeled else 0)
+        if exposure is not None:
+            data.set_exposure(exposure)
         add_unit(data, rows.unit, unlabeled.rows if unlabeled else 0)
         specification = _core.Specification(
             task,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from .._models import Model, model_from_core
 from .._models.capacity import Capacity
 from .._requirements import Requirements
 from .._result import Evaluation, Result, pass_on, to_evaluation, to_result
+from .exposure import as_exposure, totals
 from .units import add_unit, unit_column
 
 
@@ -26,6 +28,7 @@ class Rows(NamedTuple):
     sample_weight: Any = None
     sensitive_features: Any = None
     unit: Any = None
+    exposure: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +73,10 @@ class Trained:
         return _core.training_unit(self.model)
 
     @property
+    def log_link(self) -> bool:
+        return self.model.specification.task.link == "log"
+
+    @property
     def threads(self) -> int:
         return self.requirements.threads(self.n_jobs)
 
@@ -94,7 +101,19 @@ class Trained:
         add_unit(data, rows.unit)
         weights = as_weights(rows.sample_weight, data.rows)
         data.set_targets(self.targets(rows.y, weights), weights, 0)
+        if rows.exposure is not None:
+            data.set_exposure(as_exposure(rows.exposure, table))
         return data
+
+    def per_unit(self, rows: Rows) -> Rows:
+        """The same rows with no exposure: with rates for targets, and weighted by it."""
+        if rows.exposure is None:
+            return rows
+        amounts = as_exposure(rows.exposure, self.table(rows.X))
+        weights = as_weights(rows.sample_weight, len(amounts))
+        rates = regression_targets(rows.y) / np.where(amounts > 0, amounts, 1)
+        weights = amounts if weights is None else weights * amounts
+        return rows._replace(y=rates, sample_weight=weights, exposure=None)
 
     def units(self, rows: Rows) -> NDArray[np.intp] | None:
         """Each row's unit, from 0, as a certificate counts them. None if each stands alone."""
@@ -112,12 +131,26 @@ class Trained:
             return self._outputs(X, self.model.scores)[:, 0]
         return to_labels(self._outputs(X, self.model.decisions)[:, 0], self.classes)
 
+    def predict_totals(self, X: Any, exposure: Any) -> Floats:
+        check_order(X, exposure=exposure)
+        return totals(self.predict(X), as_exposure(exposure, as_table(X)))
+
     def predict_proba(self, X: Any) -> Floats:
         return self._outputs(X, self.model.probabilities)
 
     def decision_function(self, X: Any) -> Floats:
         scores = self._outputs(X, self.model.scores)
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def explain(self, X: Any) -> Floats:
+        return self._outputs(X, self.model.explain)
+
+    def reasons(self, X: Any, top: int) -> NDArray[Any]:
+        places = self._outputs(X, partial(self.model.reasons, top=top))
+        return np.array([*self.model.columns, None], object).take(places, mode="wrap")
+
+    def drift(self, X: Any) -> list[tuple[str, float, float]]:
+        return self.model.drift(to_core(self.table(X), self.model.columns), as_threads(self.n_jobs))
 
     def evaluate(self, rows: Rows) -> tuple[Evaluation, list[str]]:
         data = self.labeled_data(rows)

@@ -25,6 +25,7 @@ from .tree import (
 __all__ = [
     "absolute_error",
     "accuracy",
+    "balance",
     "between",
     "brier",
     "churn",
@@ -42,6 +43,7 @@ __all__ = [
     "error_rate",
     "false_negative_rate",
     "false_positive_rate",
+    "gamma",
     "gap",
     "hinge",
     "huber",
@@ -49,12 +51,14 @@ __all__ = [
     "log_loss",
     "mean_prediction",
     "pinball",
+    "poisson",
     "positive_rate",
     "precision",
     "ratio",
     "recall",
     "slope",
     "squared_error",
+    "tweedie",
 ]
 
 
@@ -100,6 +104,29 @@ def pinball(
 ) -> Measure:
     """The loss whose minimiser is this quantile of y."""
     return describe("pinball", where, label, by, _number=as_number(quantile, "quantile"))
+
+
+def poisson(*, where: Where = None, by: Names = None) -> Measure:
+    """The Poisson deviance, for counts. As the objective it implies the log link."""
+    return describe("poisson", where, None, by)
+
+
+def gamma(*, where: Where = None, by: Names = None) -> Measure:
+    """The gamma deviance, for positive amounts. As the objective it implies the log link."""
+    return describe("gamma", where, None, by)
+
+
+def tweedie(power: float = 1.5, *, where: Where = None, by: Names = None) -> Measure:
+    """The Tweedie deviance, for amounts that are often 0. As the objective it implies the log link.
+
+    The variance of y grows as its mean to the ``power``: 1 is `poisson`, and 2 is `gamma`.
+    """
+    return describe("tweedie", where, None, by, _number=as_number(power, "power"))
+
+
+def balance(*, where: Where = None, by: Names = None) -> Measure:
+    """The sum of the predictions over the sum of the outcomes. It stands alone against a number."""
+    return describe("balance", where, None, by)
 
 
 def mean_prediction(

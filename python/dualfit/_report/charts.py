@@ -39,6 +39,7 @@ class Chart:
     marks: list[tuple[float, float]]  # a value of `across`, and how far across it is
     lines: list[list[tuple[float, float]]]
     across: str = "step"
+    diagonal: bool = False
     frame: ClassVar = _FRAME
 
 
@@ -80,6 +81,24 @@ def curve_chart(title: str, knots: Floats, series: Floats, by_rank: bool) -> Cha
         list(zip(marks, np.interp(marks, knots, across).round(1), strict=True)),
         [list(zip(across, _heights(values, levels), strict=True)) for values in series.T],
         "value, spaced by rank" if by_rank else "value",
+    )
+
+
+def square_chart(title: str, across: str, lines: list[Floats]) -> Chart:
+    """Each line is a row of x and a row of y. Both axes have one scale, with its diagonal."""
+    levels = _ticks(min(line.min() for line in lines), max(line.max() for line in lines))
+
+    def x(values: Floats) -> Floats:
+        return np.interp(values, levels[[0, -1]], [_FRAME["left"], _FRAME["right"]]).round(1)
+
+    return Chart(
+        title,
+        False,
+        list(zip(levels, _heights(levels, levels), strict=True)),
+        list(zip(levels, x(levels), strict=True)),
+        [list(zip(x(line[0]), _heights(line[1], levels), strict=True)) for line in lines],
+        across,
+        diagonal=True,
     )
 
 

@@ -13,6 +13,7 @@ from .._measure import catalogue
 from .._result import Result
 from .._solvers import solver_from_core
 from .provenance import fingerprint, versions
+from .quality import Quality, assess
 from .rates import GroupTable, tabulate
 from .verdict import percent
 from .workings import Workings, workings
@@ -38,6 +39,7 @@ class Evidence:
     optimality: list[str]
     assumptions: list[str]
     provenance: dict[str, str]
+    quality: Quality | None = None
 
 
 def _objective(trained: Trained) -> str:
@@ -111,6 +113,8 @@ def _assumptions(trained: Trained, certificate: Certificate | None) -> list[str]
             "A counterfactual swaps one column and leaves the rest, so a column that stands in "
             "for it can still treat the groups differently."
         )
+    if trained.log_link:
+        items.append("A prediction is the exponential of the score, for one unit of any exposure.")
     if trained.model.specification.impute:
         items.append(
             "A missing number is marked as such where training had any, and is otherwise "
@@ -147,12 +151,13 @@ def gather(
     notes: Sequence[str] = (),
     target: str | None = None,
     own_holdout: bool = False,
+    baseline: object = None,
 ) -> Evidence:
     """`rows` give the tables by group and, if they are `held_out`, the bound on sub-optimality.
 
     The fit's `own_holdout` gives no such bound, since it helped to choose the model.
     """
-    objective = _objective(trained)
+    objective, rows = _objective(trained), rows and trained.per_unit(rows)
     kind = trained.family._traits.description
     subject = "" if target is None else f" that predicts {target!r}"
     tested = (
@@ -177,6 +182,7 @@ def gather(
         extra = [rows.sample_weight] if rows.sample_weight is not None else []
         data = fingerprint(rows.X, rows.y, *extra)
     own = {f"Fingerprint of the {'held-out ' * held_out}rows": data} | _provenance(trained)
+    tables = [] if rows is None else tabulate(trained, rows, confidence)
     return Evidence(
         f"{kind}{subject}, trained to minimise {objective}{tested}.",
         objective,
@@ -185,10 +191,11 @@ def gather(
         confidence,
         _glossary(trained),
         workings(trained),
-        [] if rows is None else tabulate(trained, rows, confidence),
+        tables,
         basis,
         optimality,
         list(dict.fromkeys([*_assumptions(trained, certificate), *notes])),
         {**provenance}
         | {key: text for key, text in own.items() if text not in provenance.values()},
+        None if rows is None else assess(trained, rows, tables, baseline),
     )

@@ -16,6 +16,7 @@ from .groups import Estimate, Grouping, Quantity, estimate, everyone, intersect
 from .hiding import Flags, showable
 
 MOST_CLASSES = 20  # that get a table each
+_MOST_CROSSED = 3  # columns
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class GroupTable:
     rates: bool
     remark: str
     hidden_mentions: list[str]  # how a requirement would name a group that is hidden here
+    grouping: Grouping
 
 
 def _column_lists(requirements: Requirements, sensitive: tuple[str, ...]) -> list[tuple[str, ...]]:
@@ -37,7 +39,13 @@ def _column_lists(requirements: Requirements, sensitive: tuple[str, ...]) -> lis
         lists.append(measure._by)
         lists += [(name,) for name, wanted in measure._where if not isinstance(wanted, Between)]
         lists += [(measure._column,)] if measure._is_counterfactual() else []
-    return [names for names in dict.fromkeys(lists) if names]
+    # Each column alone, and a few all together, since a gap can hide in either.
+    alone = list(dict.fromkeys(name for names in lists for name in names))
+    lists += [*((name,) for name in alone), tuple(alone) if len(alone) <= _MOST_CROSSED else ()]
+    distinct: dict[frozenset[str], tuple[str, ...]] = {}
+    for names in filter(None, lists):
+        distinct.setdefault(frozenset(names), names)
+    return list(distinct.values())
 
 
 def _groupings(trained: Trained, rows: Rows) -> Iterator[Grouping]:
@@ -141,5 +149,5 @@ def tabulate(trained: Trained, rows: Rows, confidence: float) -> list[GroupTable
                 name: [e for g in parts for e in column(q, g)] for name, q in columns.items()
             }
             title = f"{by}, {subtitle}" if subtitle else by
-            tables.append(GroupTable(title, names, sizes, estimates, *about))
+            tables.append(GroupTable(title, names, sizes, estimates, *about, grouping))
     return tables

@@ -1,4 +1,4 @@
-"""What an additive model does, term by term."""
+"""What a linear or additive model does, term by term."""
 
 from dataclasses import dataclass
 
@@ -13,16 +13,9 @@ _LEAST_ROWS = 10  # the effect of a level with fewer says too much about them
 
 
 @dataclass(frozen=True)
-class TermSummary:
-    name: str
-    importance: float
-    lowest: str
-    highest: str
-
-
-@dataclass(frozen=True)
 class Workings:
-    terms: list[TermSummary]
+    introduction: str
+    terms: dict[str, list[str]]  # the columns of a table
     left_out: int
     curves: list[Chart]
     classes: list[str]  # that the curves' lines stand for, if there are several
@@ -48,7 +41,34 @@ def _extremes(effect: Effect, least_share: float) -> tuple[str, str]:
     return "; ".join(map(describe, order[:count])), "; ".join(map(describe, order[::-1][:count]))
 
 
+def _coefficients(trained: Trained) -> Workings:
+    parts, names = trained.model.contents(), trained.model.encoded_names
+    encoding, rows = parts["encoding"], parts["training"]["rows"]
+    squares, weights = encoding["mean_square"], parts["head"][: len(names)]
+    indicator = (encoding["center"] == 0) & (encoding["factor"] == 1) & (squares < 1)
+    importance = np.abs(weights) * np.sqrt(np.where(indicator, squares * (1 - squares), squares))
+    rare = indicator & (np.minimum(squares, 1 - squares) * rows < _LEAST_ROWS)
+    order = [f for f in np.argsort(-importance)[: 10 * _MOST_TERMS] if not rare[f]][:_MOST_TERMS]
+    coefficients = trained.model.coefficients()
+    classes = [] if trained.classes is None else list(map(str, trained.classes))
+    towards = f" A higher score favours {classes[1]!r}." if len(classes) == 2 else ""
+    return Workings(
+        f"A row's score is a constant plus each feature times its coefficient.{towards} Importance "
+        "is what a typical difference in the feature adds.",
+        {
+            "Feature": [names[f] for f in order],
+            "Coefficient": [f"{coefficients[f]:+.4g}" for f in order],
+            "Importance": [f"{importance[f]:.2g}" for f in order],
+        },
+        len(names) - len(order),
+        [],
+        classes[:1] if len(classes) > 2 else [],
+    )
+
+
 def workings(trained: Trained) -> Workings | None:
+    if trained.family._traits.readable == "coef_":
+        return _coefficients(trained)
     if trained.family._traits.readable != "effects_":
         return None
     effects = Effects.of(trained.model)
@@ -64,11 +84,18 @@ def workings(trained: Trained) -> Workings | None:
         if len((effect := effects[name]).axes) == 1 and len((axis := effect.axes[0]).knots) > 2
     ]
     classes = [] if trained.classes is None else list(map(str, trained.classes))
+    shown = names[:_MOST_TERMS]
+    lowest, highest = zip(*(_extremes(effects[name], least_share) for name in shown), strict=True)
     return Workings(
-        [
-            TermSummary(name, effects[name].importance, *_extremes(effects[name], least_share))
-            for name in names[:_MOST_TERMS]
-        ],
+        "A row's score is a constant plus its effect in each term below. An effect of 0 is the "
+        "training average, and importance is the mean size of the effect. A curve is flat beyond "
+        "its ends.",
+        {
+            "Term": shown,
+            "Importance": [f"{effects[name].importance:.2g}" for name in shown],
+            "Lowest": list(lowest),
+            "Highest": list(highest),
+        },
         len(names[_MOST_TERMS:]),
         curves[:_MOST_CURVES],
         classes[: len(DASHES)] if len(classes) > 2 else [],

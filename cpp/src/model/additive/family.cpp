@@ -218,8 +218,9 @@ std::unique_ptr<Trainable> AdditiveFamily::prepare(Team& team, const TrainingSet
       start[k * layout.width + layout.positions[j]] = frozen_.weights[k][j];
     start[k * layout.width + layout.constant] = frozen_.weights[k].back();
   }
+  const double noise = has_log_link(rows.specification.task) ? 1 : rows.noise;
   // A squared error is twice the negative log-likelihood, in the target's units.
-  const double l2 = prior_weight_ * (rows.regression() ? 2 * rows.unit : 1);
+  const double l2 = prior_weight_ * (rows.regression() ? 2 * rows.unit * noise : 1);
   return trainable_head(team, rows, features, l2, std::move(start));
 }
 

@@ -152,6 +152,16 @@ double AdditiveFeatures::largest_shift(const Encoding&, const double* head, cons
   return total.magnitude();
 }
 
+TermMap AdditiveFeatures::term_map(const Encoding&) const {
+  TermMap map{{}, std::vector<int>(layout().width, -1), std::vector<double>(layout().width, 0.0)};
+  for (int t = 0; t < count_of(terms_); ++t) {
+    std::fill_n(&map.term_of[first(t)], terms_[t].cells(), t);
+    map.columns.emplace_back();
+    for (const Axis& axis : terms_[t].axes) map.columns[t].push_back(axis.column());
+  }
+  return map;
+}
+
 void AdditiveFeatures::describe(const Encoding& encoding, const double* head,
                                 Description& out) const {
   out.effects.intercepts.push_back(head[layout().constant]);

@@ -28,6 +28,7 @@ class AdditiveFeatures : public Features {
                           const double* head) const override;
   void write(Archive& a, const Encoding& encoding) const override;
   void describe(const Encoding& encoding, const double* head, Description& out) const override;
+  TermMap term_map(const Encoding& encoding) const override;
 
  private:
   /// Which of the distinct axes a term reads, and where its cells go.

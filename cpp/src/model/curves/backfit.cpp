@@ -70,7 +70,7 @@ double Backfit::fit(FittedTerm& term, int solves) {
 
 void Backfit::advance(FittedTerm& term) {
   rows_.add(term.term(), term.advance(rows_.outputs() > 1 ? kClassesShare : 1,
-                                      rows_.classes() ? kLongestStep : kInfinity));
+                                      rows_.quadratic() ? kInfinity : kLongestStep / rows_.unit()));
 }
 
 void Backfit::sweep(int times) {

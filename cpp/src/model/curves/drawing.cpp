@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "data/design.hpp"
 #include "data/knots.hpp"
+#include "loss/loss.hpp"
 #include "model/curves/residuals.hpp"
 
 namespace dualfit::detail {
@@ -56,7 +57,9 @@ Residuals::Residuals(Team& team, const Sample& sample, const Specification& spec
       encoding_(encoding),
       shapes_(encoding.columns.size()),
       outputs_(specification.task.classes.size() > 2 ? count_of(specification.task.classes) : 1),
-      classes_(!specification.task.classes.empty()) {
+      classes_(!specification.task.classes.empty()),
+      log_link_(has_log_link(specification.task)),
+      power_(power_of(specification.objective).value_or(0)) {
   for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints))
     shapes_[shape.find(encoding)].push_back(shape);
   draw_rows();

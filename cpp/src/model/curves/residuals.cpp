@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t kBlocksPerTask = 64;
 /// A target with no noise would get no smoothing at all, and a singular Hessian.
 constexpr double kLeastDispersion = 1e-6;
+constexpr double kLargestLog = 30;    // of a mean, over the mean target
 constexpr double kLeastShare = 1e-9;  // of a class
 
 /// A row's slope and curvature, times its weight.
@@ -71,8 +72,10 @@ void Residuals::start_scores(const Task& task) {
     if (outputs_ == 1) constants_ = {constants_[1] - constants_[0]};
   } else {
     const TargetSummary summary = summarise_targets(sample_, task);
-    unit_ = summary.spread, constants_ = {summary.mean / unit_};
-    for (double& target : targets_) target = (target - summary.mean) / unit_;
+    unit_ = summary.score_spread, constants_ = {summary.score_center / unit_};
+    const double typical = summary.mean > 0 ? summary.mean : 1;  // or else it will be refused
+    for (double& target : targets_)
+      target = log_link_ ? target / typical : (target - summary.mean) / unit_;
   }
   scores_.assign(drawn_.size() * outputs_, 0.0);
   for (std::size_t b = 0; classes_ && b < divide_up(drawn_.size(), kBlockRows); ++b) {
@@ -117,6 +120,16 @@ double Residuals::differentiate(std::size_t first, int count, const double* scor
                                 double* out) const {
   const double *weights = &weights_[first], *targets = &targets_[first];
   double squares = 0;
+  if (log_link_) {  // Fisher's scoring, with Pearson's residuals
+    for (int r = 0; r < count; ++r) {
+      const double log_mean = std::clamp(unit_ * scores[r], -kLargestLog, kLargestLog);
+      const double relative = (1 - targets[r] * std::exp(-log_mean)) / unit_;
+      out[2 * r + 1] = weights[r] * std::exp((2 - power_) * log_mean);
+      out[2 * r] = out[2 * r + 1] * relative;
+      squares += out[2 * r] * relative;
+    }
+    return squares;
+  }
   if (!classes_) {
     for (int r = 0; r < count; ++r) {
       out[2 * r] = weights[r] * (scores[r] - targets[r]), out[2 * r + 1] = weights[r];

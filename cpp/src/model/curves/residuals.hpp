@@ -39,6 +39,8 @@ class Residuals {
   bool bends(int column) const;
   int outputs() const { return outputs_; }
   bool classes() const { return classes_; }
+  /// Whether the likelihood is a parabola in the scores, so that a step cannot overshoot.
+  bool quadratic() const { return !classes_ && !log_link_; }
   /// How many rows the drawn ones count as, and all the labelled ones.
   double rows() const { return rows_; }
   double all_rows() const { return all_rows_; }
@@ -90,7 +92,8 @@ class Residuals {
   Encoding encoding_;
   std::vector<std::vector<ShapeLimit>> shapes_;
   int outputs_;
-  bool classes_;
+  bool classes_, log_link_;
+  double power_;  // under the log link, a target's variance is its mean to this power
   double rows_ = 0, all_rows_ = 0, unit_ = 1, dispersion_ = 1, freedom_ = 0;
   std::vector<std::size_t> drawn_;
   std::vector<double> weights_, targets_, constants_;

@@ -1,5 +1,6 @@
 // The kernel family: its settings, its preparation and its part of the model file.
 #include "base/text.hpp"
+#include "loss/loss.hpp"
 #include "model/curves/inputs.hpp"
 #include "model/head.hpp"
 #include "model/kernel/features.hpp"
@@ -127,7 +128,11 @@ class KernelFamily : public Family {
                         InputUse::distance, settings_.inputs);
   }
   std::unique_ptr<Trainable> prepare(Team& team, const TrainingSet& rows) override {
-    settings_.l2 = settings_.l2.value_or(rows.l2_of_prior(kPriorPrecision));
+    // A deviance, or a loss under a link, is not in the squared units of a score.
+    const bool other =
+        has_log_link(rows.specification.task) || power_of(rows.specification.objective);
+    const double units = other ? rows.unit / std::pow(rows.output.scale, 2) : 1;
+    settings_.l2 = settings_.l2.value_or(units * rows.l2_of_prior(kPriorPrecision));
     const auto features = choose_landmarks(team, settings_, rows.design, rows.specification.seed);
     settings_ = features->settings();
     return trainable_head(team, rows, features, *settings_.l2);

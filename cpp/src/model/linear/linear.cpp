@@ -67,6 +67,16 @@ class LinearFeatures : public Features {
     }
     out.coefficients.push_back(intercept);
   }
+  TermMap term_map(const Encoding& encoding) const override {
+    TermMap map{{}, std::vector<int>(layout().width, -1), std::vector<double>(layout().width, 0.0)};
+    for (const ColumnTransform& column : encoding.columns) {
+      for (int f = column.first; f < column.first + column.features(); ++f)
+        map.term_of[layout().positions[f]] = count_of(map.columns);
+      map.origin[layout().positions[column.first]] = -column.center * column.factor;
+      map.columns.push_back({count_of(map.columns)});
+    }
+    return map;
+  }
 };
 
 class LinearFamily : public Family {

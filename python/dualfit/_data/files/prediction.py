@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from ..._base.arrays import Floats
 from ..._core import NumberForm
 from ..columns import TextColumn
 from . import judging
@@ -33,6 +35,14 @@ class Batch:
     origin: Origin
     identifiers: Stored | None = None
     repeating: Sequence[str] = ()  # identifiers that some rows share
+
+    def amounts(self, name: str, among: Any = True) -> Floats:
+        """A column of weights or exposures."""
+        values = np.asarray(self.table[name])
+        if (wrong := among & ~(values >= 0)).any():
+            problem = "the value is missing or negative. Correct it, or remove the row."
+            raise self.origin.error(problem, self.lines[wrong.argmax()], name)
+        return values
 
 
 class _Converter:
