@@ -42,7 +42,7 @@ list(FILTER sources EXCLUDE REGEX "simd/kernels.cpp$")
 # The second flag lets it drop the empty loops over a buffer's elements.
 set(light -O1 $<$<CXX_COMPILER_ID:GNU>:-ffinite-loops>)
 set(cold ${sources})
-list(FILTER cold INCLUDE REGEX "/(api/.*|io/(contents|encoding)|base/archive|model/.*family|train/.*|plan/(builder|compile|grammar|kinds|lower|means|spelling)).cpp$")
+list(FILTER cold INCLUDE REGEX "/(api/.*|io/(contents|encoding)|base/archive|model/.*family|train/[^/]*|plan/(builder|compile|grammar|kinds|lower|means|spelling)).cpp$")
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${light}>")
 # It is linked last, since the linker keeps the first copy of a template that it meets.
 list(REMOVE_ITEM sources ${cold})

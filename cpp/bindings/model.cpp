@@ -41,6 +41,7 @@ void bind_model(py::module_& module) {
                              [](const Model& model) { return model.architecture(); })
       .def_property_readonly("columns", &Model::columns)
       .def_property_readonly("encoded_names", &Model::encoded_names)
+      .def("thresholds", [](const Model& model) { return to_array(model.thresholds()); })
       .def("coefficients", [](const Model& model) { return to_array(model.coefficients()); })
       .def("effects", &Model::effects)
       .def(

@@ -46,6 +46,8 @@ void bind_options(py::module_& module) {
       .def_readonly("impute", &Specification::impute)
       .def_readonly("standardize", &Specification::standardize)
       .def_readwrite("declared", &Specification::declared)
+      .def_readwrite("threshold", &Specification::threshold)
+      .def_readwrite("generalize", &Specification::generalize)
       .def_readonly("seed", &Specification::seed);
 }
 

@@ -65,6 +65,7 @@ void bind_problem(py::module_& module) {
       .def_property_readonly("names", &Problem::names)
       .def_property_readonly("convex", &Problem::convex)
       .def("solve", &solve, "solver"_a, "callback"_a, "threads"_a, Released())
+      .def("better_answer", &Problem::better_answer, "objective"_a, Released())
       .def("set_limit", &Problem::set_limit, "constraint"_a, "limit"_a)
       .def("initial_theta",
            [](const Problem& problem) { return to_array(problem.initial_theta()); })

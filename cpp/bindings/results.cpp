@@ -12,6 +12,7 @@ void bind_results(py::module_& module) {
       .def_readonly("slack", &Line::slack)
       .def_readonly("met", &Line::met)
       .def_readonly("rows", &Line::rows)
+      .def_readonly("expected", &Line::expected)
       .def_readonly("multiplier", &Line::multiplier);
 
   py::class_<Evaluation>(module, "Evaluation")

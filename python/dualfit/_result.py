@@ -93,6 +93,8 @@ class Result(Evaluation):
     multipliers
         The objective's gain for each unit by which a limit is relaxed. Exact under "optimal", a
         local estimate under "feasible", and otherwise NaN.
+    expected
+        With ``generalize``, an estimate of each limited rate on new rows; otherwise NaN.
     conflict
         Under "infeasible", names that cannot be met together, though any fewer can.
     conflict_weights, least_violation
@@ -118,6 +120,11 @@ class Result(Evaluation):
     stop_reason: str
     history: dict[str, Floats]
     theta: Floats | None = field(default=None)
+    expected: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle may be older than `expected`."""
+        vars(self).update({"expected": np.full(len(state["names"]), np.nan)} | state)
 
     def _heading(self) -> list[str]:
         bound = "" if self.dual_bound is None else f" (dual bound {self.dual_bound:.6g})"
@@ -130,6 +137,8 @@ class Result(Evaluation):
         columns = super()._columns()
         if self.nearest_limits is not None:
             return columns | {"nearest limit": [f"{x:.6g}" for x in self.nearest_limits]}
+        if not np.isnan(self.expected).all():
+            columns["expected"] = ["" if np.isnan(x) else f"{x:.4g}" for x in self.expected]
         mark = "" if self.status == "optimal" else "~"
         return columns | {"multiplier": [f"{mark}{x:.4g}" for x in self.multipliers]}
 
@@ -183,6 +192,7 @@ def to_result(found: _core.Result, theta: Floats | None = None) -> Result:
             for name in ("objective", "seconds", "values", "slacks", "multipliers")
         },
         theta=theta,
+        expected=np.array([np.nan if x.expected is None else x.expected for x in lines]),
     )
 
 

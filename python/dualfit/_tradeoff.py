@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import mean_squared_error, roc_auc_score
 
 from ._base import plots
 from ._base.arguments import as_number
@@ -37,6 +38,9 @@ class Tradeoff(Printed):
         The objective's gain for each unit of relaxing; with ``by``, summed over groups.
     estimators
         The fitted models.
+    validation
+        With validation rows, columns of figures on them: "accuracy" and "AUC", or "RMSE", and then
+        each line of the requirements by its name.
     """
 
     name: str
@@ -46,6 +50,7 @@ class Tradeoff(Printed):
     values: Floats
     multipliers: Floats
     estimators: list[ConstrainedEstimator]
+    validation: dict[str, Floats] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The table's columns, for ``pandas.DataFrame`` or ``polars.DataFrame``."""
@@ -55,7 +60,7 @@ class Tradeoff(Printed):
             "value": self.values,
             "objective": self.objectives,
             "multiplier": self.multipliers,
-        }
+        } | {f"validation {name}": column for name, column in (self.validation or {}).items()}
 
     def plot(self) -> Any:
         """A matplotlib figure of the objective and the multiplier against the limit."""
@@ -92,11 +97,15 @@ def tradeoff(
     X_unlabeled: Any = None,
     unit: Any = None,
     exposure: Any = None,
+    validation: tuple[Any, ...] | None = None,
 ) -> Tradeoff:
     """Fits a copy of `estimator` for each of `limits` on its constraint number `constraint`.
 
-    The data are prepared once. Linear and kernel fits run from the loosest limit to the tightest,
-    each starting from the last; networks start afresh, so that all are trained equally long.
+    The data are prepared once. With ``generalize=False`` each limit gets the best model found at
+    any limit that meets it, so the objective is never worse at a looser one.
+
+    `validation` is other rows, as ``(X, y)`` or ``(X, y, sample_weight, sensitive_features)``.
+    Each model's accuracy, AUC and limited values on them join the table.
 
     With ``confidence=``, the certificates hold together, so you may choose among them. Each is
     therefore at a higher level, which its estimator shows.
@@ -111,6 +120,8 @@ def tradeoff(
     wanted = np.array(limits, dtype=float)
     if wanted.ndim != 1 or not len(wanted):
         raise ValueError("limits must be a list of at least one number.")
+    if validation is not None and not (isinstance(validation, tuple) and 2 <= len(validation) <= 4):
+        raise TypeError("validation must be (X, y), or (X, y, sample_weight, sensitive_features).")
     moved = constraints[constraint]
     variants = [replace(moved, limit=float(limit)) for limit in wanted]
 
@@ -119,10 +130,14 @@ def tradeoff(
         draft.confidence = 1 - (1 - draft.confidence) / len(wanted)
     rows = Rows(X, y, sample_weight, sensitive_features, unit, exposure)
     problem = Posed(Settings.of(draft), rows, X_unlabeled)
-    fits: dict[int, ConstrainedEstimator] = {}
+    models, fits = {}, {}
     for place in np.argsort(wanted if moved.relation == ">=" else -wanted):
         problem.set_limit(constraint, variants[place])
-        trained = solve(draft, problem, draft.solver)
+        models[place] = solve(draft, problem, draft.solver)
+    for place, own_answer in models.items():
+        problem.set_limit(constraint, variants[place])
+        reached = own_answer.result.objective if own_answer.result.met.all() else np.inf
+        trained = problem.better_answer(reached) or own_answer
         fits[place] = adopt(copy(draft), trained)
         fits[place].constraints = list(problem.requirements.constraints)
     pass_on(trained.warnings, stacklevel=2)
@@ -130,7 +145,8 @@ def tradeoff(
     found = trained.model.result
     assert found is not None
     own = np.array([line.constraint == constraint for line in found.lines])
-    results = [fits[place].result_ for place in range(len(wanted))]
+    estimators = [fits[place] for place in range(len(wanted))]
+    results = [fitted.result_ for fitted in estimators]
     return Tradeoff(
         repr(moved.measure),
         wanted,
@@ -138,5 +154,29 @@ def tradeoff(
         np.array([r.objective if r.met.all() else np.nan for r in results]),
         np.array([r.values[own][r.slacks[own].argmin()] for r in results]),
         np.array([r.multipliers[own].sum() for r in results]),
-        [fits[place] for place in range(len(wanted))],
+        estimators,
+        None if validation is None else _figures(estimators, Rows(*validation)),
     )
+
+
+def _figures(estimators: list[ConstrainedEstimator], rows: Rows) -> dict[str, Floats]:
+    def of(fitted: Any) -> dict[str, float]:
+        found = fitted.evaluate(**rows._asdict())
+        lines = dict(zip(found.names, found.values, strict=True))
+        weights, predictions = rows.sample_weight, fitted.predict(rows.X)
+        if not is_classifier(fitted):
+            return {
+                "RMSE": mean_squared_error(rows.y, predictions, sample_weight=weights) ** 0.5
+            } | lines
+        y, p = np.asarray(rows.y), fitted.predict_proba(rows.X)
+        # Of several classes, the mean of each one's against the rest.
+        areas = [
+            roc_auc_score(y == label, p[:, k], sample_weight=weights)
+            for k, label in enumerate(fitted.classes_)
+            if 0 < np.mean(y == label) < 1
+        ]
+        accuracy = float(np.average(predictions == y, weights=weights))
+        return {"accuracy": accuracy, "AUC": float(np.mean(areas or np.nan))} | lines
+
+    table = [of(fitted) for fitted in estimators]
+    return {name: np.array([row[name] for row in table]) for name in table[0]}

@@ -99,11 +99,14 @@ def test_tradeoffs_warm_fits_equal_cold_ones_in_fewer_steps():
 
 @pytest.mark.parametrize("model", MODELS, ids=kind)
 def test_tradeoff_along_a_rate(model):
-    estimator = dl.ConstrainedClassifier(model, None, ["recall() >= 0.5"], random_state=0)
+    estimator = dl.ConstrainedClassifier(
+        model, None, ["recall() >= 0.5"], generalize=False, random_state=0
+    )
     curve = dl.tradeoff(estimator, X, y, [0.88, 0.93, 0.98])
     recalls = [fitted.predict(X)[y == 1].mean() for fitted in curve.estimators]
     assert np.all(recalls >= curve.limits)
-    assert np.all(np.diff(curve.objectives) > 0)
+    assert np.all(recalls < curve.limits + 0.02)
+    assert np.all(np.diff(curve.objectives) >= 0)
 
 
 def test_tradeoffs_table_and_plot_mark_what_is_not_met():

@@ -15,7 +15,9 @@ SEXES = ("sex", "Male", "Female")
 
 
 def fit(split, model, *constraints, seed=0):
-    fitted = dl.ConstrainedClassifier(model, constraints=constraints, random_state=seed)
+    fitted = dl.ConstrainedClassifier(
+        model, constraints=constraints, generalize=False, random_state=seed
+    )
     return fitted.fit(split.X, split.y), fitted.score(split.X_test, split.y_test)
 
 

@@ -14,7 +14,7 @@ YES, NO = y == 1, y == 0
 def fit(constraints, X=X, y=y, model=None, objective=None, **options):
     ignore = "old" if "old" in getattr(X, "columns", ()) else None
     estimator = dl.ConstrainedClassifier(
-        model, objective, constraints, ignore=ignore, random_state=0
+        model, objective, constraints, ignore=ignore, generalize=False, random_state=0
     )
     return estimator.fit(X, y, **options)
 

@@ -138,7 +138,7 @@ def test_a_problem_that_is_not_convex_is_solved_but_not_called_optimal(limit):
 @pytest.mark.parametrize("with_rate", [False, True])
 def test_a_run_cut_short_reports_what_is_so(model, solver, with_rate, recwarn):
     limits = [POSITIVES, *([dl.demographic_parity("sex") <= 0.02] if with_rate else [])]
-    fitted = fit(limits, model, solver=solver)
+    fitted = fit(limits, model, solver=solver, generalize=False)
     values = [row_losses(fitted, X, y)[y == 1].mean(), gap(fitted.predict(X), X.sex)][: len(limits)]
     met = np.less_equal(values, [0.2 * (1 + 1e-6), 0.02][: len(limits)])
     np.testing.assert_allclose(fitted.result_.values, values, atol=1e-12)

@@ -70,7 +70,7 @@ def draw(rng, classes, most_rows):
 
 
 def _add_sentinels(rng, X, weights, classes):
-    """In a column that matters they follow its sign, and in one that does not they fall anywhere."""
+    """They follow the sign of a column that matters, and fall anywhere in any other."""
     rows, value = len(X), np.round(log_uniform(rng, 1e3, 1e15)) * rng.choice([1, 1, -1])
     chosen = rng.choice(
         rows, round(log_uniform(rng, 1, rng.choice([5, 0.7 * rows]))), replace=False

@@ -23,8 +23,13 @@ def predictions(fitted, table):
     if not table.classes:
         return Output(fitted.predict(table.X()), 0)
 
+    cut = fitted.threshold_
+    offsets = np.log(cut) - (np.log1p(-cut) if table.classes == 2 else np.log(cut).mean())
+
     def of(X, views=()):
-        return Output(fitted.decision_function(X), table.classes, fitted.predict(X), views)
+        return Output(
+            fitted.decision_function(X) + offsets, table.classes, fitted.predict(X), views
+        )
 
     return of(table.X(), [of(table.X(flag)) for flag in (0, 1)])
 

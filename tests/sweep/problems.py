@@ -110,7 +110,7 @@ def _model(rng, table, convex):
         outputs = table.classes if table.classes > 2 else 1
         most = min(1000, np.sqrt(4e8 / rows)) / outputs
         kernel = pick(rng, ["rbf", "rbf", "laplacian", "polynomial"])
-        return dl.Kernel(kernel, rank=round(log_uniform(rng, 10, max(most, 11))))
+        return dl.Kernel(kernel, rank=round(log_uniform(rng, 10, max(most, 11))), inputs="standard")
     if rng.random() < 0.7:
         return dl.Linear()
     free = not table.classes and rng.random() < 0.4
@@ -228,6 +228,8 @@ def _planted_limit(rng, table, twin, by, output):
     if relation == "==" or (twin.kind in ("affine", "convex") and rng.random() < 0.1):
         worst, room = worst if abs(worst) > 1e-9 * twin.unit else 0.0, 0
     limit = worst - room if relation == ">=" else worst + room
+    if twin.kind == "rate" and worst <= 1:
+        limit = min(limit, 1)
     if relation == ">=" and twin.kind != "affine" and limit <= 0:
         return None
     return Limit(twin, relation, limit, by)

@@ -85,9 +85,10 @@ class Recheck:
             return
         p = self.fitted.predict_proba(self.table.X())
         if not np.allclose(p, self.output.p, rtol=0, atol=1e-12):
-            yield "predict_proba is not the softmax of decision_function"
-        if (p[np.arange(len(p)), self.output.decisions] < p.max(1)).any():
-            yield "predict is not the argmax of predict_proba"
+            yield "predict_proba is not the softmax of decision_function and threshold_"
+        scores = self.fitted.decision_function(self.table.X())
+        if (self.output.decisions != (scores > 0 if scores.ndim == 1 else scores.argmax(1))).any():
+            yield "predict is not what decision_function chooses"
 
     def lines(self):
         result = self.result

@@ -25,7 +25,7 @@ struct Predictor;
 struct Outputs {
   double* scores = nullptr;           ///< Model::outputs() for each row
   double* probabilities = nullptr;    ///< one for each row and class
-  std::int32_t* decisions = nullptr;  ///< the index of each row's most probable class
+  std::int32_t* decisions = nullptr;  ///< the index of the class that each row's scores choose
 };
 
 /// The caller's own text, which travels with a model. Keys that begin with "dualfit." are taken.
@@ -59,6 +59,9 @@ class Model {
 
   /// The number of scores for a row: one for each of three or more classes, otherwise one.
   std::size_t outputs() const;
+  /// Of two classes, one number: the positive class is predicted where its probability exceeds it.
+  /// Of more, one for each: the class with the largest probability over its threshold is predicted.
+  std::vector<double> thresholds() const;
   /// The columns that the model reads, and the features that it makes of them.
   std::vector<std::string> columns() const;
   std::vector<std::string> encoded_names() const;

@@ -94,6 +94,11 @@ struct Specification {
   /// ("average"), or refused ("error"), or refused only in a column that a measure names ("auto").
   std::string unseen = "auto";
   Declarations declared = {};
+  /// The probability above which the positive class is predicted. By default 0.5, or under limits
+  /// on rates whatever keeps the probabilities calibrated.
+  std::optional<double> threshold = std::nullopt;
+  /// Whether an estimate for new rows must meet each limit on a rate too.
+  bool generalize = true;
 };
 
 /// How a call may use the machine.

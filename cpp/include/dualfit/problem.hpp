@@ -35,9 +35,12 @@ class Problem {
   std::vector<std::size_t> holdout_rows() const;
 
   /// The model's result() says whether it meets the constraints. After a first solve, the exact
-  /// solver starts from the previous solution.
+  /// solver starts from the previous solution, unless it also chooses a cut-off.
   Model solve(const Options& options = {});
   void set_limit(std::size_t constraint, double limit);
+  /// The best model of an earlier solve that meets the present limits, if its objective is below
+  /// this. A local search can miss what it found at another limit.
+  std::optional<Model> better_answer(double objective) const;
 
   /// For each output, the weights of the scaled features and then the intercept. A network lists
   /// each layer in that form in turn, unit by unit.

@@ -32,6 +32,8 @@ struct Line {
   /// The objective's gain for each unit by which the limit is relaxed: exact under optimal, a
   /// local estimate under feasible, and otherwise NaN.
   double multiplier = 0;
+  /// After a fit with `generalize`, an estimate of a rate's value on new rows.
+  std::optional<double> expected = std::nullopt;
 };
 
 struct Evaluation {

@@ -1,5 +1,8 @@
 #include "dualfit/model.hpp"
 
+#include <cmath>
+
+#include "base/decision.hpp"
 #include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "data/conform.hpp"
@@ -87,6 +90,16 @@ bool Model::is_text(const std::string& column) const { return find_column(*this,
 
 std::vector<std::string> Model::levels(const std::string& column) const {
   return find_column(*this, column).levels;
+}
+
+std::vector<double> Model::thresholds() const {
+  if (task().classes.empty()) fail("A regressor has no threshold.");
+  if (outputs() == 1 && specification().threshold) return {*specification().threshold};
+  std::vector<double> offsets = predictor_->offsets, found(outputs());
+  offsets.resize(outputs(), 0.0);
+  if (outputs() == 1) return {1 / (1 + std::exp(task().positive == 0 ? offsets[0] : -offsets[0]))};
+  softmax(offsets.data(), 1, count_of(offsets), 1, found.data(), nullptr);
+  return found;
 }
 
 std::vector<double> Model::coefficients() const {

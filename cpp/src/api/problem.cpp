@@ -1,11 +1,14 @@
 #include "dualfit/problem.hpp"
 
+#include <deque>
+
 #include "base/text.hpp"
 #include "certify/declared.hpp"
 #include "model/record.hpp"
 #include "plan/grammar.hpp"
 #include "train/certify.hpp"
 #include "train/clipping.hpp"
+#include "train/decisions.hpp"
 #include "train/holdout.hpp"
 #include "train/lagrangian.hpp"
 
@@ -13,11 +16,27 @@ namespace dualfit {
 
 using namespace detail;
 
+constexpr std::size_t kMostAnswers = 256;
+
+/// Whether a model meets the plan's present limits. One that aimed at new rows keeps its cut-off,
+/// which may be needlessly strict here, so it serves only where nothing else was found.
+static bool may_serve(const Plan& plan, const Result& result, bool nothing_else) {
+  for (std::size_t e = 0; e < plan.entries.size(); ++e) {
+    const Line& line = result.lines[e];
+    if (!plan.entries[e].at(line.value).met || (line.expected && !nothing_else)) return false;
+  }
+  return true;
+}
+
 struct Problem::State : Setup {
   using Setup::Setup;
   std::unique_ptr<const Split> split;  // owns the weights that the sample reads
   std::optional<Snapshot> solved;
   std::optional<Iterate> warm;
+  std::deque<Outcome>
+      answers;  // the last few that met their limits, if no proof says they are best
+  Solver solver;
+  int threads = 0;
 };
 
 Problem::Problem(Specification specification, Dataset data, const Resources& resources)
@@ -29,6 +48,7 @@ Problem::~Problem() = default;
 
 Problem Problem::certified(Specification specification, const Dataset& data, Holdout holdout,
                            const Resources& resources) {
+  specification.generalize = false;  // the held-out rows speak for new ones
   auto split =
       std::make_unique<const Split>(data, specification, std::move(holdout), resources.threads);
   auto state = std::make_unique<State>(std::move(specification), split->training(), resources);
@@ -59,7 +79,12 @@ Model Problem::solve(const Options& options) {
     state_->warm = outcome.iterate;
   const Split* split = state_->split.get();
   if (split) outcome = fit_with_margins(*state_, *split, options, std::move(outcome));
-  state_->solved = outcome.model;
+  state_->solved = outcome.model, state_->solver = options.solver,
+  state_->threads = options.resources.threads;
+  if (!split && !state_->specification.declared.y_range &&
+      outcome.result.status == Status::feasible)
+    state_->answers.push_back(outcome);
+  if (state_->answers.size() > kMostAnswers) state_->answers.pop_front();
   const Model model =
       ModelAccess::with_record(model_of(*state_, outcome, split),
                                {state_->specification, options.solver, std::move(outcome.result)});
@@ -67,6 +92,21 @@ Model Problem::solve(const Options& options) {
   return model.with_certificate(std::make_shared<const Certificate>(
       certify(model, split->held_out(), state_->specification.constraints, split->options(),
               options.resources, Origin::held_out)));
+}
+
+std::optional<Model> Problem::better_answer(double objective) const {
+  const Plan& plan = state_->planned->plan;
+  const Outcome* best = nullptr;
+  const bool nothing_else = objective == kInfinity;
+  for (const Outcome& answer : state_->answers) {
+    if (answer.result.objective < objective && may_serve(plan, answer.result, nothing_else))
+      best = &answer, objective = answer.result.objective;
+  }
+  if (!best) return {};
+  Outcome outcome = reused(*state_, plan, *best, {state_->threads});
+  outcome.result.stop_reason = "the answer at another limit is better";
+  return ModelAccess::with_record(model_of(*state_, outcome, nullptr),
+                                  {state_->specification, state_->solver, outcome.result});
 }
 
 void Problem::set_limit(std::size_t place, double limit) {

@@ -20,7 +20,7 @@ inline double uniform(std::uint64_t seed, std::uint64_t counter) {
 }
 
 /// Each use of a seed draws from a stream of its own.
-enum class Stream : std::uint64_t { weights, landmarks, batches, probes, holdout };
+enum class Stream : std::uint64_t { weights, landmarks, batches, probes, holdout, folds };
 
 inline std::uint64_t stream(std::uint64_t seed, Stream use) {
   return mix(mix(seed, 0), static_cast<std::uint64_t>(use));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
@@ -31,6 +32,13 @@ double loss_at(Loss loss, double score, double target) {
   return output.true_values()[0];
 }
 
+/// The most that offsets add to the difference between two classes' logits.
+double widest(std::vector<double> offsets) {
+  if (offsets.size() < 2) offsets.push_back(0);
+  const auto [least, most] = std::minmax_element(offsets.begin(), offsets.end());
+  return *most - *least;
+}
+
 bool has_range(const Loss& loss) {
   using T = LossType;
   return loss.is(T::grows | T::bounded | T::affine | T::rate | T::of_class | T::two_views |
@@ -58,13 +66,14 @@ Interval regressor_range(const ScoreSource& source, const Loss& loss,
   return {0, std::max(loss_at(loss, least, high), loss_at(loss, most, low))};
 }
 
-double largest_loss(const ScoreSource& source, const Loss& loss) {
+double largest_loss(const ScoreSource& source, Loss loss) {
   if (loss.is(LossType::two_views)) {
     const double shift = source.largest_shift(loss.view, loss.other_view);
     return std::isfinite(shift) ? kl_range(shift) : kInfinity;
   }
   const Interval range = source.range();
-  const double logit = std::max(-range.lower, range.upper);
+  const double logit =
+      std::max(-range.lower, range.upper) + widest(std::exchange(loss.offsets, {}));
   // Log-loss and hinge are worst where every wrong class is that far ahead.
   if (!std::isfinite(logit)) return kInfinity;
   return loss_at(loss, logit + std::log(std::max(source.outputs - 1, 1)), 0);

@@ -143,6 +143,8 @@ static void transfer(Archive& a, Specification& x) {
     a.optional("x_bounds", x.declared.x_bounds);
     a.optional("max_weight", x.declared.max_weight);
     a.optional("equality_tol", x.declared.equality_tol);
+    a.optional("threshold", x.threshold, 0.5);
+    a.optional("generalize", x.generalize);
   });
 }
 
@@ -157,6 +159,7 @@ static void transfer(Archive& a, Line& x) {
     a.field("met", x.met);
     rows(a, x.rows);
     a.field("multiplier", x.multiplier);
+    a.optional("expected", x.expected);
   });
 }
 
@@ -321,6 +324,8 @@ static void write_weights(Archive& a, const Predictor& predictor) {
   a.field("encoding", encoding);
   a.field("head", weights);
   a.field("intercepts", intercepts);
+  std::vector<double> offsets = predictor.offsets;
+  a.optional("offsets", offsets);
   features.write(a, encoding);
 }
 
@@ -339,6 +344,10 @@ static void read_weights(Archive& a, Predictor& predictor) {
   const Layout& layout = predictor.features->layout();
   require(all_finite(weights, outputs * layout.positions.size()) && all_finite(intercepts, outputs),
           "each output has a finite weight for each input, and an intercept");
+  a.optional("offsets", predictor.offsets);
+  require(predictor.offsets.empty() ||
+              (all_finite(predictor.offsets, outputs) && !predictor.task.classes.empty()),
+          "a classifier has a finite offset for each output, or none");
   predictor.heads.assign(outputs * layout.width, 0.0);
   const double* next = weights.data();
   for (std::size_t k = 0; k < outputs; ++k) {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "loss/parts.hpp"
 
 namespace dualfit::detail {
@@ -40,6 +42,20 @@ void Loss::evaluate(const LossInput& in, LossOutput& out) const {
   const auto run = chained         ? losses::through_logarithm
                    : auxiliary < 0 ? type->evaluate
                                    : losses::tail;
+  if (!offsets.empty()) {
+    LossInput logits = in;
+    out.moved.resize(3 * size);
+    double* next = out.moved.data();
+    for (const double** scores : {&logits.scores, &logits.other, &logits.start}) {
+      if (!*scores || (scores == &logits.other && !is(LossType::two_views))) continue;
+      for (std::size_t k = 0; k < offsets.size(); ++k) {
+        for (std::size_t i = k * count; i < (k + 1) * count; ++i)
+          next[i] = (*scores)[i] + offsets[k];
+      }
+      *scores = std::exchange(next, next + size);
+    }
+    return run(*this, logits, out);
+  }
   if (origin == 0) return run(*this, in, out);
 
   LossInput moved = in;

@@ -121,6 +121,8 @@ struct Loss {
   double typical = 1;     ///< the mean target
   bool log_link = false;  ///< scores are the logarithms of predictions
   std::shared_ptr<const CustomLoss> custom;
+  /// Added to each output's scores, which turns those that decide into logits. Empty for none.
+  std::vector<double> offsets = {};
 
   bool is(unsigned trait) const { return type->is(trait); }
   bool convex() const;

@@ -85,7 +85,8 @@ simd::Adam<T> adam_step(double rate, double step, double l2) {
 struct Snapshot {
   std::shared_ptr<const Features> features;
   std::vector<double> theta;
-  double body_penalty = 0;  ///< the part of the l2 term that is not on the head
+  double body_penalty = 0;           ///< the part of the l2 term that is not on the head
+  std::vector<double> offsets = {};  ///< as in Plan
 };
 
 class Learner {

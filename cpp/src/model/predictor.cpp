@@ -10,18 +10,23 @@
 namespace dualfit::detail {
 namespace {
 
-void write_probabilities(Predictor::Workspace& workspace, int count, int outputs, double* out) {
+void write_probabilities(Predictor::Workspace& workspace, const std::vector<double>& offsets,
+                         int count, int outputs, double* out) {
   const int classes = std::max(outputs, 2);
-  workspace.p.resize(count * classes);
-  double* p = workspace.p.data();
+  workspace.p.resize(count * (classes + outputs));
+  double *p = workspace.p.data(),
+         *logits = offsets.empty() ? workspace.scores.data() : p + count * classes;
+  for (int k = 0; k < count_of(offsets); ++k) {
+    for (int i = k * count; i < (k + 1) * count; ++i) logits[i] = workspace.scores[i] + offsets[k];
+  }
   if (outputs == 1) {
-    simd::kernels().logistic(workspace.scores.data(), count, 1, p + count, p, nullptr);
+    simd::kernels().logistic(logits, count, 1, p + count, p, nullptr);
   } else {
-    softmax(workspace.scores.data(), count, outputs, 1, p, nullptr);
+    softmax(logits, count, outputs, 1, p, nullptr);
   }
   for (int r = 0; r < count; ++r, out += classes) {
     for (int k = 0; k < classes; ++k) out[k] = p[k * count + r];
-    if (outputs == 1 && out[0] != out[1]) continue;
+    if (!offsets.empty() || (outputs == 1 && out[0] != out[1])) continue;
     // Rounding can tie probabilities whose scores differ; the argmax must still be the decision.
     const int decision = decide(&workspace.scores[r], outputs, count);
     const double* top = std::max_element(out, out + classes);
@@ -61,9 +66,9 @@ void Predictor::predict(const Design& design, RowList rows, Workspace& workspace
   }
   for (int r = 0; out.decisions && r < count; ++r)
     out.decisions[rows.first + r] = decide(scores + r, runs, count);
-  if (out.probabilities)
-    write_probabilities(workspace, count, runs,
-                        out.probabilities + rows.first * task.classes.size());
+  if (!out.probabilities) return;
+  write_probabilities(workspace, offsets, count, runs,
+                      out.probabilities + rows.first * task.classes.size());
 }
 
 }  // namespace dualfit::detail

@@ -26,6 +26,8 @@ struct Predictor {
   std::vector<double> heads;    ///< for each output, a weight for each position of the features
   TrainingFacts training = {};  ///< empty in a model that a callback takes from a running solve
   Interval clip = {-kInfinity, kInfinity};  ///< a regressor's predictions are kept within it
+  /// For each output, what its logit is above its score. Empty if they are the same.
+  std::vector<double> offsets = {};
 
   int outputs() const { return outputs_of(task); }
   /// Multiply-adds in a pass over these rows, roughly.

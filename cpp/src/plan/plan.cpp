@@ -23,6 +23,13 @@ double largest(double a, double b) { return std::isnan(b) || b > a ? b : a; }
 
 double quotient(double above, double below) { return below > 0 ? above / below : kNaN; }
 
+Line judged(const Entry& entry, Line line) {
+  const double room = entry.sign() * (line.limit - line.value) + 0.0;
+  line.slack = line.relation == Relation::equal ? -std::abs(room) : room;
+  line.met = line.slack >= -entry.tolerance();
+  return line;
+}
+
 }  // namespace
 
 void Form::add(const Form& other, double factor) {
@@ -38,10 +45,24 @@ void Expression::add(const Expression& other, double factor) {
   }
 }
 
+Line Entry::at(double given) const {
+  Line own = line;
+  own.value = given;
+  return judged(*this, std::move(own));
+}
+
 double Entry::tolerance() const {
   return rate || kind == Kind::function
              ? 0
              : kRelativeTolerance * (line.limit != 0 ? std::abs(line.limit) : unit);
+}
+
+void Plan::set_offsets(std::vector<double> given) {
+  if (std::all_of(given.begin(), given.end(), [](double x) { return x == 0; })) given.clear();
+  offsets = std::move(given);
+  for (Loss& loss : losses) {
+    if (!loss.is(LossType::rate)) loss.offsets = offsets;
+  }
 }
 
 double Plan::value(const Form& form, const Values& at) const {
@@ -83,10 +104,7 @@ Line Plan::line(const Entry& entry, const Values& at) const {
     }
     line.value = quotient(-bottom, top);
   }
-  const double room = entry.sign() * (line.limit - line.value) + 0.0;
-  line.slack = line.relation == Relation::equal ? -std::abs(room) : room;
-  line.met = line.slack >= -entry.tolerance();
-  return line;
+  return judged(entry, std::move(line));
 }
 
 std::vector<double> Plan::entry_multipliers(const std::vector<double>& multipliers,

@@ -68,6 +68,8 @@ struct Entry {
   std::vector<std::string> compared;  ///< groups that it compares, perhaps more than once
   std::vector<std::string> left_out;  ///< groups that have no rows for its measure
 
+  /// Its line, if this is its value.
+  Line at(double given) const;
   /// How far past the limit still counts as met.
   double tolerance() const;
   /// 1 where the value is held down, and -1 where it is held up.
@@ -106,10 +108,15 @@ struct Plan {
   /// If the objective has a rate: the default loss, whose minimum is a sound place to start.
   std::optional<Form> guide;
   std::vector<std::string> warnings, notes;
+  /// What a classifier's logits are above its scores. Empty if they are the same.
+  std::vector<double> offsets;
 
   // Set by `lower`: the problem with its maxima replaced by auxiliaries.
   Form goal;
   std::vector<Inequality> inequalities;
+
+  /// Rates see the scores, and every other loss the logits.
+  void set_offsets(std::vector<double> given);
 
   double value(const Form& form, const Values& at) const;
   double value(const Expression& expression, const Values& at) const;

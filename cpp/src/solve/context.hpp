@@ -90,6 +90,7 @@ struct Conflict {
 
 struct Solution : Iterate {
   std::string stop_reason;
+  double width = 0;  ///< of the surrogate that the multipliers belong to; 0 if it is not known
   std::optional<double> dual_bound;
   std::optional<Conflict> conflict;
   bool diverged = false;  ///< the objective has no least value at finite weights

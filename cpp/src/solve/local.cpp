@@ -110,6 +110,7 @@ class LocalSolver {
     if (!now.better_than(best_) && !out_.point.empty()) return false;
     best_ = now;
     static_cast<Iterate&>(out_) = iterate;
+    out_.width = width_;
     return true;
   }
 
@@ -127,6 +128,7 @@ class LocalSolver {
     const double reach = rates_ ? kRateReach * std::sqrt(width) : kReach;
     Newton newton(context_, Scope::whole(plan_), start,
                   {{kFirstKink, kFirstKink, width}, newton::kFirstCeiling, reach});
+    width_ = width;
     Steering steering(plan_, tol_);
     Vector multipliers = to_vector(start.multipliers);
     const int most = rates_ ? kMostRateSteps : options_.warm ? kMostWarmSteps : kMostSteps;
@@ -214,7 +216,7 @@ class LocalSolver {
   double tol_;
   Solution out_;
   Merit best_;
-  double waste_ = kInfinity;
+  double waste_ = kInfinity, width_ = 0;
   int steps_ = 0;
 };
 

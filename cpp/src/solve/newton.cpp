@@ -131,8 +131,9 @@ std::optional<Proof> Newton::prove(double enough) {
   prover_.lean_on(direction_.force);
   const std::optional<Proof> quick = prover_.at_once(here_, direction_.multipliers);
   if (quick && quick->bound >= enough) return quick;
-  if (!kinked_ && !(direction_.gain < tuning::proof::kNear * std::max(1.0, std::abs(here_.f)) &&
-                    lagrangian() >= enough))
+  const double near = prover_.has_sums() ? tuning::proof::kConverged : tuning::proof::kNear;
+  if (!kinked_ &&
+      !(direction_.gain < near * std::max(1.0, std::abs(here_.f)) && lagrangian() >= enough))
     return quick;
   if (kinked_) measure_curvature();
   const Direction first = kinked_ ? solve_model(here_.c) : direction_;

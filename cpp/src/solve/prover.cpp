@@ -115,16 +115,18 @@ std::optional<Proof> Prover::with_care(const Vector& x, Correction total,
   std::deque<Minorant> tried;
   std::optional<Proof> best;
   double least = kInfinity;
+  // A sharp kink magnifies rounding, which only a mixture of several tries cancels.
+  const int most_misses = plan_.kinked() ? kMostKinkedMisses : kMostMisses;
   for (int misses = 0; tried.size() < kMostRefinements;) {
     const Minorant& m = tried.emplace_back(from_pass(x, steps, smoothing, total.multipliers));
     if (!std::isfinite(m.constant) || !m.slope.allFinite()) break;
     const Vector at = x + total.step;
     const std::optional<Proof> proof = check(problem_.context.team, coordinates_, tried, at);
-    if (proof && best && proof->bound <= best->bound + kNoRise) break;
-    if (proof) best = proof;
+    if (proof && best && proof->bound <= best->bound + kNoRise) ++misses;
+    if (proof && (!best || proof->bound > best->bound)) best = proof;
     if (best && best->bound >= enough) break;
     const Correction more = correct(m.slope + problem_.ridge.cwiseProduct(at), total);
-    if (!(more.decrement < kShrinking * least) && ++misses > kMostMisses) break;
+    if (!(more.decrement < kShrinking * least) && ++misses > most_misses) break;
     least = std::min(least, more.decrement);
     steps.push_back(to_list(more.step));
     total.step += more.step, total.multipliers += more.multipliers;

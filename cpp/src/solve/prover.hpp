@@ -24,6 +24,7 @@ class Prover {
   /// From the solver's own sums, at no further pass. That takes l2 on every column, and features
   /// whose sizes are known.
   std::optional<Proof> at_once(const Linearization& latest, const Vector& multipliers) const;
+  bool has_sums() const { return from_sums_; }
 
   /// Answers what would cancel this slope of the Lagrangian, after that step, at those multipliers.
   using Corrector = std::function<Correction(const Vector& slope, const Correction& so_far)>;

@@ -50,8 +50,7 @@ void SmoothProblem::add_gradient(const Form& form, double factor, const Sums& su
     gradient[context.rows.shape().weights() + term.index] += factor * term.weight;
 }
 
-Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request request,
-                                const Vector& multipliers) const {
+std::vector<double> SmoothProblem::weights(const Vector& multipliers) const {
   const Plan& plan = context.plan;
   std::vector<double> weights(plan.means.size(), 0.0);
   if (scope.objective) plan.add_weights(*scope.objective, 1 / unit_, weights.data());
@@ -59,6 +58,13 @@ Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request req
     plan.add_weights(plan.inequalities[i].form,
                      in_scope[i] * multipliers[i] / plan.inequalities[i].unit, weights.data());
   }
+  return weights;
+}
+
+Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request request,
+                                const Vector& multipliers) const {
+  const Plan& plan = context.plan;
+  const std::vector<double> weights = this->weights(multipliers);
   Linearization t;
   t.x = step ? x + *step : x;
   const bool sees_step = step && plan.kinked();

@@ -42,6 +42,8 @@ class SmoothProblem {
   /// the Lagrangian at `multipliers`. With a `step`, the tangent is at x + step.
   Linearization at(const Vector& x, const Vector* step, Request request,
                    const Vector& multipliers) const;
+  /// The Lagrangian's weight on each mean's sum.
+  std::vector<double> weights(const Vector& multipliers) const;
   /// c, from any sums.
   Vector inequalities(const std::vector<double>& sums, const Vector& x) const;
   /// About how far a step moves the scores.

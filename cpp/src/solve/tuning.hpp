@@ -53,10 +53,11 @@ constexpr double kLargeScores = 30;                  // beyond, damping is relat
 namespace proof {
 constexpr double kNegligible = 0x1p-50;  // of a cell: a few roundings, in it and in its row's slope
 constexpr double kNear = 1e-8;           // from a larger gain no correction reaches rounding
+constexpr double kConverged = 1e-16;     // until then, a further step is the cheaper way to a proof
 constexpr std::size_t kMostTangents = 16, kMostRefinements = 12;  // a proof seldom needs half
 constexpr double kTangentBytes = 50e6;
 constexpr double kShrinking = 0.1;  // a correction that is not this much smaller is a miss
-constexpr int kMostMisses = 2;
+constexpr int kMostMisses = 2, kMostKinkedMisses = 8;
 constexpr double kNoRise = 1e-13;
 }  // namespace proof
 

@@ -170,7 +170,7 @@ Certificate detail::certify(const Model& model, const Dataset& data,
   check_declared(options, sample);
   // The objective is not certified, so a constant takes its place.
   Planned planned(sample, model.task(), *predictor.encoding, Measure{}, constraints,
-                  Purpose::evaluation);
+                  Purpose::evaluation, predictor.offsets);
   measure_shapes(predictor, constraints, planned.targets.spread, planned.plan);
   Certificate out;
   Team::open(resources, predictor.work(design), [&](Team& team) {
@@ -198,7 +198,7 @@ Evaluation Model::evaluate(const Dataset& data, const std::optional<Measure>& ob
   const Sample sample(conformed(*this, data), task(), resources.threads);
   const Design design(*predictor_->encoding, sample);
   Planned planned(sample, task(), *predictor_->encoding, objective, constraints,
-                  Purpose::evaluation);
+                  Purpose::evaluation, predictor_->offsets);
   measure_shapes(*predictor_, constraints, planned.targets.spread, planned.plan);
   const CertifyOptions undeclared;
   const ScoreSource scores = scores_of(*predictor_, design, planned.views, undeclared);

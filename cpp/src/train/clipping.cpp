@@ -6,6 +6,7 @@
 #include "certify/row_losses.hpp"
 #include "model/record.hpp"
 #include "train/certify.hpp"
+#include "train/decisions.hpp"
 #include "train/verdict.hpp"
 
 namespace dualfit::detail {
@@ -50,7 +51,7 @@ void restate(Result& result, const Evaluation& raw, const Evaluation& clipped) {
 
 Outcome fit_as_deployed(const Setup& setup, const Plan& plan, const Options& options,
                         const Iterate* warm) {
-  Outcome outcome = fit(setup, plan, options, warm);
+  Outcome outcome = fit_decisions(setup, plan, options, warm);
   if (!setup.specification.declared.y_range) return outcome;
   Plan aimed = plan;
   for (int solves = 1;; ++solves) {

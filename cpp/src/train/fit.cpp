@@ -47,11 +47,11 @@ class Fitter {
   Fitter(Team& team, const Setup& setup, const Plan& plan, double origin, const Callback& callback)
       : team_(team), setup_(setup), plan_(plan), origin_(origin), callback_(callback) {}
 
-  Outcome exact(const Exact& options, const Iterate* warm) {
+  Outcome exact(const Exact& options, const Iterate* warm, const Snapshot& first) {
     check(options, setup_);
     std::optional<Plan> moved =
         origin_ == 0 ? std::nullopt : std::optional(with_centred_scores(plan_, origin_));
-    Head head(*this, moved ? *moved : plan_, {nullptr, setup_.trainable->initial(), 0});
+    Head head(*this, moved ? *moved : plan_, with_offsets(setup_, first, plan_.offsets));
     const int intercept = head.context.geometry.intercept;
     head.context.observer = observer(intercept, origin_);
     Iterate start =
@@ -106,6 +106,24 @@ class Fitter {
     return conclude(std::move(*best), 0);
   }
 
+  /// With `solve`, it solves for the head first.
+  Outcome from(const Snapshot& model, const Outcome& like, bool solve) {
+    const Head head(*this, plan_, model);
+    const auto weights = static_cast<std::ptrdiff_t>(like.model.theta.size());
+    const auto auxiliaries = like.iterate.point.begin() + weights;
+    Solution solution;
+    static_cast<Iterate&>(solution) =
+        head.start({auxiliaries, like.iterate.point.end()}, like.iterate.multipliers);
+    solution.width = like.width;
+    if (solve) {
+      const auto width = setup_.fixed() ? std::nullopt : std::optional(Smoothing{}.width);
+      solution = solve_local(head.context, solution, {kRepairTolerance, {}, true, width});
+    }
+    solution.stop_reason = like.result.stop_reason;
+    history_ = like.result.history;
+    return conclude(head.assess(std::move(solution)), 0);
+  }
+
  private:
   /// A head on one model's features, with the rows and the context that solve for it.
   struct Head {
@@ -151,6 +169,7 @@ class Fitter {
       out.sums = context.exact_sums(point);
       settle_caps(context.plan, out.sums.data(), point.data() + rows.shape().weights());
       out.merit = context.merit(out.sums, point.data());
+      out.model.offsets = context.plan.offsets;
       out.model.theta.assign(point.begin(), point.begin() + rows.shape().weights());
       return out;
     }
@@ -246,6 +265,7 @@ class Fitter {
       const auto model = [&] {
         Snapshot now = snapshot();
         now.theta[intercept] += origin;
+        now.offsets = plan_.offsets;
         return setup_.model(now);
       };
       Progress progress{count_of(history_.objective) + 1,         planned, objective, {}, {},
@@ -270,7 +290,8 @@ class Fitter {
     if (tol > 0 && plan_.convex() && !found.solution.stopped)
       note_obstacles(setup_, collinear_, result);
     result.history = std::move(history_);
-    return {std::move(found.model), std::move(result), found.solution, found.solution.diverged};
+    return {std::move(found.model),  std::move(result),     found.solution,
+            found.solution.diverged, std::move(found.sums), found.solution.width};
   }
 
   Team& team_;
@@ -283,9 +304,8 @@ class Fitter {
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
 };
 
-}  // namespace
-
-Outcome fit(const Setup& setup, const Plan& plan, const Options& options, const Iterate* warm) {
+Outcome solve(const Setup& setup, const Plan& plan, const Options& options, const Iterate* warm,
+              const Snapshot* first) {
   Outcome outcome;
   const auto* exact = std::get_if<Exact>(&options.solver);
   const auto* stochastic = std::get_if<Stochastic>(&options.solver);
@@ -297,9 +317,53 @@ Outcome fit(const Setup& setup, const Plan& plan, const Options& options, const 
     Fitter fitter(team, setup, moved ? *moved : plan, origin, options.callback);
     outcome = stochastic || (!setup.fixed() && !exact)
                   ? fitter.stochastic(stochastic ? *stochastic : Stochastic{})
-                  : fitter.exact(exact ? *exact : Exact{}, warm);
+                  : fitter.exact(exact ? *exact : Exact{}, warm,
+                                 first ? *first : Snapshot{nullptr, setup.trainable->initial()});
   });
   return outcome;
+}
+
+Outcome from(const Setup& setup, const Plan& plan, const Snapshot& model, const Outcome& like,
+             const Resources& resources, bool solve) {
+  Outcome outcome;
+  const Callback none;
+  Team::open(resources, setup.work(), [&](Team& team) {
+    outcome = Fitter(team, setup, plan, 0, none).from(model, like, solve);
+  });
+  return outcome;
+}
+
+}  // namespace
+
+Outcome fit(const Setup& setup, const Plan& plan, const Options& options, const Iterate* warm) {
+  return solve(setup, plan, options, warm, nullptr);
+}
+
+Outcome fit_after(const Setup& setup, const Plan& plan, const Options& options,
+                  const Snapshot& free) {
+  return solve(setup, plan, options, nullptr, &free);
+}
+
+Outcome refit_head(const Setup& setup, const Plan& plan, const Outcome& near,
+                   const Resources& resources) {
+  return from(setup, plan, with_offsets(setup, near.model, plan.offsets), near, resources, true);
+}
+
+Outcome reassess(const Setup& setup, const Plan& plan, const Snapshot& model, const Outcome& like,
+                 const Resources& resources) {
+  Plan own = plan;
+  own.set_offsets(model.offsets);
+  return from(setup, own, model, like, resources, false);
+}
+
+Snapshot with_offsets(const Setup& setup, Snapshot model, std::vector<double> offsets) {
+  const Layout& layout = setup.fixed() ? setup.fixed()->layout() : model.features->layout();
+  for (std::size_t k = 0; k < model.offsets.size(); ++k)
+    model.theta[k * layout.width + layout.constant] += model.offsets[k];
+  for (std::size_t k = 0; k < offsets.size(); ++k)
+    model.theta[k * layout.width + layout.constant] -= offsets[k];
+  model.offsets = std::move(offsets);
+  return model;
 }
 
 }  // namespace dualfit::detail

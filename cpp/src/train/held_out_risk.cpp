@@ -61,7 +61,8 @@ HeldOutRisk::HeldOutRisk(Model model, Dataset data, Resources resources)
       sample_(std::move(data), model_.task(), resources.threads),
       design_(*ModelAccess::predictor(model_).encoding, sample_),
       planned_(sample_, model_.task(), design_.encoding(), model_.specification().objective,
-               model_.specification().constraints, Purpose::evaluation) {
+               model_.specification().constraints, Purpose::evaluation,
+               ModelAccess::predictor(model_).offsets) {
   const Predictor& predictor = ModelAccess::predictor(model_);
   targets_.resize(sample_.size());
   Team::open(resources_, predictor.work(design_), [&](Team& team) {

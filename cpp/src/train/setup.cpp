@@ -33,11 +33,28 @@ const Task& checked(const Task& task, const Family& family) {
   return task;
 }
 
+/// Those of a threshold that the user has fixed.
+std::vector<double> fixed_offsets(const Specification& specification, const Family& family) {
+  const Task& task = specification.task;
+  const double threshold = specification.threshold.value_or(0.5);
+  if (threshold == 0.5) return {};
+  if (!(threshold > 0 && threshold < 1))
+    fail("threshold must be 'auto', or a probability between 0 and 1, got ", threshold, ".");
+  if (task.classes.size() != 2)
+    fail("threshold=", threshold,
+         " needs two classes. With more, it is 'auto', or 0.5 for the most probable class.");
+  if (!family.intercept())
+    fail("threshold=", threshold,
+         " becomes part of the intercept, so it needs fit_intercept=True.");
+  return {(task.positive == 0 ? -1 : 1) * std::log(threshold / (1 - threshold))};
+}
+
 }  // namespace
 
 Planned::Planned(const Sample& sample, const Task& task, const Encoding& encoding,
                  const std::optional<Measure>& objective,
-                 const std::vector<Constraint>& constraints, Purpose purpose)
+                 const std::vector<Constraint>& constraints, Purpose purpose,
+                 const std::vector<double>& offsets)
     : targets(summarise_targets(sample, task)) {
   const Measure goal = objective.value_or(default_objective(task));
   check_objective(goal);
@@ -52,11 +69,13 @@ Planned::Planned(const Sample& sample, const Task& task, const Encoding& encodin
   if (purpose == Purpose::training && has_log_link(task) && !(targets.mean > 0))
     fail("The log link predicts positive numbers, but the mean of y is ", targets.mean, ".");
   weigh_units(sample, partition, plan);
+  plan.set_offsets(offsets);
   for (const ViewOf& view : plan.views) views.emplace_back(encoding, view.column, view.value);
 }
 
 Setup::Setup(Specification given, Dataset data, const Resources& resources)
-    : specification(with_link(std::move(given))),
+    : asked(given),
+      specification(with_link(std::move(given))),
       family(family_of(specification.model)),
       sample(std::move(data), checked(specification.task, *family), resources.threads) {
   for (const Constraint& constraint : specification.constraints) check(constraint);
@@ -72,7 +91,8 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
   });
   check_declared(settle({}, specification.declared, specification.task, *encoding), sample);
   planned.emplace(sample, specification.task, *encoding, specification.objective,
-                  specification.constraints, Purpose::training);
+                  specification.constraints, Purpose::training,
+                  fixed_offsets(specification, *family));
   check_custom_losses();
   TrainingSet set{*design, planned->views, specification, output_scale(), planned->plan.unit, {}};
   if (const auto power = power_of(specification.objective)) {
@@ -148,6 +168,7 @@ Model Setup::model(const Snapshot& snapshot) const {
                 fixed() ? fixed()->features() : snapshot.features,
                 fixed() ? fixed()->heads(snapshot.theta.data(), outputs()) : snapshot.theta});
   predictor->clip = clip_of(specification.declared);
+  predictor->offsets = snapshot.offsets;
   return ModelAccess::make(std::move(predictor), {specification});
 }
 

@@ -14,7 +14,7 @@ namespace dualfit::detail {
 struct Planned {
   Planned(const Sample& sample, const Task& task, const Encoding& encoding,
           const std::optional<Measure>& objective, const std::vector<Constraint>& constraints,
-          Purpose purpose);
+          Purpose purpose, const std::vector<double>& offsets);
 
   TargetSummary targets;
   Partition partition;
@@ -38,6 +38,7 @@ struct Setup {
   /// `snapshot.features` may be null, for those of `fixed`.
   Model model(const Snapshot& snapshot) const;
 
+  Specification asked;
   Specification specification;  ///< with its defaults filled in
   std::unique_ptr<Family> family;
   Sample sample;

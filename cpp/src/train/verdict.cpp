@@ -21,10 +21,20 @@ std::optional<std::string> constancy(const Setup& setup, const Model& model) {
   std::vector<std::size_t> counts(classes, 0);
   double low = kInfinity, high = -kInfinity;
   Predictor::Workspace workspace;
+  // Of a rare class, few decisions are no sign of a constant.
+  const Cells& cells = setup.planned->partition.cells;
+  std::vector<std::size_t> labels(classes, 0);
+  for (std::size_t c = 0; c < cells.rows.size() && classes > 0; ++c) {
+    if (cells.labels[c] >= 0) labels[cells.labels[c]] += cells.rows[c];
+  }
+  const std::size_t others =
+      classes == 0 ? 0
+                   : setup.sample.all().labeled() - *std::max_element(labels.begin(), labels.end());
+  const std::size_t few =
+      std::max(std::min(kHandful, rows / 100), std::min(rows / 50, others / 10));
   const auto varied = [&](std::size_t seen) {
     return classes == 0 ? high - low > 1e-4 * setup.planned->targets.spread
-                        : seen - *std::max_element(counts.begin(), counts.end()) >
-                              std::min(kHandful, rows / 100);
+                        : seen - *std::max_element(counts.begin(), counts.end()) > few;
   };
   std::size_t seen = 0;
   for (std::size_t b = 0; seen < setup.sample.size() && !varied(seen); ++b) {

@@ -153,8 +153,15 @@ def _train(
     model = (
         ConstrainedRegressor(**settings, link=options.link or "auto")
         if data.target.classes is None
-        else ConstrainedClassifier(**settings, pos_label=data.target.positive)
+        else ConstrainedClassifier(
+            **settings,
+            pos_label=data.target.positive,
+            threshold="auto" if options.threshold is None else options.threshold,
+            generalize=options.generalize,
+        )
     )
+    if data.target.classes is None and options.threshold is not None:
+        raise ValueError("--threshold is for classes, and this target is a number.")
     with warnings.catch_warnings():
         for kind in (UnmetConstraintsWarning, NotCertifiedWarning):  # the verdict says it
             warnings.simplefilter("ignore", kind)

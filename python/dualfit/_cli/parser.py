@@ -187,6 +187,13 @@ def _add_fit(commands: Any) -> None:
     _add_evidence(fit, "such as 0.95: hold rows out, train with a margin, and certify", None)
     add("--ignore", **_LISTS, help="columns that the model never sees; requirements may name them")
     add("--positive", metavar="LABEL", help="the class that rates count (default: the later one)")
+    add("--threshold", type=float, metavar="P", help="fix the cut-off at this probability")
+    add(
+        "--no-generalize",
+        dest="generalize",
+        action="store_false",
+        help="aim rates at the training rows alone",
+    )
     add("--task", choices=["classification", "regression"], help="default: from the target")
     add("--exposure", metavar="COLUMN", help="what the target is a total over, such as years")
     add("--link", choices=["identity", "log"], help="default: log for poisson, gamma and tweedie")

@@ -35,7 +35,7 @@ class Problem:
         "classification" or "regression". By default the measures decide, or else ``y``.
     options
         The estimators' other parameters, such as ``standardize`` and ``random_state``, but not
-        ``solver``, ``confidence`` or ``holdout``.
+        ``solver``, ``confidence``, ``holdout``, ``threshold`` or ``generalize``.
     """
 
     def __init__(
@@ -54,15 +54,19 @@ class Problem:
     ) -> None:
         if task not in (None, "classification", "regression"):
             raise ValueError(f"task must be 'classification' or 'regression', got {task!r}.")
-        if unused := sorted(options.keys() & {"solver", "confidence", "holdout"}):
+        if unused := sorted(
+            options.keys() & {"solver", "confidence", "holdout", "threshold", "generalize"}
+        ):
             raise TypeError(
                 f"Problem takes no {unused[0]}. Give a solver to solve(), and use an estimator "
-                "for a certificate."
+                "for a certificate or a cut-off."
             )
         required = Requirements.read(objective, constraints)
         regression = required.regression() if task is None else task == "regression"
         if regression is None:
             regression = looks_continuous(y)
+        if not regression:  # the paper's problem is the empirical one, on the scores as they are
+            options |= {"threshold": 0.5, "generalize": False}
         kind = ConstrainedRegressor if regression else ConstrainedClassifier
         self._estimator = kind(model, required.objective, required.constraints, **options)
         rows = Rows(X, y, sample_weight, sensitive_features)

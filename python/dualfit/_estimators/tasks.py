@@ -62,6 +62,11 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         "auto", ``dl.Exact()`` or ``dl.Stochastic()``.
     pos_label
         The class that rates count. By default ``classes_[1]``.
+    threshold
+        The probability above which that class is predicted. "auto" is 0.5, or with a rate in the
+        problem whatever keeps the probabilities calibrated.
+    generalize
+        Whether an estimate for new rows, ``result_.expected``, must meet each limit on a rate too.
     n_jobs
         Threads; by default every usable core. The result does not depend on it.
     random_state
@@ -100,6 +105,8 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         equality_tol: float | None = None,
         solver: Solver = "auto",
         pos_label: Any = None,
+        threshold: float | str = "auto",
+        generalize: bool = True,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -112,9 +119,11 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
             solver=solver, n_jobs=n_jobs, random_state=random_state, verbose=verbose,
         )  # fmt: skip
         self.pos_label = pos_label
+        self.threshold = threshold
+        self.generalize = generalize
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The most probable class of each row, ties going to the first."""
+        """The class that `decision_function` chooses for each row, ties going to the first."""
         return self._predict(Trained.predict, X)
 
     def predict_proba(self, X: Any) -> Floats:
@@ -122,7 +131,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         return self._predict(Trained.predict_proba, X)
 
     def decision_function(self, X: Any) -> Floats:
-        """With two classes, the logit of ``classes_[1]``; with more, a score for each."""
+        """With two classes, the logit of ``classes_[1]`` less the cut-off's; else a score each."""
         return self._predict(Trained.decision_function, X)
 
     def reasons(self, X: Any, top: int = 4) -> NDArray[Any]:
@@ -141,6 +150,15 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         return float(super().score(X, y, sample_weight))
 
     @property
+    def threshold_(self) -> float | Floats:
+        """The positive class is predicted where its probability exceeds this.
+
+        Several classes have one each, and the largest probability over its threshold wins.
+        """
+        found = trained_of(self).model.thresholds()
+        return float(found[0]) if len(found) == 1 else found
+
+    @property
     def coef_(self) -> Floats:
         """Of a linear model, in the units of the input: a row for each score."""
         return self._coefficients()[:, :-1]
@@ -154,8 +172,8 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
 class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignore[misc]
     """A regressor that meets constraints on its training rows, or says that it does not.
 
-    It takes the parameters of `ConstrainedClassifier` but ``pos_label``. Its default objective is
-    the squared error.
+    It takes the parameters of `ConstrainedClassifier` but ``pos_label``, ``threshold`` and
+    ``generalize``. Its default objective is the squared error.
 
     Parameters
     ----------

@@ -35,7 +35,7 @@ def write_onnx(
     if trained.classes is None:
         graph.output("prediction", graph.op("Squeeze", scores, [1]), float)
     else:
-        _classify(graph, scores, trained.classes)
+        _classify(graph, scores, trained.classes, parts["offsets"])
     with atomic_write(path) as file:
         file.write(graph.to_bytes())
 
@@ -98,7 +98,7 @@ def _numbers(graph: Graph, names: list[str], schema: Table, dtype: DTypeLike, by
     return graph.cast(x)
 
 
-def _classify(graph: Graph, scores: str, classes: NDArray[Any]) -> None:
+def _classify(graph: Graph, scores: str, classes: NDArray[Any], offsets: NDArray[Any]) -> None:
     logits = scores
     if len(classes) == 2:
         logits = graph.op("Pad", scores, [0, 1, 0, 0])  # the first class has a logit of 0
@@ -110,5 +110,7 @@ def _classify(graph: Graph, scores: str, classes: NDArray[Any]) -> None:
         labels = classes.astype(str).astype(object)
     decisions = graph.op("ArgMax", logits, axis=1, keepdims=0)
     graph.output("label", graph.op("Gather", labels, decisions), labels.dtype)
+    if len(offsets):
+        logits = graph.op("Add", logits, np.pad(offsets, (len(classes) - len(offsets), 0)))
     graph.output("probabilities", graph.op("Softmax", logits), float, len(classes))
     graph.output("scores", scores, float, len(classes) if len(classes) > 2 else 1)

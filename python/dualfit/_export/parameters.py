@@ -95,6 +95,9 @@ def _implied(trained: Trained) -> dict[str, Any]:
         implied["confidence"] = certificate.confidence
     if trained.classes is None:
         implied["link"] = specification.task.link
+    if trained.classes is not None:
+        implied["threshold"] = specification.threshold or "auto"
+        implied["generalize"] = specification.generalize
     if trained.classes is not None and specification.task.positive >= 0:
         implied["pos_label"] = trained.classes.tolist()[specification.task.positive]
     return implied

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
 from .. import _core
-from .._base.arguments import as_count, as_flag, as_seed
+from .._base.arguments import as_count, as_flag, as_number, as_seed
 from .._certificate import as_declarations, as_holdout
 from .._data.tables import as_table, check_order, sensitive_columns, to_core
 from .._data.targets import as_weights, class_targets, regression_targets
@@ -41,6 +41,8 @@ class Settings:
     equality_tol: Any
     pos_label: Any
     link: Any
+    threshold: Any
+    generalize: Any
     n_jobs: Any
     random_state: Any
 
@@ -62,6 +64,14 @@ def _task(classes: NDArray[Any] | None, pos_label: Any) -> _core.Task:
         raise ValueError(f"pos_label is {pos_label!r}, but the classes are {labels[:20]}.")
     positive = -1 if pos_label is None else labels.index(pos_label)
     return _core.Task([as_value(label) for label in labels], positive)
+
+
+def _threshold(given: Any) -> float | None:
+    if not isinstance(given, str):
+        return as_number(given, "threshold")
+    if given != "auto":
+        raise ValueError(f"threshold must be 'auto', or a probability, got {given!r}.")
+    return None
 
 
 class Posed:
@@ -116,6 +126,9 @@ class Posed:
         specification.declared = as_declarations(
             settings.y_range, settings.x_bounds, settings.max_weight, settings.equality_tol
         )
+        if settings.classifies:
+            specification.threshold = _threshold(settings.threshold)
+            specification.generalize = as_flag(settings.generalize, "generalize")
         self._schema = replace(table, rows=0, matrix=None, columns=[], link=None)
         self.threads = self.requirements.threads(settings.n_jobs)
         self._holdout_rows = None
@@ -133,13 +146,16 @@ class Posed:
         self.core.set_limit(place, moved.limit)
 
     def solve(self, solver: object, observe: Observer[Trained] | None) -> Trained:
-        def trained(model: _core.Model) -> Trained:
-            return Trained(
-                model, self._schema, self.requirements, self._classes, self._holdout_rows
-            )
-
         def relay(state: _core.Progress) -> bool:
-            return observe is None or observe(state, lambda: trained(state.model()))
+            return observe is None or observe(state, lambda: self._trained(state.model()))
 
         options = solver_to_core(solver)
-        return trained(self.core.solve(options, observe and relay, self.threads)[0])
+        return self._trained(self.core.solve(options, observe and relay, self.threads)[0])
+
+    def better_answer(self, objective: float) -> Trained | None:
+        """An earlier solve's model that meets the present limits, at less than this objective."""
+        model = self.core.better_answer(objective)
+        return None if model is None else self._trained(model)
+
+    def _trained(self, model: _core.Model) -> Trained:
+        return Trained(model, self._schema, self.requirements, self._classes, self._holdout_rows)

@@ -105,7 +105,7 @@ def _assumptions(trained: Trained, certificate: Certificate | None) -> list[str]
         )
     if trained.classes is not None:
         items.append(
-            "Requirements can leave probabilities uncalibrated. Compare each group's mean "
+            "Requirements can leave a group's probabilities uncalibrated. Compare its mean "
             "probability with its base rate before reading them as chances."
         )
     if any(measure._is_counterfactual() for measure in measures):
