@@ -134,6 +134,7 @@ def test_quality_and_selection_stand_beside_a_baselines(view, tmp_path):
         assert cells(page, f"{prefix}atio to the highest") == expected
     assert f"{model.coef_[0, 0]:+.4g}" in cells(page, "Coefficient")
     assert page.locator("h2").all_text_contents()[1:3] == ["How good it is", "What the model does"]
+    page.emulate_media(media="print")
     assert page.pdf().count(b"/Type /Page\n") <= 5
     scores = champion.predict_proba(NEW)[:, 1]
     model.report(tmp_path / "s.html", NEW, NEW.repaid, None, groups, baseline=scores)
