@@ -23,8 +23,8 @@ def predictions(fitted, table):
     if not table.classes:
         return Output(fitted.predict(table.X()), 0)
 
-    cut = fitted.threshold_
-    offsets = np.log(cut) - (np.log1p(-cut) if table.classes == 2 else np.log(cut).mean())
+    offsets = fitted._trained.model.contents()["offsets"]
+    offsets = offsets if len(offsets) else 0
 
     def of(X, views=()):
         return Output(

@@ -226,7 +226,8 @@ def _planted_limit(rng, table, twin, by, output):
         size = twin.unit if twin.kind == "affine" else max(abs(worst), least * twin.unit)
         room = size * log_uniform(rng, 1e-4 if twin.kind != "smooth" else 1e-3, 0.1)
     if relation == "==" or (twin.kind in ("affine", "convex") and rng.random() < 0.1):
-        worst, room = worst if abs(worst) > 1e-9 * twin.unit else 0.0, 0
+        rounding = twin.kind == "affine" and abs(worst) <= 1e-9 * twin.unit
+        worst, room = 0.0 if rounding else worst, 0
     limit = worst - room if relation == ">=" else worst + room
     if twin.kind == "rate" and worst <= 1:
         limit = min(limit, 1)

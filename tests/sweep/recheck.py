@@ -85,7 +85,12 @@ class Recheck:
             return
         p = self.fitted.predict_proba(self.table.X())
         if not np.allclose(p, self.output.p, rtol=0, atol=1e-12):
-            yield "predict_proba is not the softmax of decision_function and threshold_"
+            yield "predict_proba is not the softmax of decision_function and the offsets"
+        cut = self.fitted.threshold_
+        odds = p[:, 1] - cut if self.table.classes == 2 else np.diff(np.sort(p / cut))[:, -1]
+        chosen = p[:, 1] > cut if self.table.classes == 2 else (p / cut).argmax(1)
+        if ((chosen != self.output.decisions) & (np.abs(odds) > 1e-8)).any():
+            yield "predict does not cut predict_proba at threshold_"
         scores = self.fitted.decision_function(self.table.X())
         if (self.output.decisions != (scores > 0 if scores.ndim == 1 else scores.argmax(1))).any():
             yield "predict is not what decision_function chooses"
@@ -130,7 +135,11 @@ class Recheck:
         noise = self.rounding * max(self.problem.objective.unit, abs(result.objective))
         penalty = result.objective - self._loss(self.output)
         if isinstance(model, dl.Linear):
-            expected = model.l2 / 2 * np.sum((self.fitted.coef_ * self.table.scales()) ** 2)
+            # A wild column keeps its deviation if the first cells read do not give it away.
+            factors = self.fitted._trained.model.contents()["encoding"]["factor"]
+            deviations = self.table.deviations()
+            scales = np.where(np.isclose(factors * deviations, 1), deviations, self.table.scales())
+            expected = model.l2 / 2 * np.sum((self.fitted.coef_ * scales) ** 2)
             if not abs(penalty - expected) <= noise + 1e-6 * expected:
                 yield f"the objective is off by {penalty - expected}"
         elif not penalty >= -noise:
