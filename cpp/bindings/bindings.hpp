@@ -65,6 +65,7 @@ inline std::vector<double> to_list(const Doubles& array) {
   return {array.data(), array.data() + array.size()};
 }
 
+void bind_audit(py::module_& module);
 void bind_bounds(py::module_& module);
 void bind_cells(py::module_& module);
 void bind_data(py::module_& module);

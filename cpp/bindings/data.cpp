@@ -55,12 +55,14 @@ Data sparse(std::size_t width, const py::array& starts, const py::array& columns
   return data;
 }
 
-void set_targets(Data& data, const Doubles& targets, const std::optional<Doubles>& weights,
-                 std::size_t unlabeled) {
+void set_targets(Data& data, const std::optional<Doubles>& targets,
+                 const std::optional<Doubles>& weights, std::size_t unlabeled) {
   const std::size_t rows = data.dataset.table.rows - unlabeled;
-  check_length(targets, rows, "y");
-  data.owners.push_back(targets);
-  data.dataset.targets = targets.data();
+  if (targets) {
+    check_length(*targets, rows, "y");
+    data.owners.push_back(*targets);
+    data.dataset.targets = targets->data();
+  }
   data.dataset.unlabeled = unlabeled;
   if (!weights) return;
   check_length(*weights, rows, "sample_weight");

@@ -2,6 +2,7 @@
 #include "dualfit/catalogue.hpp"
 #include "loss/loss.hpp"
 #include "plan/grammar.hpp"
+#include "plan/kinds.hpp"
 
 namespace dualfit::bindings {
 namespace {
@@ -44,7 +45,8 @@ std::pair<bool, bool> needs(const Measure& measure) {
   detail::each_measure(measure, [&](const Measure& m) {
     const bool classifies = detail::find_loss(m.name, LossType::classifier);
     const bool regresses = detail::find_loss(m.name, LossType::regressor);
-    classifier |= (classifies && !regresses) || m.true_label;
+    classifier |= (classifies && !regresses) || m.true_label ||
+                  detail::kind_is(m, detail::Kind::of_probabilities);
     regressor |= regresses && !classifies;
   });
   return {classifier, regressor};

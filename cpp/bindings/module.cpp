@@ -42,6 +42,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_cells(module);
   bindings::bind_handover(module);
   bindings::bind_certificates(module);
+  bindings::bind_audit(module);
   bindings::bind_problem(module);
   bindings::bind_saving(module);
   bindings::bind_shards(module);

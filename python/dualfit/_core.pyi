@@ -8,6 +8,7 @@ import numpy.typing
 
 __all__: list[str] = [
     "UNNAMED_UNIT",
+    "Answers",
     "Certificate",
     "CertificateLine",
     "CertifyOptions",
@@ -30,6 +31,7 @@ __all__: list[str] = [
     "Loss",
     "Measure",
     "Model",
+    "Monitor",
     "NumberForm",
     "Problem",
     "Progress",
@@ -42,6 +44,7 @@ __all__: list[str] = [
     "Survey",
     "Task",
     "TrainingRowsError",
+    "audit",
     "betting_lower",
     "betting_upper",
     "certificate_of",
@@ -53,8 +56,10 @@ __all__: list[str] = [
     "cvar_upper",
     "deviation_lower",
     "deviation_upper",
+    "difference_is_below",
     "difference_upper",
     "find_breaks",
+    "fit_thresholds",
     "fold",
     "gap_lower",
     "gap_upper",
@@ -114,7 +119,7 @@ class Data:
     ) -> None: ...
     def set_targets(
         self,
-        targets: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        targets: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
         weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
         unlabeled: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
@@ -680,6 +685,23 @@ class HeldOutRisk:
     @property
     def training_rows(self) -> int: ...
 
+class Answers:
+    def __init__(
+        self,
+        decisions: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+        probabilities: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+        predictions: typing.Annotated[numpy.typing.ArrayLike, numpy.float64] | None,
+    ) -> None: ...
+
+class Monitor:
+    def __init__(
+        self, constraints: collections.abc.Sequence[Constraint], options: CertifyOptions
+    ) -> None: ...
+    def restore(self, saved: bytes) -> None: ...
+    def to_bytes(self) -> bytes: ...
+    def update(self, task: Task, data: Data, answers: Answers) -> None: ...
+    def verdicts(self) -> Certificate: ...
+
 class Progress:
     def model(self) -> Model: ...
     @property
@@ -749,6 +771,14 @@ class Replacement:
     @property
     def descriptor(self) -> int: ...
 
+def audit(
+    task: Task,
+    data: Data,
+    answers: Answers,
+    constraints: collections.abc.Sequence[Constraint],
+    options: CertifyOptions,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> Certificate: ...
 def betting_lower(
     values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
     low: typing.SupportsFloat | typing.SupportsIndex,
@@ -811,8 +841,27 @@ def cvar_upper(
 ) -> float: ...
 def deviation_lower(groups: collections.abc.Sequence[Interval], reference: Interval) -> float: ...
 def deviation_upper(groups: collections.abc.Sequence[Interval], reference: Interval) -> float: ...
+def difference_is_below(
+    a: typing.SupportsInt | typing.SupportsIndex,
+    of_a: typing.SupportsInt | typing.SupportsIndex,
+    b: typing.SupportsInt | typing.SupportsIndex,
+    of_b: typing.SupportsInt | typing.SupportsIndex,
+    limit: typing.SupportsFloat | typing.SupportsIndex,
+    delta: typing.SupportsFloat | typing.SupportsIndex,
+) -> bool: ...
 def difference_upper(a: Interval, b: Interval) -> float: ...
 def find_breaks(text: bytes, separator: str) -> tuple: ...
+def fit_thresholds(
+    task: Task,
+    data: Data,
+    scores: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    group_count: typing.SupportsInt | typing.SupportsIndex,
+    objective: Measure | None,
+    constraints: collections.abc.Sequence[Constraint],
+    options: CertifyOptions | None,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> tuple[list[float], Result, Certificate | None]: ...
 def fold(text: str) -> str: ...
 def gap_lower(groups: collections.abc.Sequence[Interval]) -> float: ...
 def gap_upper(groups: collections.abc.Sequence[Interval]) -> float: ...

@@ -1,5 +1,6 @@
 """Every public name. The package imports this when the first one is used."""
 
+from ._audit import Audit, Monitor, Thresholds, audit
 from ._capacity_curve import CapacityCurve, capacity_curve
 from ._certificate import Certificate, NotCertifiedWarning
 from ._duality import DualityGap
@@ -17,6 +18,7 @@ from ._tradeoff import Tradeoff, tradeoff
 __all__ = [
     "MLP",
     "Additive",
+    "Audit",
     "CapacityCurve",
     "Certificate",
     "ConstrainedClassifier",
@@ -32,13 +34,16 @@ __all__ = [
     "Kernel",
     "Linear",
     "Measure",
+    "Monitor",
     "NotCertifiedWarning",
     "Problem",
     "Progress",
     "Result",
     "Stochastic",
+    "Thresholds",
     "Tradeoff",
     "UnmetConstraintsWarning",
+    "audit",
     "capacity_curve",
     "load",
     "tradeoff",

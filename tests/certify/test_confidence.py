@@ -1,12 +1,15 @@
-"""Fitting with confidence=: the split, the margins and the certificate."""
+"""Fitting with confidence=: the split, the path and the certificate."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pytest
+from scipy.stats import beta, binom
 from sklearn.base import clone
 
 import dualfit as dl
+from dualfit import _core
 from support.populations import people
 
 LIMITS = [dl.recall() >= 0.8, dl.demographic_parity("group") <= 0.05]
@@ -40,31 +43,56 @@ def test_the_returned_model_is_the_certified_one():
 
 @pytest.mark.filterwarnings("ignore::dualfit.NotCertifiedWarning")
 @pytest.mark.parametrize("architecture", [dl.Linear(), dl.Kernel(rank=30), dl.MLP((8,))], ids=repr)
-def test_held_out_rows_play_no_part_in_training(architecture):
+def test_held_out_rows_only_choose_a_place_on_a_path_that_training_fixed(architecture):
     X, y = people(2000, 0)
     first = classifier(LIMITS[:1], model=architecture).fit(X, y)
-    changed, labels = X.copy(), y.copy()
-    changed.iloc[first.holdout_rows_, :3] *= 3
-    labels[first.holdout_rows_] ^= 1
-    second = clone(first).fit(changed, labels)
-    np.testing.assert_array_equal(first.decision_function(X), second.decision_function(X))
-    assert second.certificate_.estimates[0] != first.certificate_.estimates[0]
+    scores, held = [first.decision_function(X)], first.holdout_rows_
+    for shift in 0.1, 0.2, 0.3:
+        changed = X.copy()
+        changed.iloc[held, 0] -= shift
+        scores.append(clone(first).fit(changed, y).decision_function(X))
+    sizes = np.linalg.svd([each - each.mean() for each in scores], compute_uv=False)
+    assert not np.array_equal(scores[0], scores[-1])
+    assert sizes[2] < 1e-5 * sizes[0]  # they are all mixes of two sets of scores
 
 
-def test_margins_are_as_wide_as_the_formula_and_follow_each_groups_size():
-    X, y = people(40_000, 0)
-    X["group"] = np.where(np.arange(len(y)) % 5 == 0, "few", "many")
-    result = classifier([dl.recall(by="group") >= 0.8]).fit(X, y).result_
-    z_bound, z_noise, sigma = 1.96, 1.645, 0.4
-    formula = (z_bound + z_noise * 2**0.5) * sigma / np.sqrt(result.rows)
-    assert np.all(result.slacks > 0.85 * formula)
-    assert np.all(result.slacks < 1.15 * formula)
+@pytest.mark.parametrize("ignore", [None, "group"])
+def test_the_chosen_model_only_just_passes_and_prints_the_limit(ignore):
+    X, y = people(20_000, 0)
+    model = classifier([dl.recall(by="group") >= 0.8], ignore=ignore).fit(X, y)
+    found, hits = model.certificate_, model.certificate_.estimates * model.certificate_.rows
+    delta = 0.82 * 0.05 if ignore else 0.025  # one path for both groups, or one for each
+    plain = beta.ppf(delta, hits, found.rows - hits + 1)
+    assert found.passed
+    assert plain.min() >= 0.8
+    assert (plain.min() if ignore else plain.max()) < 0.805
+    assert found.bounds.min() == 0.8
+    assert (found.bounds <= plain).all()
+
+
+@pytest.mark.parametrize(
+    "limit", ["false_positive_rate(by=3) <= 0.05", "recall(by=3, of=0) >= 0.95"]
+)
+def test_a_column_of_two_numbers_gives_each_group_its_own_path(limit):
+    X, y = people(6000, 0)
+    model = classifier([limit]).fit(X.assign(group=X.group.cat.codes * 4 + 3).to_numpy(), y)
+    assert model.certificate_.passed
+    assert "each group's intercept" in repr(model.certificate_)
+
+
+@pytest.mark.parametrize(("rates", "limit"), [((0.3, 0.2), 0.1), ((0.5, 0.45), 0.05)])
+def test_the_exact_test_of_a_gap_is_wrong_no_more_often_than_it_says(rates, limit):
+    """Every outcome of two samples is weighed, with the true gap on the limit."""
+    outcomes = [range(61), range(91)]
+    chances = np.outer(*map(binom.pmf, outcomes, (60, 90), rates))
+    passes = [_core.difference_is_below(a, 60, b, 90, limit, 0.05) for a, b in product(*outcomes)]
+    assert 0.02 < chances.ravel() @ passes <= 0.05
 
 
 def test_a_limit_with_room_to_spare_costs_nothing():
     model = classifier([dl.error_rate() <= 0.45]).fit(*people(4000, 0))
     assert model.certificate_.passed
-    assert not any("training held" in n for n in model.result_.notes)
+    assert not any("keeps inside" in n for n in model.result_.notes)
 
 
 def test_most_fits_are_certified_and_the_certified_ones_are_right():
@@ -85,20 +113,19 @@ def test_most_fits_are_certified_and_the_certified_ones_are_right():
         )
         passed += model.certificate_.passed
         wrong += model.certificate_.passed and not holds
-    assert passed >= 15
+    assert passed >= 19
     assert wrong <= 1
 
 
 @pytest.mark.filterwarnings("ignore::dualfit.NotCertifiedWarning")
-def test_margins_allow_for_a_model_that_overfits():
+def test_the_path_allows_for_a_model_that_overfits():
     def passed(seed):
         X, y = people(6000, seed)
         noise = np.random.default_rng(seed).normal(size=(6000, 250))
         model = classifier(LIMITS[:1], random_state=seed).fit(np.c_[X[["u", "v"]], noise], y)
-        assert model.result_.slacks[0] > 0.085  # without the optimism, 0.055
         return model.certificate_.passed
 
-    assert sum(map(passed, range(5))) >= 4
+    assert sum(map(passed, range(5))) == 5
 
 
 def test_too_few_rows_warn_and_say_what_would_help():

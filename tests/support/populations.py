@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.special import expit, rel_entr
+from sklearn.metrics import fbeta_score
 
 import dualfit as dl
 
@@ -62,6 +63,9 @@ class Truth:
         a, b = (self.model.predict(self.X.assign(group=level)) for level in "ab")
         return a != b
 
+    def f_score(self, beta):
+        return fbeta_score(self.y, self.chosen, beta=beta, sample_weight=self.weights)
+
     def odds(self):
         return max(np.ptp(self.by_group(self.chosen, self.y == label)) for label in (0, 1))
 
@@ -82,6 +86,14 @@ CASES = {
     "error rate": (dl.error_rate(), "<=", lambda t: t.mean(t.chosen != t.y), {}),
     "recall": (dl.recall(), ">=", lambda t: t.mean(t.chosen, t.y == 1), {}),
     "precision": (dl.precision(), ">=", lambda t: t.mean(t.y, t.chosen == 1), {}),
+    "F1": (dl.f_score(), ">=", lambda t: t.f_score(1), {}),
+    "F2": (dl.f_score(2), ">=", lambda t: t.f_score(2), {}),
+    "calibration": (
+        dl.calibration(label=1),
+        "<=",
+        lambda t: 1 - t.mean(t.model.predict_proba(t.X)[:, 1], t.y == 1),
+        {},
+    ),
     "rates on the same rows": (
         dl.positive_rate() - dl.error_rate(),
         "<=",

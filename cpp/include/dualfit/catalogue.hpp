@@ -29,6 +29,8 @@ inline Measure huber(double delta = 1.0) { return named("huber", delta); }
 inline Measure pinball(double quantile = 0.5) { return named("pinball", quantile); }
 /// A classifier's is its mean probability.
 inline Measure mean_prediction() { return named("mean_prediction"); }
+/// The distance between the mean probability and the base rate.
+inline Measure calibration() { return named("calibration"); }
 Measure custom_loss(std::shared_ptr<const CustomLoss> loss);
 
 class Model;
@@ -45,6 +47,8 @@ inline Measure recall() { return named("recall"); }
 inline Measure false_positive_rate() { return named("false_positive_rate"); }
 inline Measure false_negative_rate() { return named("false_negative_rate"); }
 inline Measure precision() { return named("precision"); }
+/// The weighted harmonic mean of precision and recall. To maximise it, minimise -f_score().
+inline Measure f_score(double beta = 1.0) { return named("f_score", beta); }
 /// The share of rows whose prediction differs from the earlier decision in `column`.
 Measure churn(std::string column);
 

@@ -1,6 +1,7 @@
 // dualfit: learning under requirements.
 #pragma once
 
+#include "dualfit/audit.hpp"
 #include "dualfit/catalogue.hpp"
 #include "dualfit/certificate.hpp"
 #include "dualfit/error.hpp"

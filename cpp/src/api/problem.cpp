@@ -7,10 +7,10 @@
 #include "model/record.hpp"
 #include "plan/grammar.hpp"
 #include "train/certify.hpp"
-#include "train/clipping.hpp"
 #include "train/decisions.hpp"
 #include "train/holdout.hpp"
 #include "train/lagrangian.hpp"
+#include "train/quotient.hpp"
 
 namespace dualfit {
 
@@ -71,27 +71,26 @@ std::vector<std::string> Problem::names() const {
 bool Problem::convex() const { return state_->fixed() && state_->planned->plan.convex(); }
 
 Model Problem::solve(const Options& options) {
-  Outcome outcome = fit_as_deployed(*state_, state_->planned->plan, options,
-                                    state_->warm ? &*state_->warm : nullptr);
+  Outcome outcome = fit_objective(*state_, state_->planned->plan, options,
+                                  state_->warm ? &*state_->warm : nullptr);
   // A model that missed its limits was pushed to extremes, and is a poor place to start from.
   const Status status = outcome.result.status;
   if ((status == Status::optimal || status == Status::feasible) && !outcome.diverged)
     state_->warm = outcome.iterate;
   const Split* split = state_->split.get();
-  if (split) outcome = fit_with_margins(*state_, *split, options, std::move(outcome));
-  state_->solved = outcome.model, state_->solver = options.solver,
+  std::shared_ptr<const Certificate> certificate;
+  if (split)
+    certificate =
+        std::make_shared<const Certificate>(certify_along_path(*state_, *split, options, outcome));
+  state_->solved = outcome.model, state_->solver = options.solver;
   state_->threads = options.resources.threads;
   if (!split && !state_->specification.declared.y_range &&
       outcome.result.status == Status::feasible)
     state_->answers.push_back(outcome);
   if (state_->answers.size() > kMostAnswers) state_->answers.pop_front();
-  const Model model =
-      ModelAccess::with_record(model_of(*state_, outcome, split),
-                               {state_->specification, options.solver, std::move(outcome.result)});
-  if (!split) return model;
-  return model.with_certificate(std::make_shared<const Certificate>(
-      certify(model, split->held_out(), state_->specification.constraints, split->options(),
-              options.resources, Origin::held_out)));
+  const Model model = model_of(*state_, outcome, split);
+  return ModelAccess::with_record(
+      model, {state_->specification, options.solver, std::move(outcome.result), certificate});
 }
 
 std::optional<Model> Problem::better_answer(double objective) const {

@@ -220,7 +220,25 @@ CertificateLine Certifier::judge(const Entry& entry, double delta) {
   return line;
 }
 
-Certificate Certifier::certificate() {
+bool Certifier::testable(const Entry& entry) const {
+  return entry.kind != Entry::Kind::empty && entry.kind != Entry::Kind::function &&
+         missing_groups(entry).empty() &&
+         (entry.line.relation != Relation::equal || options_.equality_tol);
+}
+
+bool Certifier::all_hold(double delta) {
+  return std::all_of(plan_.entries.begin(), plan_.entries.end(), [&](const Entry& entry) {
+    if (!testable(entry)) return true;
+    if (const std::optional<bool> exact = bounds_.test_groups(entry, delta)) return *exact;
+    const auto within = [&](int side, double tol) {
+      return side * (bound(entry, side, delta).value - entry.line.limit) <= tol;
+    };
+    if (entry.line.relation != Relation::equal) return within(facing_side(entry), 0);
+    return within(1, *options_.equality_tol) && within(-1, *options_.equality_tol);
+  });
+}
+
+Certificate Certifier::certificate(double share) {
   // An absent group keeps its line and its share of the risk, so that neither depends on luck.
   std::vector<Entry> entries;
   std::map<std::pair<std::size_t, std::string>, const Entry*> unplaced;
@@ -249,7 +267,7 @@ Certificate Certifier::certificate() {
   const auto sampled = std::count_if(entries.begin(), entries.end(), [](const Entry& entry) {
     return entry.kind != Entry::Kind::function;
   });
-  const double delta = (1 - options_.confidence) / static_cast<double>(sampled);
+  const double delta = share * (1 - options_.confidence) / static_cast<double>(sampled);
   for (const Entry& entry : entries) out.lines.push_back(judge(entry, delta));
   if (options_.y_range) {
     out.notes.push_back(concat("This assumes that every target lies within (",

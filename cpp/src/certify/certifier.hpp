@@ -24,8 +24,17 @@ class Certifier {
   /// As LineBounds::bound, with the thresholds of training.
   Bound bound(const Entry& entry, int side, double delta);
 
-  /// A line for each entry, and for each line of training that these rows lack.
-  Certificate certificate();
+  /// Whether each testable line passes a test at level `delta`. If any of them is broken, that
+  /// happens with probability at most `delta`, however many there are.
+  bool all_hold(double delta);
+  /// Whether these rows, and what was declared, let it be tested at all.
+  bool testable(const Entry& entry) const;
+
+  /// A line for each entry, and for each line of training that these rows lack. They take `share`
+  /// of the risk that the confidence allows.
+  Certificate certificate(double share = 1);
+  const Plan& plan() const { return plan_; }
+  const CertifyOptions& options() const { return options_; }
 
  private:
   const TrainingLine* trained(const Entry& entry) const;

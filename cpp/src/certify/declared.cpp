@@ -158,7 +158,9 @@ Interval loss_range(const ScoreSource& source, const Loss& loss, const CertifyOp
   }
   if (!has_range(loss)) return {-kInfinity, kInfinity};
   if (source.task.classes.empty()) return regressor_range(source, loss, options);
-  if (loss.is(LossType::rate | LossType::of_class)) return {0, 1};
+  if (loss.is(LossType::rate)) return {0, 1};
+  if (loss.is(LossType::of_class))
+    return {loss.is(LossType::labeled) ? -1.0 : 0.0, 1};  // less its label
   if (loss.is(LossType::bounded)) return {0, source.outputs == 1 ? 1.0 : 2.0};
   return {0, largest_loss(source, loss) * (1 + kRounding) + 1e-12};
 }

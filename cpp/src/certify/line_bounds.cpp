@@ -6,6 +6,7 @@
 #include "stats/betting.hpp"
 #include "stats/binomial.hpp"
 #include "stats/cvar.hpp"
+#include "stats/difference.hpp"
 #include "stats/normal.hpp"
 
 namespace dualfit::detail {
@@ -92,6 +93,49 @@ Bound LineBounds::bound(const Entry& entry, const std::vector<double>& threshold
   if (entry.kind == Entry::Kind::ratio) return of_ratio(entry, side, delta);
   // From above, only the truly largest piece of each maximum has to be covered.
   return of_expression(entry.value, side, delta / std::max(count_parts(entry.value, side > 0), 1));
+}
+
+/// Nothing unless each piece is one rate, as a plain count.
+template <class Pieces>
+std::optional<bool> LineBounds::pairs_hold(const Pieces& pieces, double factor, double limit,
+                                           double delta) const {
+  std::vector<Count> counts;
+  for (const auto& piece : pieces) {
+    const Form& form = form_of(piece);
+    if (form.constant != 0 || form.means.size() != 1 || form.means[0].weight != 1) return {};
+    const int mean = form.means[0].index;
+    if (!plain_counts(plan_.means[mean]) || !(factor > 0)) return {};
+    counts.emplace_back(std::llround(events(mean)), plan_.means[mean].rows, delta);
+  }
+  for (const Count& a : counts) {
+    for (const Count& b : counts) {
+      if (&a != &b && !difference_is_below(factor, a, b, limit)) return false;
+    }
+  }
+  return true;
+}
+
+std::optional<bool> LineBounds::gaps_hold(const Expression& value, double limit,
+                                          double delta) const {
+  const std::vector<Expression::Maximum>& maxima = value.maxima;
+  if (maxima.empty() || !value.form.means.empty()) return {};
+  limit = (limit - value.form.constant) / maxima[0].weight;
+  if (maxima.size() == 2 && is_gap(maxima[0], maxima[1]))
+    return pairs_hold(maxima[1].pieces, 1, limit, delta);
+  if (maxima.size() > 1) return {};
+  bool all = true;
+  for (const Expression& piece : maxima[0].pieces) {
+    const std::optional<bool> own = gaps_hold(piece, limit, delta);
+    if (!own) return {};
+    all &= *own;
+  }
+  return all;
+}
+
+std::optional<bool> LineBounds::test_groups(const Entry& entry, double delta) const {
+  if (entry.kind == Entry::Kind::ratio) return pairs_hold(entry.parts, entry.line.limit, 0, delta);
+  if (entry.line.relation != Relation::at_most) return {};
+  return gaps_hold(entry.value, entry.line.limit, delta);
 }
 
 std::vector<LineBounds::Part> LineBounds::parts_of(const Form& form) const {
@@ -219,16 +263,24 @@ bool LineBounds::plain_counts(const Mean& mean) const {
 /// The model is frozen, so the rows that it chooses are a group like any other.
 Bound LineBounds::of_precision(const Entry& entry, int side, double delta) const {
   if (delta == 0) return {end_of({0, 1}, side)};
-  const Part &hits = entry.parts[0].means, &chosen = entry.parts[1].means;
-  if (const Mean& mean = plan_.means[chosen[0].index]; plain_counts(mean)) {
-    const double* sums = losses_.values().sums;
-    const double per_weight = static_cast<double>(mean.rows) / mean.weight;
-    return of_counts(sums[hits[0].index] * per_weight, sums[chosen[0].index] * per_weight, side,
-                     delta);
-  }
-  RowValues rows = losses_.rows(hits);
-  rows.chosen = losses_.rows(chosen).terms[0].second;
-  return of_rows(rows, {0, 1}, side, delta);
+  const Part& below = entry.parts[1].means;
+  if (!plain_counts(plan_.means[below[0].index]) ||
+      (below[0].weight != 1 && below[0].weight != 0.5))
+    return of_rows(losses_.quotient_rows(entry), {0, 1}, side, delta);
+  const double hits = events(entry.parts[0].means[0].index), chosen = events(below[0].index);
+  if (below.size() == 1) return of_counts(hits, chosen, side, delta);
+  // F1 rises with the share of hits among the rows that are chosen or positive.
+  const double either = chosen + events(below[1].index) - hits;
+  Bound score;
+  const Bound share = of_counts(hits, either, side, delta);
+  add(score, 2 / std::pow(1 + hits / either, 2), share);
+  score.value = 2 * share.value / (1 + share.value);
+  return score;
+}
+
+double LineBounds::events(int mean) const {
+  return losses_.values().sums[mean] / plan_.means[mean].weight *
+         static_cast<double>(plan_.means[mean].rows);
 }
 
 /// The part's first weight is 1.
@@ -250,8 +302,7 @@ Bound LineBounds::of_part(const Part& part, int side, double delta) const {
   if (delta == 0) return {end_of(range, side)};
   if (part.size() > 1 || !plain_counts(mean))
     return of_rows(losses_.rows(part), range, side, delta);
-  const auto rows = static_cast<double>(mean.rows);
-  return of_counts(losses_.values().sums[part[0].index] / mean.weight * rows, rows, side, delta);
+  return of_counts(events(part[0].index), static_cast<double>(mean.rows), side, delta);
 }
 
 /// Cutting values off on the far side moves their mean the safe way, so one end is enough.

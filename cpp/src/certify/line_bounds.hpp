@@ -30,6 +30,10 @@ class LineBounds {
   /// depend on the rows.
   Bound bound(const Entry& entry, const std::vector<double>& thresholds, int side, double delta);
 
+  /// Whether an exact test at level `delta` shows that a gap or a ratio of counts keeps its limit.
+  /// It is sharper than the bound. Nothing for any other line.
+  std::optional<bool> test_groups(const Entry& entry, double delta) const;
+
  private:
   /// Means over the same rows, which are bounded as one.
   using Part = std::vector<Term>;
@@ -48,6 +52,12 @@ class LineBounds {
   Bound of_tail(const Term& tail, int side, double delta) const;
   Bound of_rows(const RowValues& rows, Interval range, int side, double delta) const;
 
+  template <class Pieces>
+  std::optional<bool> pairs_hold(const Pieces& pieces, double factor, double limit,
+                                 double delta) const;
+  std::optional<bool> gaps_hold(const Expression& value, double limit, double delta) const;
+
+  double events(int mean) const;
   bool unbounded_weights() const { return !losses_.common_weight() && !options_.max_weight; }
   /// Whether the mean is a count of events among equal trials.
   bool plain_counts(const Mean& mean) const;

@@ -96,6 +96,19 @@ void RowLosses::settle_tails() {
   }
 }
 
+RowValues RowLosses::quotient_rows(const Entry& entry) const {
+  RowValues hits = rows(entry.parts[0].means);
+  const auto parts = std::make_shared<std::vector<double>>(sample_.size(), 0.0);
+  const RowValues below = rows(entry.parts[1].means);
+  each_range(team_, sample_.size(), [&](std::size_t first, std::size_t end) {
+    below.each(first, end, [&](double value, auto, std::size_t i) {
+      (*parts)[i] = hits.shares ? value * hits.shares[i] : value;
+    });
+  });
+  hits.chosen = hits.shares = parts->data(), hits.owner = parts;
+  return hits;
+}
+
 RowValues RowLosses::rows(const std::vector<Term>& means) const {
   RowValues found{team_, sample_, partition_.cell_of.data(), {}, {}};
   found.counts.resize(partition_.cells.rows.size());

@@ -23,6 +23,9 @@ class RowLosses {
   Values values() const { return {sums_.data(), auxiliaries_.data()}; }
   /// The weighted sum of the losses of means that share their rows, before any tail is taken.
   RowValues rows(const std::vector<Term>& means) const;
+  /// A precision or an F-score as a weighted mean: of the hits, with each row's part of the
+  /// divisor.
+  RowValues quotient_rows(const Entry& entry) const;
   /// The weight that every row has, unless they differ. It needs Keep::all.
   std::optional<double> common_weight() const { return common_weight_; }
   /// Whether a rate's value is 0 or 1 on each unit, as it is on a row, and on copies of one.

@@ -5,6 +5,7 @@
 #include "base/archive.hpp"
 #include "base/text.hpp"
 #include "certify/declared.hpp"
+#include "data/saved_value.hpp"
 #include "dualfit/certificate.hpp"
 #include "io/encoding.hpp"
 #include "model/family.hpp"
@@ -39,12 +40,6 @@ void relation(Archive& a, Relation& value) { a.field("relation", value, {"<=", "
 }  // namespace
 
 // These are static, and not in the unnamed namespace, so that the archive's templates find them.
-
-static void transfer(Archive& a, Value& value) {
-  if (a.reading() && a.kind() == Archive::Kind::text) value = std::string();
-  if (a.reading() && a.kind() == Archive::Kind::flag) value = false;
-  std::visit([&a](auto& held) { transfer(a, held); }, value.data);
-}
 
 static void transfer(Archive& a, NumberForm& x) {
   a.record([&] {

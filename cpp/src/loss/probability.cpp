@@ -172,6 +172,11 @@ void mean_probability(const Loss& loss, const LossInput& in, LossOutput& out) {
   class_probability(in, 1, chosen, 1, 0, out);
 }
 
+void probability_error(const Loss& loss, const LossInput& in, LossOutput& out) {
+  mean_probability(loss, in, out);
+  for (int r = 0; r < in.count; ++r) out.value[r] -= in.targets[r] == loss.of;
+}
+
 }  // namespace
 
 std::vector<LossType> of_probabilities() {
@@ -179,6 +184,8 @@ std::vector<LossType> of_probabilities() {
       {"log_loss", T::classifier | T::convex | T::labeled | T::grows | T::never_zero, log_loss},
       {"brier", T::classifier | T::labeled | T::grows | T::bounded, brier},
       {"mean_prediction", T::classifier | T::of_class, mean_probability},
+      {"probability_error", T::classifier | T::of_class | T::labeled | T::internal,
+       probability_error},
       {"counterfactual_kl", T::classifier | T::two_views, counterfactual_kl},
   };
 }

@@ -60,6 +60,13 @@ void true_positives(const Loss& loss, const LossInput& in, LossOutput& out) {
   }
 }
 
+/// No decision moves it. It is a mean all the same, so that units weigh in it as in the others.
+void base_rate(const Loss& loss, const LossInput& in, LossOutput& out) {
+  for (int r = 0; r < in.count; ++r) out.value[r] = out.exact[r] = in.targets[r] == loss.of;
+  std::fill(out.slope.begin(), out.slope.end(), 0.0);
+  std::fill(out.curvature.begin(), out.curvature.end(), 0.0);
+}
+
 /// The surrogate is the total variation between the views' probabilities: for two classes, the
 /// chance that a threshold drawn at random would tell the views apart.
 void flip_rate(const Loss&, const LossInput& in, LossOutput& out) {
@@ -111,6 +118,7 @@ std::vector<LossType> of_decisions() {
       {"false_positive_rate", of_truth | T::negatives, positive_rate},
       {"false_negative_rate", of_truth | T::positives, negative_rate},
       {"true_positives", of_truth | T::internal, true_positives},
+      {"base_rate", of_truth | T::internal, base_rate},
       {"counterfactual_flip_rate", rate | T::two_views, flip_rate},
   };
 }

@@ -19,7 +19,7 @@ void Builder::warn(const std::string& text) { note_once(plan_.warnings, text); }
 
 Maybe Builder::build(const Measure& m, const Scope& scope, Entry& entry) {
   entry_ = &entry;
-  means_.start_counting();
+  means_.start_counting(), means_.context = entry.line.name;
   Maybe whole = value(m, scope);
   entry.line.rows = entry.kind == Entry::Kind::function
                         ? std::accumulate(cells_.rows.begin(), cells_.rows.end(), std::size_t{0})
@@ -53,6 +53,7 @@ std::vector<Expression> Builder::by_group(const Measure& m, const Measure& inner
                                           const Scope& scope) {
   std::vector<Expression> values;
   for (const Group& group : split(m.groups.empty() ? cells_.sensitive : m.groups, scope.rows)) {
+    means_.context = entry_->line.name + " " + group.name;
     if (Maybe one = value(inner, {group.cells, group.cells})) {
       values.push_back(std::move(*one));
       entry_->compared.push_back(group.name);
@@ -60,6 +61,7 @@ std::vector<Expression> Builder::by_group(const Measure& m, const Measure& inner
       note_once(entry_->left_out, group.name);
     }
   }
+  means_.context = entry_->line.name;
   return values;
 }
 

@@ -14,12 +14,14 @@ using Group = Builder::Group;
 
 class Compiler {
  public:
-  Compiler(const Task& task, const TargetSummary& targets, const Cells& cells, Purpose purpose)
+  Compiler(const Task& task, const TargetSummary& targets, const Cells& cells, Purpose purpose,
+           std::vector<std::string>* names)
       : task_(task),
         strict_(purpose == Purpose::training),
         builder_(plan_, task, targets, cells, purpose),
         all_(cells.rows.size()) {
     std::iota(all_.begin(), all_.end(), 0);
+    builder_.means().names = names;
   }
 
   void set_objective(const Measure& objective) {
@@ -28,6 +30,14 @@ class Compiler {
     const Maybe value = builder_.build(objective, {all_, all_}, entry);
     if (!value && strict_) refuse_empty("The objective " + entry.line.name);
     plan_.objective = value.value_or(Expression{{kNaN, {}, {}}, {}});
+    if (!entry.parts.empty()) {
+      // weight * hits / below + number, with its first tangent where that quotient is a half.
+      Form above;
+      above.add(entry.parts[0], objective.weights[0]), above.add(entry.parts[1], objective.number);
+      plan_.quotient = {above, entry.parts[1]};
+      plan_.objective.form.add(entry.parts[0], objective.weights[0]);
+      plan_.objective.form.add(entry.parts[1], -objective.weights[0] / 2);
+    }
     plan_.unit = plan_.unit_of(plan_.objective) > 0 ? plan_.unit_of(plan_.objective) : 1;
     warn_left_out(entry.line.name, entry.left_out);
     if (strict_ && has_rate(objective))
@@ -118,8 +128,9 @@ Measure default_objective(const Task& task) {
 }
 
 Plan compile(const Measure& objective, const std::vector<Constraint>& constraints, const Task& task,
-             const TargetSummary& targets, const Cells& cells, Purpose purpose) {
-  Compiler compiler(task, targets, cells, purpose);
+             const TargetSummary& targets, const Cells& cells, Purpose purpose,
+             std::vector<std::string>* names) {
+  Compiler compiler(task, targets, cells, purpose, names);
   compiler.set_objective(objective);
   for (std::size_t i = 0; i < constraints.size(); ++i) compiler.add(constraints[i], i);
   return compiler.finish();

@@ -10,7 +10,9 @@ namespace dualfit::detail {
 Measure default_objective(const Task& task);
 
 /// `targets` gives the losses their natural scales.
+/// With `names`, no mean is shared, and each gets a name that is the same whatever the rows.
 Plan compile(const Measure& objective, const std::vector<Constraint>& constraints, const Task& task,
-             const TargetSummary& targets, const Cells& cells, Purpose purpose);
+             const TargetSummary& targets, const Cells& cells, Purpose purpose,
+             std::vector<std::string>* names = nullptr);
 
 }  // namespace dualfit::detail

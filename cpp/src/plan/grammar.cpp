@@ -51,7 +51,9 @@ void check_comparison(const Measure& m) {
     if (inner.name != "sum" && !leaf(inner)) {
       fail(m.name, " cannot be taken of ", inner.name,
            ". It takes a loss or a rate, or a sum of them",
-           inner.name == "precision" ? "; limit precision(by=...) in each group instead." : ".");
+           kind_is(inner, Kind::compares)
+               ? "."
+               : "; limit " + inner.name + "(by=...) in each group instead.");
     }
     if (!inner.groups.empty())
       fail("Give `by` to ", m.name, " itself, not to the measure inside it.");
@@ -102,7 +104,8 @@ void check_node(const Measure& m, int depth) {
     fail("Give where, label and by to each term of a sum, not to the sum.");
   }
   for (const Measure& term : m.operands) {
-    if (kind_is(term, Kind::quotient))
+    if (kind_is(term, Kind::quotient) &&
+        !(kind_is(term, Kind::objective) && m.operands.size() == 1))
       fail(term.name, " is a quotient, so it stands alone against a number: ", term.name,
            "(...) >= 0.8.");
   }
@@ -156,6 +159,9 @@ void check(const Measure& measure) { check_node(measure, 0); }
 void check(const Constraint& constraint) {
   const Measure& measure = constraint.measure;
   check(measure);
+  if (!measure.weights.empty() && kind_is(measure.operands[0], Kind::quotient))
+    fail("In a limit, ", measure.operands[0].name,
+         " stands alone against a number: ", measure.operands[0].name, "(...) >= 0.8.");
   if (!std::isfinite(constraint.limit)) {
     fail("The limit on ", dualfit::to_string(measure), " must be finite, got ", constraint.limit,
          ".");
@@ -178,7 +184,9 @@ void check(const Constraint& constraint) {
 void refuse_percentage(const Constraint& constraint) {
   bool sum = false;
   each_measure(constraint.measure, [&sum](const Measure& m) { sum |= m.name == "sum"; });
-  if (constraint.limit <= 1 || sum || !has_rate(constraint.measure)) return;
+  if (constraint.limit <= 1 || sum ||
+      !(has_rate(constraint.measure) || kind_is(constraint.measure, Kind::of_probabilities)))
+    return;
   fail(dualfit::to_string(constraint.measure), " lies between 0 and 1, but its limit is ",
        constraint.limit, ". ",
        constraint.limit <= 100
@@ -189,6 +197,9 @@ void refuse_percentage(const Constraint& constraint) {
 
 void check_objective(const Measure& measure) {
   check(measure);
+  const Measure& first = measure.weights.empty() ? measure : measure.operands[0];
+  if (kind_is(first, Kind::objective) && (measure.weights.empty() || measure.weights[0] >= 0))
+    fail("The objective is minimised, so write -", dualfit::to_string(first), " to make it large.");
   if (kind_is(measure, Kind::quotient | Kind::of_weights)) {
     fail(measure.name, " cannot be the objective. Minimise a loss or a rate, and put a limit on ",
          measure.name, ".");

@@ -43,15 +43,16 @@ Maybe deviation(Builder& b, const Measure& m, const Scope& scope) {
   return largest(std::move(distances));
 }
 
-/// With several classes and none named, it is the largest of any class.
+/// With several classes and none named, a measure is the largest of any class.
+std::vector<std::optional<Value>> classes_of(const Measure& m, const Task& task) {
+  if (m.of_class || task.classes.size() <= 2 || task.positive >= 0) return {m.of_class};
+  return {task.classes.begin(), task.classes.end()};
+}
+
 Maybe largest_gap(Builder& b, const Measure& m, const Scope& scope,
                   std::initializer_list<const char*> rates) {
-  const Task& task = b.task();
-  std::vector<std::optional<Value>> classes = {m.of_class};
-  if (!m.of_class && task.classes.size() > 2 && task.positive < 0)
-    classes.assign(task.classes.begin(), task.classes.end());
   std::vector<Expression> gaps;
-  for (const std::optional<Value>& of : classes) {
+  for (const std::optional<Value>& of : classes_of(m, b.task())) {
     for (const char* name : rates) {
       Measure rate;
       rate.name = name;
@@ -102,6 +103,28 @@ Maybe balance(Builder& b, const Measure& m, const Scope& scope) {
   return Expression{};
 }
 
+/// Hits, over a weighted mean of the rows that are chosen and those that are positive.
+Maybe f_score(Builder& b, const Measure& m, const Scope& scope) {
+  if (!precision(b, m, scope)) return {};
+  const double of_chosen = 1 / (1 + m.number * m.number);
+  Form& below = b.entry().parts[1];
+  below.means[0].weight = of_chosen;
+  below.add(*b.means().mean(m, b.means().labeled(scope.rows), "base_rate"), 1 - of_chosen);
+  return Expression{};
+}
+
+Maybe calibration(Builder& b, const Measure& m, const Scope& scope) {
+  std::vector<Expression> errors;
+  Measure one = m;
+  for (const std::optional<Value>& of : classes_of(m, b.task())) {
+    one.of_class = of;
+    const std::optional<Form> error = b.means().mean(one, scope.rows, "probability_error");
+    if (!error) return {};
+    for (const double sign : {1, -1}) errors.emplace_back().form.add(*error, sign);
+  }
+  return largest(std::move(errors));
+}
+
 Maybe ratio(Builder& b, const Measure& m, const Scope& scope) {
   Entry& entry = b.entry();
   entry.kind = Entry::Kind::ratio;
@@ -119,6 +142,8 @@ Maybe of_weights(Builder& b, const Measure&, const Scope&) {
 constexpr unsigned kOfWeights = Kind::of_weights | Kind::maximum;
 constexpr Argument kAlpha{"alpha", "an alpha above 0 and at most 1",
                           [](double x) { return x > 0 && x <= 1; }};
+constexpr Argument kBeta{"beta", "a beta from 0.001 to 1000",
+                         [](double x) { return x >= 1e-3 && x <= 1e3; }};
 constexpr unsigned kOverGroups = Kind::compares | Kind::maximum;
 constexpr Kind kKinds[] = {
     {"gap", Kind::of_measure | kOverGroups, gap},
@@ -134,6 +159,8 @@ constexpr Kind kKinds[] = {
     {"cvar", Kind::of_loss | Kind::maximum, cvar, kAlpha},
     {"precision", Kind::of_rates | Kind::quotient, precision},
     {"balance", Kind::quotient, balance},
+    {"f_score", Kind::of_rates | Kind::quotient | Kind::objective, f_score, kBeta},
+    {"calibration", Kind::of_probabilities | Kind::maximum, calibration},
     {"ratio", Kind::of_measure | Kind::compares | Kind::minimum | Kind::quotient, ratio},
 };
 

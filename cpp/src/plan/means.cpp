@@ -140,7 +140,8 @@ int MeanMaker::add(const Loss& loss, CellList rows) {
   if (same == plan_.losses.end()) same = plan_.losses.insert(same, loss);
   const auto index = static_cast<int>(same - plan_.losses.begin());
   const auto [place, fresh] = known_.try_emplace({index, rows}, count_of(plan_.means));
-  if (fresh) {
+  if (names) place->second = count_of(plan_.means);
+  if (fresh || names) {
     Mean mean{index, std::move(rows)};
     for (int cell : mean.cells) mean.weight += cells_.weights[cell], mean.rows += cells_.rows[cell];
     plan_.means.push_back(std::move(mean));
@@ -153,6 +154,8 @@ std::optional<Form> MeanMaker::mean(const Measure& measure, const CellList& rows
   const Loss loss = describe(measure, as ? as : measure.name);
   CellList kept = counted(loss, rows);
   if (kept.empty()) return {};
+  if (names)
+    names->push_back(concat(context, " ", dualfit::to_string(measure), " ", loss.type->name));
   return Form{0, {{add(loss, std::move(kept)), 1}}, {}};
 }
 

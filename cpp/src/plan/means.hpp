@@ -30,6 +30,10 @@ class MeanMaker {
   void start_counting() { fewest_ = SIZE_MAX; }
   std::size_t fewest_rows() const { return fewest_ == SIZE_MAX ? 0 : fewest_; }
 
+  /// If set, as for `compile`. A name starts with `context`: the line, and the group within it.
+  std::vector<std::string>* names = nullptr;
+  std::string context;
+
  private:
   Loss describe(const Measure& measure, const std::string& name);
   double natural_scale(const Loss& loss) const;

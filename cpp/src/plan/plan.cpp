@@ -21,7 +21,7 @@ void add_terms(std::vector<Term>& terms, const std::vector<Term>& more, double f
 /// As std::max, but a NaN is never lost.
 double largest(double a, double b) { return std::isnan(b) || b > a ? b : a; }
 
-double quotient(double above, double below) { return below > 0 ? above / below : kNaN; }
+double divided(double above, double below) { return below > 0 ? above / below : kNaN; }
 
 Line judged(const Entry& entry, Line line) {
   const double room = entry.sign() * (line.limit - line.value) + 0.0;
@@ -84,25 +84,39 @@ double Plan::value(const Expression& expression, const Values& at) const {
   return total;
 }
 
+double Plan::objective_at(const Values& at) const {
+  return quotient ? divided(value(quotient->first, at), value(quotient->second, at))
+                  : value(objective, at);
+}
+
+void Plan::move_tangent(const Values& at) {
+  const double now = objective_at(at), below = value(quotient->second, at);
+  if (std::isnan(now)) return;
+  objective = {{now, {}, {}}, {}};
+  objective.form.add(quotient->first, 1 / below);
+  objective.form.add(quotient->second, -now / below);
+}
+
 Line Plan::line(const Entry& entry, const Values& at) const {
   Line line = entry.line;
   line.value = entry.kind == Entry::Kind::plain      ? value(entry.value, at)
                : entry.kind == Entry::Kind::function ? line.value
                                                      : kNaN;
   if (entry.kind == Entry::Kind::precision) {
-    const int hits = entry.parts[0].means[0].index, chosen = entry.parts[1].means[0].index;
-    line.value = quotient(at.sums[hits], at.sums[chosen]);
+    double below = 0;
+    for (const Term& term : entry.parts[1].means) below += term.weight * at.sums[term.index];
+    line.value = divided(at.sums[entry.parts[0].means[0].index], below);
     line.rows = static_cast<std::size_t>(
         std::lround(value(entry.parts[1], at) * static_cast<double>(line.rows)));
   } else if (entry.kind == Entry::Kind::balance) {
-    line.value = quotient(value(entry.parts[0], at), value(entry.parts[1], at));
+    line.value = divided(value(entry.parts[0], at), value(entry.parts[1], at));
   } else if (entry.kind == Entry::Kind::ratio) {
     double top = -kInfinity, bottom = -kInfinity;
     for (const Form& part : entry.parts) {
       top = largest(top, value(part, at));
       bottom = largest(bottom, -value(part, at));
     }
-    line.value = quotient(-bottom, top);
+    line.value = divided(-bottom, top);
   }
   return judged(entry, std::move(line));
 }

@@ -53,7 +53,7 @@ struct Expression {
 struct Entry {
   enum class Kind {
     plain,      ///< `value`
-    precision,  ///< the first of `parts` over the second
+    precision,  ///< the first of `parts` over the second, as an F-score is too
     ratio,      ///< the least of `parts` over the greatest
     balance,    ///< the first of `parts`, of predictions, over the second, of outcomes
     empty,      ///< no rows stand behind it
@@ -107,6 +107,8 @@ struct Plan {
   std::vector<Entry> entries;
   /// If the objective has a rate: the default loss, whose minimum is a sound place to start.
   std::optional<Form> guide;
+  /// If the objective is the first of these over the second, `objective` is only its tangent.
+  std::optional<std::pair<Form, Form>> quotient;
   std::vector<std::string> warnings, notes;
   /// What a classifier's logits are above its scores. Empty if they are the same.
   std::vector<double> offsets;
@@ -120,6 +122,10 @@ struct Plan {
 
   double value(const Form& form, const Values& at) const;
   double value(const Expression& expression, const Values& at) const;
+  double objective_at(const Values& at) const;
+  /// Takes a quotient's tangent at these sums. Solving and moving it in turn is Dinkelbach's
+  /// method.
+  void move_tangent(const Values& at);
   /// The entry's line, but for its multiplier.
   Line line(const Entry& entry, const Values& at) const;
   /// For each entry, from multipliers of the rows (each in its own units and the objective's).

@@ -27,6 +27,9 @@ std::vector<int> separate_means(Plan& plan) {
       term.index = place->second;
     });
   }
+  for (int m = 0; m < count_of(in_objective); ++m) {
+    if (!in_objective[m] && !replacements.count(m)) means.push_back(m);  // a monitor may yet use it
+  }
   return means;
 }
 

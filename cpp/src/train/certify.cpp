@@ -7,6 +7,7 @@
 #include "certify/declared.hpp"
 #include "certify/overlap.hpp"
 #include "certify/row_hashes.hpp"
+#include "certify/unlabelled.hpp"
 #include "data/conform.hpp"
 #include "data/copies.hpp"
 #include "model/profile.hpp"
@@ -153,41 +154,6 @@ Model detail::model_of(const Setup& setup, const Outcome& outcome, const Split* 
   return ModelAccess::make(std::move(predictor), ModelAccess::record(bare));
 }
 
-Certificate detail::certify(const Model& model, const Dataset& data,
-                            const std::vector<Constraint>& constraints, const CertifyOptions& given,
-                            const Resources& resources, Origin origin) {
-  const Predictor& predictor = ModelAccess::predictor(model);
-  const std::vector<TrainingLine> trained = trained_lines(model, constraints);
-  if (constraints.empty()) fail("There are no constraints, so there is nothing to certify.");
-  if (!model.has_result())
-    fail("This model was taken in the middle of a solve. Certify the one that the solve returns.");
-  const CertifyOptions options =
-      settle(given, model.specification().declared, model.task(), *predictor.encoding);
-  const bool unknown = origin == Origin::unknown;
-  const Sample sample(unknown ? with_units(model, data, resources.threads) : conformed(model, data),
-                      model.task(), resources.threads);
-  const Design design(*predictor.encoding, sample);
-  check_declared(options, sample);
-  // The objective is not certified, so a constant takes its place.
-  Planned planned(sample, model.task(), *predictor.encoding, Measure{}, constraints,
-                  Purpose::evaluation, predictor.offsets);
-  measure_shapes(predictor, constraints, planned.targets.spread, planned.plan);
-  Certificate out;
-  Team::open(resources, predictor.work(design), [&](Team& team) {
-    const ScoreSource scores = scores_of(predictor, design, planned.views, options);
-    Certifier certifier(team, scores, planned.plan, planned.partition, trained, options);
-    if (unknown) refuse_seen(team, predictor.training, design);
-    out = certifier.certificate();
-  });
-  if (predictor.training.probes.empty() && predictor.training.sketch.buckets.empty()) {
-    out.warnings.push_back(
-        "This model cannot recognise its training rows, since their hashes were dropped when it "
-        "was saved again. Make sure that these are other rows, or refit it.");
-  }
-  for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
-  return out;
-}
-
 Evaluation Model::evaluate(const Dataset& data, const Resources& resources) const {
   return evaluate(data, specification().objective, specification().constraints, resources);
 }
@@ -220,8 +186,36 @@ Certificate Model::certify(const Dataset& data, const CertifyOptions& options,
 }
 
 Certificate Model::certify(const Dataset& data, const std::vector<Constraint>& constraints,
-                           const CertifyOptions& options, const Resources& resources) const {
-  return detail::certify(*this, data, constraints, options, resources, Origin::unknown);
+                           const CertifyOptions& given, const Resources& resources) const {
+  const Predictor& predictor = *predictor_;
+  const std::vector<TrainingLine> trained = trained_lines(*this, constraints);
+  if (constraints.empty()) fail("There are no constraints, so there is nothing to certify.");
+  if (!has_result())
+    fail("This model was taken in the middle of a solve. Certify the one that the solve returns.");
+  const CertifyOptions options =
+      settle(given, specification().declared, task(), *predictor.encoding);
+  const OptionalTargets rows(data, constraints, options);
+  const Sample sample(with_units(*this, rows.data(), resources.threads), task(), resources.threads);
+  const Design design(*predictor.encoding, sample);
+  check_declared(options, sample);
+  // The objective is not certified, so a constant takes its place.
+  Planned planned(sample, task(), *predictor.encoding, Measure{}, constraints, Purpose::evaluation,
+                  predictor.offsets);
+  measure_shapes(predictor, constraints, planned.targets.spread, planned.plan);
+  Certificate out;
+  Team::open(resources, predictor.work(design), [&](Team& team) {
+    const ScoreSource scores = scores_of(predictor, design, planned.views, options);
+    Certifier certifier(team, scores, planned.plan, planned.partition, trained, options);
+    refuse_seen(team, predictor.training, design);
+    out = certifier.certificate();
+  });
+  if (predictor.training.probes.empty() && predictor.training.sketch.buckets.empty()) {
+    out.warnings.push_back(
+        "This model cannot recognise its training rows, since their hashes were dropped when it "
+        "was saved again. Make sure that these are other rows, or refit it.");
+  }
+  for (std::string& warning : design.unseen_levels()) out.warnings.push_back(std::move(warning));
+  return out;
 }
 
 const char* to_string(Verdict verdict) {

@@ -22,11 +22,4 @@ Dataset with_units(const Model& model, const Dataset& data, int threads);
 /// Throws TrainingRows if the model recognises these rows.
 void refuse_seen_rows(const Model& model, const Dataset& data, const Resources& resources);
 
-/// Whether rows are known to have played no part in training, or have to be checked.
-enum class Origin { held_out, unknown };
-
-Certificate certify(const Model& model, const Dataset& data,
-                    const std::vector<Constraint>& constraints, const CertifyOptions& options,
-                    const Resources& resources, Origin origin);
-
 }  // namespace dualfit::detail

@@ -30,6 +30,15 @@ Evaluation evaluate(const Setup& setup, const Plan& plan, const Predictor& model
   return out;
 }
 
+std::pair<Evaluation, Evaluation> before_and_after(const Setup& setup, const Plan& plan,
+                                                   const Outcome& outcome,
+                                                   const Resources& resources) {
+  Predictor model = ModelAccess::predictor(setup.model(outcome.model));
+  Evaluation clipped = evaluate(setup, plan, model, resources);
+  model.clip = clip_of({});
+  return {evaluate(setup, plan, model, resources), std::move(clipped)};
+}
+
 /// No proof covers models that clip, so none is kept.
 void restate(Result& result, const Evaluation& raw, const Evaluation& clipped) {
   const bool met = std::all_of(clipped.lines.begin(), clipped.lines.end(),
@@ -49,16 +58,20 @@ void restate(Result& result, const Evaluation& raw, const Evaluation& clipped) {
 
 }  // namespace
 
+void restate_clipped(const Setup& setup, const Plan& plan, Outcome& outcome,
+                     const Resources& resources) {
+  if (!setup.specification.declared.y_range) return;
+  const auto [raw, clipped] = before_and_after(setup, plan, outcome, resources);
+  restate(outcome.result, raw, clipped);
+}
+
 Outcome fit_as_deployed(const Setup& setup, const Plan& plan, const Options& options,
                         const Iterate* warm) {
   Outcome outcome = fit_decisions(setup, plan, options, warm);
   if (!setup.specification.declared.y_range) return outcome;
   Plan aimed = plan;
   for (int solves = 1;; ++solves) {
-    Predictor model = ModelAccess::predictor(setup.model(outcome.model));
-    const Evaluation clipped = evaluate(setup, plan, model, options.resources);
-    model.clip = clip_of({});
-    const Evaluation raw = evaluate(setup, plan, model, options.resources);
+    const auto [raw, clipped] = before_and_after(setup, plan, outcome, options.resources);
     bool same = solves == 1 && raw.objective == clipped.objective;
     for (std::size_t e = 0; e < raw.lines.size(); ++e)
       same &= raw.lines[e].value == clipped.lines[e].value;

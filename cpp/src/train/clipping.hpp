@@ -10,4 +10,8 @@ namespace dualfit::detail {
 Outcome fit_as_deployed(const Setup& setup, const Plan& plan, const Options& options,
                         const Iterate* warm);
 
+/// Makes a result true of the clipped predictions, if the model has y_range.
+void restate_clipped(const Setup& setup, const Plan& plan, Outcome& outcome,
+                     const Resources& resources);
+
 }  // namespace dualfit::detail

@@ -1,32 +1,43 @@
 #include "train/holdout.hpp"
 
 #include <cmath>
-#include <utility>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
-#include "certify/certifier.hpp"
 #include "certify/declared.hpp"
+#include "certify/path.hpp"
+#include "data/conform.hpp"
 #include "model/record.hpp"
-#include "stats/normal.hpp"
 #include "train/certify.hpp"
 #include "train/clipping.hpp"
+#include "train/decisions.hpp"
+#include "train/dials.hpp"
+#include "train/quotient.hpp"
+#include "train/scores/calibration.hpp"
+#include "train/shapes.hpp"
 
 namespace dualfit::detail {
 namespace {
 
-/// Margins aim to fail a certificate no more often than this.
-constexpr double kChanceOfFailing = 0.1;
-/// The most that a margin takes of the room between a limit and the best value that there can be.
-constexpr double kMostRoom = 0.9;
-/// A model that has this share of every margin that it needs is not solved again.
-constexpr double kEnough = 0.9;
-/// Optimism falls as 1 / rows for a small model, and about as its root for a flexible one.
-constexpr double kOptimismOfTwiceTheRows = 0.7;
-constexpr int kMostSolves = 3;
+constexpr int kMostHalvingsOfMargins = 2;
+constexpr std::size_t kBlocksPerTask = 16;
 
-struct Need {
-  double margin = 0, slack = 0;
-};
+std::vector<double> mixed(std::vector<double> loose, std::vector<double> safe, Mix mix) {
+  loose.resize(std::max(loose.size(), safe.size()), 0.0), safe.resize(loose.size(), 0.0);
+  for (std::size_t i = 0; i < loose.size(); ++i) loose[i] = mix.of(loose[i], safe[i]);
+  return loose;
+}
+
+/// Whether every line counts the decisions of one score.
+bool decisions_only(const Setup& setup) {
+  const Plan& plan = setup.planned->plan;
+  bool rates = setup.outputs() == 1;
+  for (const Entry& entry : plan.entries)
+    each_mean(entry, [&](const Term& term) {
+      rates &= plan.losses[plan.means[term.index].loss].is(LossType::rate);
+    });
+  return rates;
+}
 
 bool needs_labels(const Plan& plan, const Entry& entry) {
   bool needs = false;
@@ -36,160 +47,241 @@ bool needs_labels(const Plan& plan, const Entry& entry) {
   return needs;
 }
 
-/// To four digits.
-double rounded(double number) {
-  const double scale = std::pow(10, 3 - std::floor(std::log10(std::abs(number))));
-  return std::isfinite(scale) ? std::round(number * scale) / scale : number;
+std::vector<TrainingLine> lines_of(const Setup& setup, const Outcome& outcome) {
+  return training_lines(setup.planned->plan, outcome.values().auxiliaries);
 }
 
-/// How much worse each line is on new rows than on those that a model was fitted to, by two-fold
-/// cross-validation within the training rows. The folds' own luck cancels between them.
-std::vector<double> optimism_of(const Setup& setup, const Split& split, Options options) {
-  const std::vector<Entry>& entries = setup.planned->plan.entries;
-  std::map<std::pair<std::size_t, std::string>, double> worsening;
-  options.callback = nullptr;
-  try {
-    Specification specification = setup.specification;
-    ++specification.seed;
-    const Split halves(split.training(), specification, {0.5}, options.resources.threads);
-    for (const auto& [own, other] : {std::pair(halves.training(), halves.held_out()),
-                                     std::pair(halves.held_out(), halves.training())}) {
-      const Setup half(specification, own, options.resources);
-      const Outcome outcome = fit(half, half.planned->plan, options, nullptr);
-      std::map<std::pair<std::size_t, std::string>, double> slacks;
-      for (const Line& line : outcome.result.lines)
-        slacks[{line.constraint, line.name}] = line.slack;
-      for (const Line& line : half.model(outcome.model).evaluate(other, options.resources).lines) {
-        const auto trained = slacks.find({line.constraint, line.name});
-        if (trained != slacks.end())
-          worsening[trained->first] += (trained->second - line.slack) / 2;
-      }
-    }
-  } catch (const Error&) {
-    worsening.clear();  // half of the rows are too few to pose the problem
-  }
-  std::vector<double> optimism;
-  for (const Entry& entry : entries) {
-    const double found = worsening[{entry.line.constraint, entry.line.name}];
-    optimism.push_back(found > 0 ? kOptimismOfTwiceTheRows * found : 0);
-  }
-  return optimism;
-}
-
-/// The width of each line's certificate, the noise of both samples and the model's optimism.
-std::vector<Need> margins_for(const Setup& setup, const Split& split, const Outcome& outcome,
-                              const std::vector<double>& optimism, const Resources& resources) {
-  const Planned& planned = *setup.planned;
-  const std::vector<Entry>& entries = planned.plan.entries;
-  const Model model = model_of(setup, outcome, nullptr);
-  const double delta = (1 - split.options().confidence) / static_cast<double>(entries.size());
-  std::vector<Need> needs(entries.size());
-  std::vector<double> noise(entries.size(), 0.0), room = noise;
-  const auto labeled = static_cast<double>(setup.sample.all().labeled());
-  const auto held = static_cast<double>(split.count());
-  const CertifyOptions options = settle(split.options(), setup.specification.declared,
-                                        setup.specification.task, *setup.encoding);
-  Team::open(resources, setup.work(), [&](Team& team) {
-    const Predictor& predictor = ModelAccess::predictor(model);
-    const ScoreSource scores = scores_of(predictor, *setup.design, planned.views, options);
-    Certifier certifier(team, scores, planned.plan, planned.partition, predictor.training.lines,
-                        options);
-    for (std::size_t e = 0; e < entries.size(); ++e) {
-      const Entry& entry = entries[e];
-      if (entry.line.relation == Relation::equal) continue;
-      const int side = facing_side(entry);
-      const Line line = certifier.estimate(entry);
-      const Bound bound = certifier.bound(entry, side, delta);
-      const double factor = held / (needs_labels(planned.plan, entry)
-                                        ? labeled
-                                        : static_cast<double>(setup.sample.all().size()));
-      if (!std::isfinite(bound.value - line.value)) continue;
-      needs[e] = {scaled_width(bound, line.value, factor) + optimism[e], line.slack};
-      noise[e] = std::sqrt(bound.variance * (1 + 1 / factor));
-      room[e] = std::max(side * (line.limit - certifier.bound(entry, -side, 0).value), 0.0);
-    }
-  });
-  const auto quantile = [](std::size_t lines) {
-    return normal_upper_quantile(kChanceOfFailing / static_cast<double>(lines));
+std::vector<double> margins_for(const Setup& setup, const Split& split, const Outcome& loose,
+                                const CertifyOptions& options, const Resources& resources) {
+  Plan plan = setup.planned->plan;
+  plan.set_offsets(loose.model.offsets);
+  const Model model = setup.model(loose.model);
+  const ScoreSource scores =
+      scores_of(ModelAccess::predictor(model), *setup.design, setup.planned->views, options);
+  const std::vector<TrainingLine> lines = lines_of(setup, loose);
+  const auto factor = [&](const Entry& entry) {
+    const Places& all = setup.sample.all();
+    return static_cast<double>(split.count()) /
+           static_cast<double>(needs_labels(plan, entry) ? all.labeled() : all.size());
   };
-  std::size_t active = 0;
-  for (std::size_t e = 0; e < needs.size(); ++e)
-    active += needs[e].slack < needs[e].margin + quantile(needs.size()) * noise[e];
-  for (std::size_t e = 0; e < needs.size(); ++e) {
-    needs[e].margin =
-        std::min(needs[e].margin + quantile(std::max<std::size_t>(active, 1)) * noise[e],
-                 kMostRoom * room[e]);
+  std::vector<double> margins;
+  Team::open(resources, setup.work(), [&](Team& team) {
+    Certifier training(team, scores, plan, setup.planned->partition, lines, options);
+    margins = safe_margins(training, factor);
+  });
+  return margins;
+}
+
+/// A head on the same features that keeps the margins. Nothing if `loose` does, or if none was
+/// found.
+std::optional<Outcome> safe_end(const Setup& setup, const Options& options, Outcome& loose,
+                                std::vector<double> margins) {
+  for (int halvings = 0; halvings <= kMostHalvingsOfMargins; ++halvings) {
+    bool needed = false;
+    for (std::size_t e = 0; e < margins.size(); ++e)
+      needed |= margins[e] > 0 && loose.result.lines[e].slack < margins[e];
+    if (!needed) break;
+    Plan plan = tightened(setup.planned->plan, margins);
+    if (!setup.fixed()) plan.set_offsets(loose.model.offsets);
+    Outcome safe = setup.fixed()
+                       ? fit_objective(setup, plan, {options.solver, nullptr, options.resources},
+                                       loose.diverged ? nullptr : &loose.iterate)
+                       : refit_head(setup, plan, loose, options.resources);
+    if (safe.met()) return safe;
+    if (halvings == kMostHalvingsOfMargins)
+      loose.result.notes.push_back("No model was found that meets the limits with a margin.");
+    for (double& margin : margins) margin /= 2;
   }
-  return needs;
+  return {};
 }
 
-Plan tightened(Plan plan, const std::vector<double>& margins) {
-  for (std::size_t e = 0; e < margins.size(); ++e)
-    plan.entries[e].line.limit -= plan.entries[e].sign() * margins[e];
-  lower(plan);
-  return plan;
-}
-
-/// Restates a result that met tighter limits against the user's own.
-void restate(Result& result, const Plan& plan, const std::vector<double>& margins) {
-  std::vector<std::string> tighter;
-  for (std::size_t e = 0; e < margins.size(); ++e) {
-    if (margins[e] == 0) continue;
-    Line& line = result.lines[e];
-    if (line.slack < margins[e]) tighter.push_back(concat(line.name, " to ", rounded(line.limit)));
-    line.limit = plan.entries[e].line.limit;
-    line.slack = plan.entries[e].sign() * (line.limit - line.value);
-    for (std::vector<double>& slacks : result.history.slacks) slacks[e] += margins[e];
+/// The held-out rows. Scores are linear in the head, so those at a path's two ends give all others.
+class HeldOut {
+ public:
+  HeldOut(const Setup& setup, const Split& split, const CertifyOptions& options, int threads)
+      : setup_(setup),
+        options_(options),
+        sample_(conform(split.held_out(), *setup.encoding, {}), setup.specification.task, threads),
+        design_(*setup.encoding, sample_),
+        planned_(sample_, setup.specification.task, *setup.encoding, Measure{},
+                 setup.specification.constraints, Purpose::evaluation, {}) {
+    check_declared(options, sample_);
   }
-  result.status = Status::feasible;
-  if (tighter.empty()) return;
-  if (tighter.size() > 5) tighter.resize(5), tighter.emplace_back("and so on");
-  result.notes.push_back(
-      concat("So that a certificate can pass, training held ", join(tighter, "; "), "."));
+
+  /// Block by block, before any clipping.
+  Buffer<double> scores(Team& team, const Snapshot& snapshot) const {
+    Predictor model = ModelAccess::predictor(setup_.model(snapshot));
+    model.clip = clip_of({});
+    const ScoreSource source = scores_of(model, design_, planned_.views, options_);
+    Buffer<double> all(sample_.size() * width());
+    PerWorker<decltype(source.read)> readers(team);
+    each_block(team, divide_up(sample_.size(), kBlockRows), kBlocksPerTask,
+               [&](std::size_t b, int worker) {
+                 if (!readers[worker]) readers[worker] = source.read;
+                 readers[worker](block_of(b, sample_.size()), &all[b * kBlockRows * width()]);
+               });
+    return all;
+  }
+
+  /// Reads blocks of the scores that are a mix of two sets.
+  decltype(ScoreSource::read) reader(const Buffer<double>& loose, const Buffer<double>& safe,
+                                     Mix mix) const {
+    return [&loose, &safe, mix, width = width(), clip = clip_of(setup_.specification.declared)](
+               RowList rows, double* scores) {
+      const double *from = &loose[rows.first * width], *to = &safe[rows.first * width];
+      blend(from, to, mix, clip, rows.count * width, scores);
+    };
+  }
+
+  /// `read` may be null, for the model's own scores.
+  void visit(Team& team, const Snapshot& snapshot, const std::vector<TrainingLine>& lines,
+             decltype(ScoreSource::read) read, const std::function<void(Certifier&)>& use) {
+    const Model model = setup_.model(snapshot);
+    ScoreSource source =
+        scores_of(ModelAccess::predictor(model), design_, planned_.views, options_);
+    if (read) {
+      source.read = std::move(read);
+    } else {
+      measure_shapes(ModelAccess::predictor(model), setup_.specification.constraints,
+                     planned_.targets.spread, planned_.plan);
+    }
+    planned_.plan.set_offsets(snapshot.offsets);
+    Certifier certifier(team, source, planned_.plan, planned_.partition, lines, options_);
+    use(certifier);
+  }
+
+  std::vector<std::string> unseen_levels() const { return design_.unseen_levels(); }
+
+ private:
+  std::size_t width() const { return (planned_.views.size() + 1) * setup_.outputs(); }
+
+  const Setup& setup_;
+  const CertifyOptions& options_;
+  Sample sample_;
+  Design design_;
+  Planned planned_;
+};
+
+/// What is true on the training rows of a model that has moved from `loose` towards `safe`.
+Outcome assess(const Setup& setup, const Snapshot& model, const Outcome& loose, const Outcome& safe,
+               double place, const Resources& resources) {
+  const Plan& plan = setup.planned->plan;
+  Outcome like = loose;
+  const Mix mix{1 - std::min(place, 1.0), std::min(place, 1.0)};
+  like.iterate = {mixed(loose.iterate.point, safe.iterate.point, mix),
+                  mixed(loose.iterate.multipliers, safe.iterate.multipliers, mix)};
+  Outcome found = reassess(setup, plan, model, like, resources);
+  found.free = &safe != &loose && loose.free && safe.free;
+  found = recalibrated(setup, plan, std::move(found), resources);
+  found.result.dual_bound = loose.result.dual_bound;
+  restate_objective(plan, found), restate_clipped(setup, plan, found, resources);
+  if (place > 0)
+    found.result.notes.push_back(
+        "So that a certificate can pass, the model keeps inside its limits.");
+  Team::open(resources, setup.work(), [&](Team& team) {
+    if (!plan.has(LossType::rate)) return;
+    if (auto note = calibration_by_group(team, setup, found.model))
+      found.result.notes.push_back(std::move(*note));
+  });
+  return found;
 }
 
-bool met(const Outcome& outcome) {
-  return outcome.result.status == Status::optimal || outcome.result.status == Status::feasible;
+Certificate by_dials(const Setup& setup, HeldOut& held, const std::vector<Dial>& dials,
+                     const Resources& resources, Outcome& outcome) {
+  const std::vector<TrainingLine> lines = lines_of(setup, outcome);
+  Snapshot model = outcome.model;
+  Certificate out;
+  Team::open(resources, setup.work(), [&](Team& team) {
+    out = turn_dials(setup.planned->plan, dials, model, [&](const Snapshot& turned) {
+      Certificate found;
+      held.visit(team, turned, lines, nullptr,
+                 [&](Certifier& rows) { found = rows.certificate(); });
+      return found;
+    });
+  });
+  if (model.theta != outcome.model.theta)
+    outcome = assess(setup, model, outcome, outcome, 1, resources);
+  return out;
+}
+
+/// With no `safe` end, the path is the one model.
+Certificate by_path(const Setup& setup, HeldOut& held, const std::optional<Outcome>& safe,
+                    double confidence, const Resources& resources, Outcome& outcome) {
+  const std::vector<TrainingLine> lines = lines_of(setup, safe ? *safe : outcome);
+  const auto with_team = [&](const std::function<void(Team&)>& body) {
+    Team::open(resources, setup.work(), body);
+  };
+  Choice choice;
+  if (safe) {
+    // A head that overfits keeps its margins by fitting rows, which does nothing for new ones. So
+    // beyond place 1 the cut-off moves ever faster, the way that it has moved so far.
+    const int intercept =
+        (setup.fixed() ? setup.fixed()->layout() : safe->model.features->layout()).constant;
+    const double moved =
+        decisions_only(setup) ? safe->model.theta[intercept] - outcome.model.theta[intercept] : 0;
+    const auto mix_at = [moved](double place) {
+      return Mix{1 - place, place, moved * std::pow(std::max(place - 1, 0.0), 2)};
+    };
+    const auto model_at = [&](double place) {
+      Snapshot model = outcome.model;
+      model.theta = mixed(model.theta, safe->model.theta, mix_at(place));
+      model.offsets = mixed(model.offsets, safe->model.offsets, mix_at(place));
+      model.theta[intercept] += mix_at(place).shift;
+      return model;
+    };
+    Buffer<double> from, to;
+    with_team([&](Team& team) {
+      from = held.scores(team, outcome.model), to = held.scores(team, safe->model);
+    });
+    std::optional<Outcome> found;  // at the place that was last asked about
+    Path path;
+    path.usable = [&](double place) {
+      return (found = assess(setup, model_at(place), outcome, *safe, place, resources))->met();
+    };
+    path.visit = [&](double place, const std::function<void(Certifier&)>& use) {
+      with_team([&](Team& team) {
+        held.visit(
+            team, model_at(place), lines,
+            has_log_link(setup.specification.task) ? nullptr : held.reader(from, to, mix_at(place)),
+            use);
+      });
+    };
+    choice = choose(path, confidence);
+    if (choice.passed || path.usable(choice.place)) outcome = std::move(*found);
+  }
+  Certificate out;
+  with_team([&](Team& team) {
+    held.visit(team, outcome.model, lines, nullptr, [&](Certifier& chosen) {
+      out = safe ? certificate_of(chosen, choice) : chosen.certificate();
+    });
+  });
+  return out;
 }
 
 }  // namespace
 
-Outcome fit_with_margins(const Setup& setup, const Split& split, const Options& options,
-                         Outcome plain) {
-  if (!met(plain) || plain.result.stop_reason == kStoppedByUser) return plain;
-  const Plan& plan = setup.planned->plan;
-  const std::optional<double> dual_bound = plain.result.dual_bound;
-  const std::vector<double> optimism = optimism_of(setup, split, options);
-  Outcome best = std::move(plain);
-  std::vector<double> kept(plan.entries.size(), 0.0), tried = kept;
-  bool reachable = true, moved = false;
-  for (int solve = 0; solve < kMostSolves; ++solve) {
-    // Spreads and ranges move with the model, and so may the pair of groups that is widest.
-    bool enough = reachable;
-    if (reachable) {
-      const std::vector<Need> needs = margins_for(setup, split, best, optimism, options.resources);
-      for (std::size_t e = 0; e < needs.size(); ++e) {
-        tried[e] = std::max(kept[e], needs[e].margin);
-        enough &= needs[e].margin == 0 || needs[e].slack >= kEnough * needs[e].margin;
-      }
-    } else {
-      for (std::size_t e = 0; e < tried.size(); ++e) tried[e] = (tried[e] + kept[e]) / 2;
-    }
-    if (enough) break;
-    Outcome next = fit_as_deployed(setup, tightened(plan, tried), options,
-                                   best.diverged ? nullptr : &best.iterate);
-    const bool stopped = next.result.stop_reason == kStoppedByUser, retry = !reachable;
-    reachable = met(next);
-    if (reachable) best = std::move(next), kept = tried, moved = true;
-    if (stopped || (reachable && retry)) break;
-  }
-  if (moved) {
-    restate(best.result, plan, kept);
-    best.result.dual_bound = dual_bound;
-  } else if (!reachable) {
-    best.result.notes.push_back("No model was found that meets the limits with a margin.");
-  }
-  return best;
+Certificate certify_along_path(const Setup& setup, const Split& split, const Options& options,
+                               Outcome& outcome) {
+  const Resources& resources = options.resources;
+  const Specification& specification = setup.specification;
+  const CertifyOptions settled =
+      settle(split.options(), specification.declared, specification.task, *setup.encoding);
+  HeldOut held(setup, split, settled, resources.threads);
+  const bool movable = outcome.met() && outcome.result.stop_reason != kStoppedByUser;
+  // Only a plain count's bound is sure to improve with the count.
+  const bool counts =
+      !split.whole().data().weights && !split.whole().data().unit && !settled.max_weight;
+  const std::vector<Dial> dials =
+      movable && counts ? dials_of(setup, outcome.model) : std::vector<Dial>();
+  std::optional<Outcome> safe;
+  if (movable && dials.empty())
+    safe =
+        safe_end(setup, options, outcome, margins_for(setup, split, outcome, settled, resources));
+  Certificate out = dials.empty()
+                        ? by_path(setup, held, safe, settled.confidence, resources, outcome)
+                        : by_dials(setup, held, dials, resources, outcome);
+  for (std::string& warning : held.unseen_levels()) out.warnings.push_back(std::move(warning));
+  return out;
 }
 
 }  // namespace dualfit::detail

@@ -1,4 +1,4 @@
-// Training that ends in a certificate: rows are held out, and limits tightened so that it can pass.
+// Training that ends in a certificate: the held-out rows choose a head along a path.
 #pragma once
 
 #include "train/fit.hpp"
@@ -6,9 +6,9 @@
 
 namespace dualfit::detail {
 
-/// Solves again from `plain`, the outcome at the user's own limits, with the margins that the
-/// held-out rows will need. Only their number is read. The result is against the user's limits.
-Outcome fit_with_margins(const Setup& setup, const Split& split, const Options& options,
-                         Outcome plain);
+/// Moves `outcome`, the answer at the user's own limits, as little as a certificate needs. Its
+/// result stays against those limits.
+Certificate certify_along_path(const Setup& setup, const Split& split, const Options& options,
+                               Outcome& outcome);
 
 }  // namespace dualfit::detail

@@ -124,7 +124,7 @@ Status status_of(const Plan& plan, const Assessed& found, double tol) {
 }
 
 Evaluation evaluation(const Plan& plan, const Values& at) {
-  Evaluation out{plan.value(plan.objective, at), {}, plan.warnings, plan.notes};
+  Evaluation out{plan.objective_at(at), {}, plan.warnings, plan.notes};
   for (const Entry& entry : plan.entries) {
     out.lines.push_back(plan.line(entry, at));
     out.lines.back().multiplier = kNaN;

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 
+from .._core import UNNAMED_UNIT
 from .._data.files.shared import count, show
 from .._estimators import load, trained_of
 from .._estimators.base import adopt
@@ -13,6 +14,7 @@ from .labelled import Shape
 from .paths import amounts_of, check_outputs, form_of
 from .saved import Training, for_read_values, labels_of, schema_of
 from .spread import connected, files_of
+from .units import require_unit
 from .verdict import conclude, declarations
 
 
@@ -23,6 +25,8 @@ def _shape(trained: Trained, training: Training, target: str, options: Namespace
     schema = schema_of(fitted)
     levels = {**schema.levels, **training.hidden, target: labels_of(fitted) or None}
     named, amounts = trained.requirements.columns(), training.amounts | amounts_of(options)
+    if trained.unit not in (None, UNNAMED_UNIT):
+        amounts.setdefault("unit", str(trained.unit))
     schema, form = replace(schema, levels=levels), form_of(options)
     return Shape(schema, target, trained.classes, named, amounts, training.fold_case, form)
 
@@ -45,11 +49,13 @@ def run(options: Namespace, console: Console) -> int:
         if client is None:
             rows, batch = shape.read(options.data)
             source, number, notes = batch.origin.name, len(rows.y), batch.origin.notes
+            repeating = batch.repeating
         else:
             from .many_files import load as load_many
 
             source = options.data
-            rows, number, notes = load_many(client, source, paths, shape)
+            rows, number, notes, repeating = load_many(client, source, paths, shape)
+        require_unit(repeating, shape.amounts.get("unit"), options)
         tested = f"{source}, {count(number, 'row')}"
         console.say(f"Testing {options.model} on {tested}")
         for note in notes:

@@ -18,6 +18,8 @@ _FLAGS = {
     "y_range": "--y-range",
     "x_bounds": "--x-bounds",
     "equality_tol": "--equality-tol",
+    "Give them as y": "Name them with --target",
+    "all as classes": "all with --classes",
     "unit=": "--unit",
     "`unit`": "--unit",
     "confidence=": "--confidence",

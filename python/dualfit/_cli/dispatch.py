@@ -18,6 +18,10 @@ def _command(name: str) -> Callable[[Namespace, Console], int]:
             from .certify import run
         case "export":
             from .export import run
+        case "audit":
+            from .audit import run
+        case "monitor":
+            from .monitor import run
         case "demo":
             from .demo import run
     return run

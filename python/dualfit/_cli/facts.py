@@ -34,6 +34,7 @@ def of_certificate(certificate: Certificate) -> dict[str, Any]:
         "passed": certificate.passed,
         "confidence": certificate.confidence,
         "rows": certificate.total_rows,
+        "units": certificate.total_units or None,
         "assumptions": certificate.notes,
         "requirements": _records(
             name=certificate.names,

@@ -1,7 +1,7 @@
 """A file's rows that have an outcome, in a shape that is known beforehand."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from .._data.columns import TextColumn
 from .._data.files import Asked, Batch, Format, Schema, read_whole
 from .._data.files.shared import count, is_missing, show, show_some, take_rows
 from .._fitting import Rows
+from .units import units_in
 
 
 def as_rows(
@@ -22,10 +23,19 @@ def as_rows(
 ) -> Rows:
     """The `known` rows. `amounts` has a column for fields of Rows such as sample_weight."""
     table = batch.table if known.all() else take_rows(batch.table, known)
-    for name in amounts.values():
+    numbers = {field: name for field, name in amounts.items() if field != "unit"}
+    for name in numbers.values():
         batch.amounts(name, known)
     X = {name: column for name, column in table.items() if name in features}
-    return Rows(X, y, **{field: table[name] for field, name in amounts.items()})
+    unit = units_in(batch, amounts["unit"], known) if "unit" in amounts else None
+    return Rows(X, y, unit=unit, **{field: table[name] for field, name in numbers.items()})
+
+
+def with_amounts(asked: Asked, amounts: Mapping[str, str]) -> Asked:
+    """A unit's name is read as it is written, and any other as a number."""
+    numbers = [name for field, name in amounts.items() if field != "unit"]
+    unit = [name for field, name in amounts.items() if field == "unit"]
+    return replace(asked, numeric=[*asked.numeric, *numbers], verbatim=unit)
 
 
 @dataclass(frozen=True)
@@ -39,9 +49,8 @@ class Shape:
     form: Format
 
     def read(self, path: str) -> tuple[Rows, Batch]:
-        target, amounts = self.target, list(self.amounts.values())
-        more = Asked(keep=sorted(self.named), numeric=amounts, fold_case=self.fold_case)
-        batch = read_whole(path, self.schema, self.form, more)
+        target, more = self.target, Asked(keep=sorted(self.named), fold_case=self.fold_case)
+        batch = read_whole(path, self.schema, self.form, with_amounts(more, self.amounts))
         origin, outcomes = batch.origin, batch.table[target]
         known = ~is_missing(outcomes)
         if not known.any():

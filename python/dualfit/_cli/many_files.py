@@ -146,7 +146,7 @@ def survey(
     return TrainingData({target: values}, description, labels, dict(every), {}), schema
 
 
-def _frames(shape: Shape, path: str) -> tuple[Any, Any, list[str], Rows]:
+def _frames(shape: Shape, path: str) -> tuple[Any, Any, list[str], Rows, Sequence[str]]:
     rows, batch = shape.read(path)
     columns = {
         name: pd.Categorical.from_codes(column.codes, pd.Index(column.levels, dtype=object))
@@ -159,23 +159,24 @@ def _frames(shape: Shape, path: str) -> tuple[Any, Any, list[str], Rows]:
         pd.Series(rows.y),
         batch.origin.notes,
         rows._replace(X=None, y=None),
+        batch.repeating,
     )
 
 
-def _summary(frames: tuple[Any, Any, list[str], Rows] | None) -> Any:
+def _summary(frames: tuple[Any, Any, list[str], Rows, Sequence[str]] | None) -> Any:
     return frames and (
         frames[0][:0].copy(),
         frames[1][:0].copy(),
         frames[2],
         len(frames[1]),
-        frames[3],
+        *frames[3:],
     )
 
 
 def load(
     client: Any, source: str, paths: Sequence[str], shape: Shape
-) -> tuple[Rows, int, list[str]]:
-    """The labelled rows as Dask collections, their number, and the reader's notes."""
+) -> tuple[Rows, int, list[str], Sequence[str]]:
+    """The labelled rows as Dask collections, their number, notes and repeating identifiers."""
     futures = _on_each(client, partial(_frames, shape), paths)
     summaries = client.gather(client.map(_summary, futures))
     kept = [each for each in zip(paths, futures, summaries, strict=True) if each[2]]
@@ -194,4 +195,5 @@ def load(
         field: np.concatenate([getattr(summary[4], field) for _, _, summary in kept])
         for field in shape.amounts
     }
-    return Rows(X, y, **amounts), sum(summary[3] for _, _, summary in kept), notes
+    repeating = sorted({name for _, _, summary in kept for name in summary[5]})
+    return Rows(X, y, **amounts), sum(summary[3] for _, _, summary in kept), notes, repeating

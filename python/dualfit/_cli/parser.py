@@ -12,6 +12,7 @@ examples:
   dualfit fit train.csv --target income --require "demographic_parity('sex') <= 0.02" -o m.dualfit
   dualfit predict m.dualfit new.csv -o predictions.csv
   dualfit certify m.dualfit holdout.csv --report report.html
+  dualfit audit scored.csv --decision approved --require "demographic_parity('sex') <= 0.05"
 
 exit status:
   0  done
@@ -54,6 +55,24 @@ _EXPORT = """\
 examples:
   dualfit export loans.dualfit --sql postgresql --table risk applications --id applicant
   dualfit export loans.dualfit --onnx loans.onnx
+"""
+
+_AUDIT = """\
+examples:
+  dualfit audit scored.csv --decision approved --require "demographic_parity('sex') <= 0.05"
+  dualfit audit scored.csv --target repaid --probability score --require "recall() >= 0.8" \\
+      --fit-thresholds --confidence 0.95
+
+The rows must be a random sample that played no part in training or choosing the model.
+"""
+
+_MONITOR = """\
+examples:
+  dualfit monitor watch.json may.csv --target repaid --decision approved --require "recall() >= 0.8"
+  dualfit monitor watch.json june.csv
+
+The first call makes STATE, and later ones take its options from there. It exits with 3 once a limit
+is proved broken.
 """
 
 _DATA = "a CSV, TSV, xlsx or Parquet file, gzipped or not; - is standard input"
@@ -147,11 +166,17 @@ def _add_cluster(command: _Parser) -> None:
     add("--workers", type=_whole(1), metavar="N", help="start this many processes on this machine")
 
 
-def _add_evidence(command: _Parser, confidence: str, default: float | None) -> None:
+def _add_evidence(
+    command: _Parser, confidence: str, default: float | None, report: bool = True
+) -> None:
     add = command.add_argument
     add("--confidence", type=_confidence, default=default, metavar="LEVEL", help=confidence)
     add("--weight", metavar="COLUMN", help="how much each row counts; the model never sees it")
-    add("--report", metavar="FILE", help="write a page for a reviewer, as one HTML file")
+    either = command.add_mutually_exclusive_group().add_argument
+    either("--unit", metavar="COLUMN", help="who or what each row belongs to, such as a customer")
+    either("--independent", action="store_true", help="rows that share an identifier are unrelated")
+    if report:
+        add("--report", metavar="FILE", help="write a page for a reviewer, as one HTML file")
     add = command.add_argument_group(
         "what is true of every possible row, which a certificate for a loss may need"
     ).add_argument
@@ -184,7 +209,7 @@ def _add_fit(commands: Any) -> None:
         help="a requirement, in quotes; repeat the option for more",
     )
     add("-o", "--output", metavar="FILE", help="save the model here")
-    _add_evidence(fit, "such as 0.95: hold rows out, train with a margin, and certify", None)
+    _add_evidence(fit, "such as 0.95: hold rows out, and find a model that they certify", None)
     add("--ignore", **_LISTS, help="columns that the model never sees; requirements may name them")
     add("--positive", metavar="LABEL", help="the class that rates count (default: the later one)")
     add("--threshold", type=float, metavar="P", help="fix the cut-off at this probability")
@@ -291,6 +316,42 @@ def _add_export(commands: Any) -> None:
     add("--id", **_LISTS, help="columns of the table to put in front, such as its key")
 
 
+def _add_outputs(command: _Parser) -> None:
+    add = command.add_argument
+    add("--require", action="append", default=[], metavar="LIMIT", help="as for fit")
+    add("--target", metavar="COLUMN", help="the true outcomes, where a requirement needs them")
+    add("--decision", metavar="COLUMN", help="a classifier's labels")
+    add("--probability", **_LISTS, help="of the positive class; or of each class, in sorted order")
+    add("--prediction", metavar="COLUMN", help="a regressor's predictions")
+    add("--positive", metavar="LABEL", help="the class that rates count (default: the later one)")
+    labels: dict[str, Any] = _LISTS | {"metavar": "LABEL"}
+    add("--classes", **labels, help="all of them, if the file may lack one")
+    _add_data(command)
+
+
+def _add_audit(commands: Any) -> None:
+    audit = _command(commands, "audit", "test requirements on any model's outputs", _AUDIT)
+    _add_outputs(audit)
+    _add_evidence(audit, "that all the bounds hold together (default: 0.95)", None)
+    add = audit.add_argument_group(
+        "cut-offs for --probability, which may then be any score"
+    ).add_argument
+    add(
+        "--fit-thresholds", action="store_true", help="print the best; with --confidence, certified"
+    )
+    add("--by", **_LISTS, help="a cut-off for each group of these")
+    add("--objective", metavar="MEASURE", help="to minimise (default: the error rate)")
+
+
+def _add_monitor(commands: Any) -> None:
+    monitor = _command(commands, "monitor", "add a batch of outputs to a watch on limits", _MONITOR)
+    monitor.add_argument(
+        "state", metavar="STATE", help="a small file of sums, made if it is absent"
+    )
+    _add_outputs(monitor)
+    _add_evidence(monitor, "that no alarm is ever false (default: 0.95)", None, report=False)
+
+
 def _add_demo(commands: Any) -> None:
     demo = _command(commands, "demo", "train without and with a requirement, and compare", _DEMO)
     instead = demo.add_mutually_exclusive_group()
@@ -326,7 +387,15 @@ def parsers() -> tuple[_Parser, dict[str, _Parser]]:
     )
     parser.add_argument("--version", action="version", version=f"dualfit {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for add in (_add_fit, _add_predict, _add_certify, _add_export, _add_demo):
+    for add in (
+        _add_fit,
+        _add_predict,
+        _add_certify,
+        _add_export,
+        _add_audit,
+        _add_monitor,
+        _add_demo,
+    ):
         add(commands)
     return parser, dict(commands.choices)
 

@@ -22,6 +22,7 @@ def form_of(options: Namespace) -> Format:
 def amounts_of(options: Namespace) -> dict[str, str]:
     """The columns that are no features, by the argument of `fit` that takes each."""
     given = {"sample_weight": options.weight, "exposure": getattr(options, "exposure", None)}
+    given["unit"] = options.unit
     return {argument: name for argument, name in given.items() if name is not None}
 
 

@@ -1,6 +1,7 @@
 """The rows that `dualfit fit` trains on: from one file, or from many on a cluster."""
 
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from .._data.files.levels import MANY_LEVELS
 from .._data.files.shared import count, show, show_some, take_rows
 from .._fitting import Rows
 from .._requirements import Requirements
-from .labelled import Shape, as_rows
+from .labelled import Shape, as_rows, with_amounts
 from .paths import amounts_of, form_of
 from .spread import files_of
 from .target import Target, read_target
+from .units import require_unit
 
 
 class Read(NamedTuple):
@@ -42,16 +44,20 @@ def read_rows(
         form_of(options),
     )
     if name in amounts.values():
-        raise ValueError(f"{show(name)} is the target, so it cannot also weigh the rows.")
-    numeric = [*options.numeric, *amounts.values(), *[name] * bool(regression)]
+        raise ValueError(f"{show(name)} is the target, so it cannot also weigh or group the rows.")
+    numeric = [*options.numeric, *[name] * bool(regression)]
     asked = Asked(name, sorted(named), options.text, numeric, (), options.ignore, options.fold_case)
+    asked = with_amounts(asked, amounts)
     if client is None:
         data = read_training(options.data, asked, form)
         levels = {key: getattr(column, "levels", None) for key, column in data.table.items()}
     else:
         from .many_files import load, survey
 
+        asked = replace(asked, verbatim=(), drop=[*asked.drop, *asked.verbatim])  # too many levels
         data, levels = survey(client, options.data, files_of(options), asked, form)
+    if options.confidence is not None:
+        require_unit(data.description.repeating, options.unit, options)
     target = read_target(data, name, regression, options.positive)
     unseen = {name, *options.ignore, *amounts.values()}
     features = {key: levels[key] for key in levels if key in named or key not in unseen}
@@ -67,7 +73,7 @@ def read_rows(
         labels = data.labels.levels if target.classes and data.labels else None
         schema = Schema(features | {name: labels}, data.forms)
         shape = Shape(schema, name, classes, named, amounts, options.fold_case, form)
-        rows, number, _ = load(client, options.data, files_of(options), shape)
+        rows, number, *_ = load(client, options.data, files_of(options), shape)
     return Read(data.description, target, rows, number, hidden, data.forms)
 
 

@@ -22,7 +22,7 @@ def declarations(options: Namespace) -> dict[str, Any]:
 
 
 def conclude(
-    result: Result,
+    result: Result | None,
     certificate: Certificate | None,
     written: dict[str, str | None],
     console: Console,
@@ -39,7 +39,7 @@ def conclude(
     console.facts |= {
         "passed": passed,
         "verdict": verdict.headline,
-        "result": of_result(result),
+        "result": None if result is None else of_result(result),
         "certificate": None if certificate is None else of_certificate(certificate),
         **written,
     }

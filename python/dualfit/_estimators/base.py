@@ -162,7 +162,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
     def certify(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         sensitive_features: Any = None,
         *,
@@ -184,7 +184,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X, y, sample_weight, sensitive_features, exposure
-            As for `fit`. Weights are importance weights.
+            As for `fit`. `y` may be None if no constraint needs it. Weights are importance weights.
         unit
             As for `fit`, and by default the column that it named. Bounds count units.
         confidence

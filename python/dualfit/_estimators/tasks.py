@@ -45,7 +45,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         the column's training average, "error" refuses it, and "auto" refuses it only in a column
         that a requirement names.
     confidence
-        Such as 0.95: hold rows out, train with a margin, and certify on those rows.
+        Such as 0.95: hold rows out, and return the loosest model that they certify.
     holdout
         The share that `confidence` holds out. "auto" is half, or less of over 200,000 rows.
     y_range

@@ -58,7 +58,7 @@ class Solvable(Protocol):
     def solve(self, solver: object, observe: Observer[Trained] | None) -> Trained: ...
 
 
-def _task(classes: NDArray[Any] | None, pos_label: Any) -> _core.Task:
+def task_of(classes: NDArray[Any] | None, pos_label: Any) -> _core.Task:
     labels = [] if classes is None else classes.tolist()
     if pos_label is not None and pos_label not in labels:
         raise ValueError(f"pos_label is {pos_label!r}, but the classes are {labels[:20]}.")
@@ -93,7 +93,7 @@ class Posed:
             if settings.classifies
             else (regression_targets(rows.y), None)
         )
-        task = _task(self._classes, settings.pos_label)
+        task = task_of(self._classes, settings.pos_label)
         task.link = "auto" if settings.classifies else str(settings.link)
         ignore = (*as_names(settings.ignore, "ignore"), *exposure_column(rows.exposure))
         if rows.exposure is not None and settings.classifies:

@@ -93,14 +93,15 @@ class Trained:
             return regression_targets(y)
         return class_targets(y, weights, self.classes)[0]
 
-    def labeled_data(self, rows: Rows) -> _core.Data:
+    def labeled_data(self, rows: Rows, needs_y: bool = True) -> _core.Data:
         check_order(**rows._asdict())
         table, named = self.table(rows.X), self.requirements.columns()
         named |= unit_column(rows.unit) | (unit_column(self.unit) & set(table.names))
         data = to_core(table, self.model.columns, named, sensitive_columns(rows.sensitive_features))
         add_unit(data, rows.unit)
         weights = as_weights(rows.sample_weight, data.rows)
-        data.set_targets(self.targets(rows.y, weights), weights, 0)
+        unlabelled = rows.y is None and not needs_y
+        data.set_targets(None if unlabelled else self.targets(rows.y, weights), weights, 0)
         if rows.exposure is not None:
             data.set_exposure(as_exposure(rows.exposure, table))
         return data
@@ -161,7 +162,7 @@ class Trained:
         self, rows: Rows, required: Requirements, **declared: Any
     ) -> tuple[Certificate, list[str]]:
         judged = replace(self, requirements=required)
-        data, options = judged.labeled_data(rows), certify_options(**declared)
+        data, options = judged.labeled_data(rows, needs_y=False), certify_options(**declared)
         found = _core.certify(self.model, data, required.to_core()[1], options, judged.threads)
         return to_certificate(found), found.warnings
 

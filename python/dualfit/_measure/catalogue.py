@@ -28,6 +28,7 @@ __all__ = [
     "balance",
     "between",
     "brier",
+    "calibration",
     "churn",
     "concave",
     "convex",
@@ -41,6 +42,7 @@ __all__ = [
     "equal_opportunity",
     "equalized_odds",
     "error_rate",
+    "f_score",
     "false_negative_rate",
     "false_positive_rate",
     "gamma",
@@ -136,6 +138,16 @@ def mean_prediction(
     return describe("mean_prediction", where, label, by, of)
 
 
+def calibration(
+    *, of: object = None, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
+    """The distance between the mean probability and the base rate.
+
+    With several classes and no ``of``, the largest of any class.
+    """
+    return describe("calibration", where, label, by, of)
+
+
 def custom_loss(
     function: BatchFunction,
     derivative: BatchFunction,
@@ -210,6 +222,21 @@ def precision(
 ) -> Measure:
     """The share of predicted positives that are positive. It stands alone against a number."""
     return describe("precision", where, label, by, of)
+
+
+def f_score(
+    beta: float = 1.0,
+    *,
+    of: object = None,
+    where: Where = None,
+    label: object = None,
+    by: Names = None,
+) -> Measure:
+    """The harmonic mean of precision and recall, in which recall weighs beta² times as much.
+
+    It stands alone against a number, or is the objective as ``-f_score()``.
+    """
+    return describe("f_score", where, label, by, of, _number=as_number(beta, "beta"))
 
 
 def churn(column: Name, *, where: Where = None, label: object = None, by: Names = None) -> Measure:

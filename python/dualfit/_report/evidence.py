@@ -10,6 +10,7 @@ from .._certificate import Certificate
 from .._duality import DualityGap, duality_gap
 from .._fitting import Rows, Trained
 from .._measure import catalogue
+from .._requirements import Requirements
 from .._result import Result
 from .._solvers import solver_from_core
 from .provenance import fingerprint, versions
@@ -29,7 +30,7 @@ _RATES_IN_SHORTHANDS = {
 class Evidence:
     summary: str
     objective: str
-    result: Result
+    result: Result | None  # None in an audit
     certificate: Certificate | None
     confidence: float
     glossary: dict[str, str]
@@ -54,8 +55,8 @@ def _meaning(measure: str) -> str:
     return "".join(text.partition(". ")[:2]).strip()
 
 
-def _glossary(trained: Trained) -> dict[str, str]:
-    names = {measure._name for measure in trained.requirements.measures()} - {"sum", "custom_loss"}
+def glossary_of(requirements: Requirements) -> dict[str, str]:
+    names = {measure._name for measure in requirements.measures()} - {"sum", "custom_loss"}
     glossary = {name: _meaning(name) for name in sorted(names)}
     implied = [rate for name in glossary for rate in _RATES_IN_SHORTHANDS.get(name, [])]
     return glossary | {name: _meaning(name) for name in implied}
@@ -100,7 +101,8 @@ def _assumptions(trained: Trained, certificate: Certificate | None) -> list[str]
     ]
     if certificate is not None:
         items.append(
-            "The held-out rows played no part in choosing the model, its settings or its limits. "
+            "The held-out rows played no part in choosing the model, its settings or its limits, "
+            "beyond any choice that the bounds allow for. "
             "Trying again on the same rows until a model passes voids the certificate."
         )
     if trained.classes is not None:
@@ -189,7 +191,7 @@ def gather(
         trained.result,
         certificate,
         confidence,
-        _glossary(trained),
+        glossary_of(trained.requirements),
         workings(trained),
         tables,
         basis,

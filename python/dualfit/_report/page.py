@@ -38,7 +38,9 @@ def render(evidence: Evidence) -> bytes:
     for line in verdict.lines:
         if line.tested and line.tested.advice and not line.hidden:
             advice.setdefault(line.tested.advice, []).append(line.name)
-    drawn, legend = charts.convergence(evidence.result, hidden)
+    drawn, legend = (
+        ([], []) if evidence.result is None else charts.convergence(evidence.result, hidden)
+    )
     page = _TEMPLATES.get_template("page.html").render(
         vars(evidence), verdict=verdict, advice=advice, charts=drawn, legend=legend
     )

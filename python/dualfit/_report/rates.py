@@ -1,13 +1,13 @@
 """Which groups and which quantities a report tabulates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.columns import Column, TextColumn, as_column
-from .._data.tables import as_table, sensitive_columns
+from .._data.tables import Table, sensitive_columns
 from .._data.targets import as_weights
 from .._fitting import Rows, Trained
 from .._measure.tree import Between
@@ -17,6 +17,19 @@ from .hiding import Flags, showable
 
 MOST_CLASSES = 20  # that get a table each
 _MOST_CROSSED = 3  # columns
+
+
+class Observed(NamedTuple):
+    """Arrays with an entry for each row, or None. Classes are indices into `labels`."""
+
+    labels: Any
+    positive: int
+    targets: Any
+    decisions: Any
+    probabilities: Any
+    predictions: Any
+    weights: Any = None
+    units: Any = None
 
 
 @dataclass(frozen=True)
@@ -48,59 +61,64 @@ def _column_lists(requirements: Requirements, sensitive: tuple[str, ...]) -> lis
     return list(distinct.values())
 
 
-def _groupings(trained: Trained, rows: Rows) -> Iterator[Grouping]:
-    """By each set of columns that the requirements tell rows apart by."""
-    sensitive = sensitive_columns(rows.sensitive_features)
-    table = trained.table(rows.X)
+def column_of(table: Table, name: str) -> Column:
+    place = table.names.index(name)
+    values = table.columns[place] if table.matrix is None else table.matrix[:, [place]]
+    values = values.toarray() if hasattr(values, "toarray") else values
+    return as_column(values if table.matrix is None else values[:, 0], name, feature=False)
 
-    def column(name: str) -> Column:
-        if name in sensitive:
-            return sensitive[name]
-        place = table.names.index(name)
-        values = table.columns[place] if table.matrix is None else table.matrix[:, [place]]
-        values = values.toarray() if hasattr(values, "toarray") else values
-        return as_column(values if table.matrix is None else values[:, 0], name, feature=False)
+
+def groupings_of(
+    requirements: Requirements, sensitive: Mapping[str, Column], table: Table
+) -> Iterator[Grouping]:
+    """By each set of columns that the requirements tell rows apart by."""
 
     def discrete(values: Column) -> bool:
         return isinstance(values, TextColumn) or not (values % 1 > 0).any()
 
-    for names in _column_lists(trained.requirements, tuple(sensitive)):
-        columns = {name: column(name) for name in names}
+    for names in _column_lists(requirements, tuple(sensitive)):
+        columns = {n: sensitive[n] if n in sensitive else column_of(table, n) for n in names}
         if all(map(discrete, columns.values())):
             yield intersect(columns)
 
 
-def _quantities(
-    trained: Trained, X: Any, targets: Any
-) -> Iterator[tuple[str, dict[str, Quantity]]]:
+def _quantities(seen: Observed) -> Iterator[tuple[str, dict[str, Quantity]]]:
     """A subtitle and the columns, for each table of a grouping."""
-    if trained.classes is None:
-        predicted = trained.predict(X)
-        errors = predicted - targets
-        means = {"Mean outcome": targets, "Mean prediction": predicted, "Mean error": errors}
-        means |= {"Mean absolute error": np.abs(errors), "Mean squared error": errors**2}
+    targets, probabilities, decisions = seen.targets, seen.probabilities, seen.decisions
+    if seen.labels is None:
+        means = {"Mean prediction": seen.predictions}
+        if targets is not None:
+            errors = seen.predictions - targets
+            means = {"Mean outcome": targets, **means, "Mean error": errors}
+            means |= {"Mean absolute error": np.abs(errors), "Mean squared error": errors**2}
         yield "", {name: Quantity(values) for name, values in means.items()}
         return
-    labels, probabilities = trained.classes.tolist(), trained.predict_proba(X)
-    decisions = trained.targets(trained.predict(X), None)
-    if len(labels) == 2:
-        shown = [0 if trained.model.specification.task.positive == 0 else 1]
-    else:
-        shown = np.argsort(-probabilities.sum(axis=0))[:MOST_CLASSES].tolist()
-        yield f"all {len(labels)} classes", {"Accuracy": Quantity(decisions == targets)}
+    labels = seen.labels.tolist()
+    decisions = probabilities.argmax(axis=1) if decisions is None else decisions
+    shown = [0 if seen.positive == 0 else 1]
+    if len(labels) > 2:
+        counts = np.bincount(decisions.astype(int).clip(0), minlength=len(labels))
+        sizes = counts if probabilities is None else probabilities.sum(axis=0)
+        shown = np.argsort(-sizes)[:MOST_CLASSES].tolist()
+        if targets is not None:
+            yield f"all {len(labels)} classes", {"Accuracy": Quantity(decisions == targets)}
     for k in sorted(shown):
-        actual, chosen = targets == k, decisions == k
-        sides = actual, ~actual
-        columns = {
-            "Base rate": Quantity(actual),
-            "Mean probability": Quantity(probabilities[:, k]),
-            "Positive rate": Quantity(chosen),
-            "Recall": Quantity(chosen, actual, sides),
-            "False positive rate": Quantity(chosen, sides[1], sides),
-            "Precision": Quantity(actual, chosen, (*sides, chosen)),
-        }
-        if len(labels) == 2:
-            columns["Accuracy"] = Quantity(decisions == targets, None, sides)
+        chosen = decisions == k
+        columns = (
+            {} if probabilities is None else {"Mean probability": Quantity(probabilities[:, k])}
+        )
+        columns["Positive rate"] = Quantity(chosen)
+        if targets is not None:
+            actual, _ = sides = targets == k, targets != k
+            columns = {
+                "Base rate": Quantity(actual),
+                **columns,
+                "Recall": Quantity(chosen, actual, sides),
+                "False positive rate": Quantity(chosen, sides[1], sides),
+                "Precision": Quantity(actual, chosen, (*sides, chosen)),
+            }
+            if len(labels) == 2:
+                columns["Accuracy"] = Quantity(decisions == targets, None, sides)
         yield f"with {labels[k]!r} as positive", columns
 
 
@@ -115,12 +133,25 @@ def _mentions(grouping: Grouping, shown: Flags) -> list[str]:
 
 
 def tabulate(trained: Trained, rows: Rows, confidence: float) -> list[GroupTable]:
-    weights = as_weights(rows.sample_weight, as_table(rows.X).rows)
-    targets, units = trained.targets(rows.y, weights), trained.units(rows)
-    quantities = list(_quantities(trained, rows.X, targets))
-    total = everyone(len(targets))
-    groupings = [total, *_groupings(trained, rows)]
-    counted = np.ones(len(targets), bool) if weights is None else weights > 0
+    table, positive = trained.table(rows.X), trained.model.specification.task.positive
+    weights, predicted = as_weights(rows.sample_weight, table.rows), trained.predict(rows.X)
+    outputs: Any = None, None, predicted
+    if trained.classes is not None:
+        outputs = trained.targets(predicted, None), trained.predict_proba(rows.X), None
+    seen = Observed(trained.classes, positive, trained.targets(rows.y, weights), *outputs)
+    groupings = groupings_of(
+        trained.requirements, sensitive_columns(rows.sensitive_features), table
+    )
+    return tables_of(
+        seen._replace(weights=weights, units=trained.units(rows)), groupings, confidence
+    )
+
+
+def tables_of(seen: Observed, given: Iterable[Grouping], confidence: float) -> list[GroupTable]:
+    weights, units, quantities = seen.weights, seen.units, list(_quantities(seen))
+    count = len(next(iter(quantities[0][1].values())).values)
+    groupings = [everyone(count), *given]
+    counted = np.ones(count, bool) if weights is None else weights > 0
     large = showable(groupings, counted, units)
     sets = {id(s): s for _, columns in quantities for q in columns.values() for s in q.reveals}
     large_in = {key: showable(groupings, counted & among, units) for key, among in sets.items()}
@@ -136,14 +167,14 @@ def tabulate(trained: Trained, rows: Rows, confidence: float) -> list[GroupTable
         names = [name for g in parts for name in groupings[g].names]
         sizes = [int(size) for g in parts for size in groupings[g].rows]
         remark = ""
-        if outside := len(targets) - grouping.rows.sum():
+        if outside := count - grouping.rows.sum():
             smaller = f", or are in {grouping.omitted:,} smaller groups" * bool(grouping.omitted)
             remark = (
                 f"Only the last line counts the rows that have no group{smaller}: {outside:,}. "
             )
         remark += "Each unit weighs the same, and counts as one row." * (units is not None)
         by = f"By {' and '.join(grouping.columns)}" if grouping.columns else "Overall"
-        about = trained.classes is not None, remark.strip(), _mentions(grouping, large[place])
+        about = seen.labels is not None, remark.strip(), _mentions(grouping, large[place])
         for subtitle, columns in quantities:
             estimates = {
                 name: [e for g in parts for e in column(q, g)] for name, q in columns.items()

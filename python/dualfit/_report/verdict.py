@@ -119,11 +119,12 @@ class Verdict:
     lines: list[Line]  # worst first
 
 
-def _lines(result: Result, certificate: Certificate | None) -> list[Line]:
+def _lines(result: Result | None, certificate: Certificate | None) -> list[Line]:
     r, c = result, certificate
-    keys = zip(r.names, r.relations, r.limits, strict=True)
-    trained = dict(zip(keys, map(Trained, r.values, r.met, r.multipliers, r.rows), strict=True))
-    tested = {}
+    trained, tested = {}, {}
+    if r is not None:
+        keys = zip(r.names, r.relations, r.limits, strict=True)
+        trained = dict(zip(keys, map(Trained, r.values, r.met, r.multipliers, r.rows), strict=True))
     if c is not None:
         found = map(Tested, c.estimates, c.bounds, c.verdicts, c.kinds, c.rows, c.advice)
         tested = dict(zip(zip(c.names, c.relations, c.limits, strict=True), found, strict=True))
@@ -135,7 +136,7 @@ def percent(confidence: float) -> str:
     return f"{100 * confidence:.10g}%"
 
 
-def judge(result: Result, certificate: Certificate | None) -> Verdict:
+def judge(result: Result | None, certificate: Certificate | None) -> Verdict:
     lines = _lines(result, certificate)
     if not lines:
         return Verdict("trained", "No requirements were set", "Nothing was checked.", lines)
@@ -154,7 +155,9 @@ def judge(result: Result, certificate: Certificate | None) -> Verdict:
             "unmet": "No model that meets them all was found, and this one came closest. Relax "
             "the limits, or use a more flexible model.",
         }
-        meaning = meanings.get(result.status, "What held in training fails on held-out rows.")
+        meaning = "The rows show this beyond chance."
+        if result is not None:
+            meaning = meanings.get(result.status, "What held in training fails on held-out rows.")
         return Verdict(level, f"Failed: {share(level)} not met", meaning, lines)
     if certificate is None:
         meaning = (

@@ -1,0 +1,92 @@
+"""A file of another model's outputs, as the arguments of `audit`."""
+
+from argparse import Namespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.columns import Column, TextColumn
+from .._data.files import Asked, Schema, read_whole
+from .._data.files.shared import count, is_missing, show, take_rows
+from .._requirements import Requirements
+from .labelled import as_rows, with_amounts
+from .paths import amounts_of, form_of
+from .units import require_unit
+from .verdict import declarations
+
+
+class Scored(NamedTuple):
+    given: dict[str, Any]  # for Monitor.update
+    settings: dict[str, Any]  # the further arguments of audit
+    description: str
+    notes: list[str]
+
+
+def _labels(column: Column) -> Any:
+    if isinstance(column, TextColumn):
+        return np.array(column.levels, object)[column.codes]
+    return column if (column % 1).any() else column.astype(np.int64)
+
+
+def _label(text: str, numbered: bool) -> Any:
+    """One from the command line, of the type that the file's labels have."""
+    return int(text) if numbered and text.removeprefix("-").isdecimal() else text
+
+
+def read_scored(options: Namespace, required: Requirements, certifies: bool = True) -> Scored:
+    if not (options.decision or options.probability or options.prediction):
+        raise ValueError("Name the model's outputs with --decision, --probability or --prediction.")
+    if options.x_bounds:
+        raise ValueError("--x-bounds needs the model's weights, which its outputs do not show.")
+    named, amounts = [*required.columns(), *getattr(options, "by", ())], amounts_of(options)
+    outputs = [
+        name for name in (options.decision, *options.probability, options.prediction) if name
+    ]
+    numeric = [
+        *options.probability,
+        *filter(None, [options.prediction, options.prediction and options.target]),
+    ]
+    asked = Asked(options.target, sorted({*named, *outputs}), numeric=numeric)
+    batch = read_whole(options.data, Schema({}), form_of(options), with_amounts(asked, amounts))
+    origin = batch.origin
+    if certifies:
+        require_unit(batch.repeating, options.unit, options)
+    known = np.ones(len(batch.lines), bool)
+    if options.target is not None and not (known := ~is_missing(batch.table[options.target])).all():
+        origin.note(f"left out {count(int((~known).sum()), 'row')} with no {show(options.target)}")
+    for name in outputs:
+        wrong, problem = is_missing(batch.table[name]), "the value is missing"
+        if (
+            name in options.probability
+            and not wrong.any()
+            and not getattr(options, "fit_thresholds", False)
+        ):
+            wrong, problem = (
+                np.abs(np.asarray(batch.table[name]) - 0.5) > 0.5,
+                "a probability lies between 0 and 1",
+            )
+        if (wrong & known).any():
+            line = batch.lines[(wrong & known).argmax()]
+            raise origin.error(f"{problem}. Correct it, or remove the row.", line, name)
+
+    rows, table = as_rows(batch, known, None, amounts, named), take_rows(batch.table, known)
+    given = {
+        "sensitive_features": rows.X or None,
+        "sample_weight": rows.sample_weight,
+        "unit": rows.unit,
+    }
+    for argument, name in ("y", options.target), ("decisions", options.decision):
+        if name is not None:
+            given[argument] = table[name] if options.prediction else _labels(table[name])
+    if options.prediction is not None:
+        given["predictions"] = table[options.prediction]
+    if columns := [np.asarray(table[name]) for name in options.probability]:
+        given["probabilities"] = np.column_stack(columns) if columns[1:] else columns[0]
+    numbered = not any(
+        isinstance(table.get(n), TextColumn) for n in (options.target, options.decision)
+    )
+    settings = declarations(options) | {
+        "classes": [_label(text, numbered) for text in options.classes] or None,
+        "pos_label": options.positive and _label(options.positive, numbered),
+    }
+    return Scored(given, settings, f"{origin.name}, {count(int(known.sum()), 'row')}", origin.notes)
