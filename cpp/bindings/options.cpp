@@ -43,6 +43,7 @@ void bind_options(py::module_& module) {
       .def_readwrite("min_level_rows", &Specification::min_level_rows)
       .def_readwrite("unseen", &Specification::unseen)
       .def_readonly("ignore", &Specification::ignore)
+      .def_readonly("unused", &Specification::unused)
       .def_readonly("impute", &Specification::impute)
       .def_readonly("standardize", &Specification::standardize)
       .def_readwrite("declared", &Specification::declared)

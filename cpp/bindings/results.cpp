@@ -36,6 +36,7 @@ void bind_results(py::module_& module) {
       .def_readonly("conflict", &Result::conflict)
       .def_readonly("conflict_weights", &Result::conflict_weights)
       .def_readonly("least_violation", &Result::least_violation)
+      .def_readonly("hard_rows", &Result::hard_rows)
       .def_readonly("cautions", &Result::cautions)
       .def_readonly("history", &Result::history);
 }

@@ -102,6 +102,8 @@ class Result(Evaluation):
         limit is at least ``least_violation``, which is positive.
     nearest_limits
         Where a constraint is not met, limits that the returned model does meet.
+    hard_rows
+        Under ``every``, the positions of the training rows that have a positive multiplier.
     stop_reason
         Why the solver stopped.
     history
@@ -121,10 +123,12 @@ class Result(Evaluation):
     history: dict[str, Floats]
     theta: Floats | None = field(default=None)
     expected: Floats = field(default_factory=lambda: np.empty(0))
+    hard_rows: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle may be older than `expected`."""
-        vars(self).update({"expected": np.full(len(state["names"]), np.nan)} | state)
+        """A pickle may be older than `expected` and `hard_rows`."""
+        expected = np.full(len(state["names"]), np.nan)
+        vars(self).update({"expected": expected, "hard_rows": np.empty(0, np.int64)} | state)
 
     def _heading(self) -> list[str]:
         bound = "" if self.dual_bound is None else f" (dual bound {self.dual_bound:.6g})"
@@ -193,6 +197,7 @@ def to_result(found: _core.Result, theta: Floats | None = None) -> Result:
         },
         theta=theta,
         expected=np.array([np.nan if x.expected is None else x.expected for x in lines]),
+        hard_rows=np.array(found.hard_rows, dtype=np.int64),
     )
 
 

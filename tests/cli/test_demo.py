@@ -6,6 +6,7 @@ from matplotlib.image import imread
 
 import dualfit as dl
 from dualfit._cli import adult, population
+from dualfit._cli.hard_rows import common_traits
 from support import datasets
 from support.cli import dualfit, refusal, without
 
@@ -82,6 +83,18 @@ def test_the_experiment_prints_its_figures_beside_the_papers_and_draws(small_adu
         assert f"{run['same_decision']:.2%}" in ran.err
     assert "about 83%" in ran.err
     assert imread(plot).std() > 0.05
+    (line,) = ran.json["every_row"]["result"]["requirements"]
+    assert line["name"].startswith("every(")
+    assert line["met"]
+
+
+def test_what_hard_rows_have_in_common():
+    clean = datasets.adult().X_test
+    X, _ = adult._read(datasets.folder() / "adult.test")
+    hard = np.flatnonzero((clean.relationship == "Wife") & (clean.age > 60))
+    traits = {name: shares for name, *shares in common_traits(X, hard)}
+    assert traits["relationship = Wife"] == [1, (clean.relationship == "Wife").mean()]
+    assert traits["age > 48"] == [1, (clean.age > 48).mean()]
 
 
 def test_the_papers_figure_is_said_to_reproduce_only_if_it_does():

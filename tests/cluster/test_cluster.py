@@ -83,6 +83,19 @@ def test_empty_uneven_and_sorted_partitions(client, order):
     assert_workers_hold_nothing(client)
 
 
+@pytest.mark.slow
+def test_every_row_and_few_columns(client):
+    frame, weights = population(), np.random.default_rng(0).integers(0, 3, 3000).astype(float)
+    limits = [dl.every(dl.log_loss()) <= 2.5, dl.sensitivity("debt", 1) <= 1, "columns_used() <= 3"]
+    ours, alone = (
+        dl.ConstrainedClassifier(constraints=limits).fit(*split(rows), sample_weight=weights)
+        for rows in (spread(frame, UNEVEN), frame)
+    )
+    assert ours.columns_used_ == alone.columns_used_
+    assert ours.result_.hard_rows.tolist() == alone.result_.hard_rows.tolist() != []
+    np.testing.assert_allclose(ours.result_.values, alone.result_.values, rtol=1e-4)
+
+
 def test_weights_gaps_and_unlabelled_rows(client):
     frame, more = population(), split(population(500, seed=1))[0]
     frame.loc[::7, "debt"] = np.nan

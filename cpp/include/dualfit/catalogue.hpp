@@ -55,6 +55,8 @@ Measure churn(std::string column);
 // These compare the predictions for each row with `column` set to a, and set to b.
 Measure counterfactual_kl(std::string column, Value a, Value b);
 Measure counterfactual_flip_rate(std::string column, Value a, Value b);
+/// The mean absolute change in the probability or prediction when `column` grows by `step`.
+Measure sensitivity(std::string column, double step);
 
 // Shapes of the score, for every input. `order` ranks the levels of a text column.
 Constraint increasing(std::string column, std::vector<Value> order = {});
@@ -89,6 +91,14 @@ inline Measure equalized_odds(Names by = {}) { return named("equalized_odds").by
 inline Measure cvar(Measure measure, double alpha) {
   return named("cvar", std::move(measure), alpha);
 }
+
+/// The largest value of a loss on any row, apart from a share `but` of them.
+inline Measure every(Measure measure, double but = 0) {
+  return named("every", std::move(measure), but);
+}
+
+/// How many columns the model reads. Model::columns() lists them.
+inline Measure columns_used() { return named("columns_used"); }
 
 Measure operator+(const Measure& a, const Measure& b);
 Measure operator+(const Measure& measure, double constant);

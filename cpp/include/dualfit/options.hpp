@@ -99,6 +99,8 @@ struct Specification {
   std::optional<double> threshold = std::nullopt;
   /// Whether an estimate for new rows must meet each limit on a rate too.
   bool generalize = true;
+  /// In a trained model, the columns that `columns_used` left out. A Problem chooses afresh.
+  std::vector<std::string> unused = {};
 };
 
 /// How a call may use the machine.

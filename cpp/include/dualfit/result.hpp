@@ -61,6 +61,8 @@ struct Result : Evaluation {
   /// the lines' violations is at least `least_violation`, which is positive.
   std::vector<double> conflict_weights;
   double least_violation = 0;
+  /// The training rows that have a positive multiplier under `every`, in order.
+  std::vector<std::size_t> hard_rows;
   History history;
   /// Warnings that quote cells of the training rows. They are not saved with the model.
   std::vector<std::string> cautions;

@@ -111,6 +111,12 @@ Constraint convex(std::string column) { return reading("convex", std::move(colum
 Constraint concave(std::string column) { return reading("concave", std::move(column)) <= 0; }
 Measure slope(std::string column) { return reading("slope", std::move(column)); }
 
+Measure sensitivity(std::string column, double step) {
+  Measure measure = reading("sensitivity", std::move(column));
+  measure.number = step;
+  return measure;
+}
+
 Measure operator+(const Measure& a, const Measure& b) { return combine(1, a, 1, b); }
 Measure operator+(const Measure& m, double constant) { return m + named("sum", constant); }
 Measure operator+(double constant, const Measure& m) { return m + constant; }

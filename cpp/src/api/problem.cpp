@@ -7,6 +7,7 @@
 #include "model/record.hpp"
 #include "plan/grammar.hpp"
 #include "train/certify.hpp"
+#include "train/columns.hpp"
 #include "train/decisions.hpp"
 #include "train/holdout.hpp"
 #include "train/lagrangian.hpp"
@@ -30,17 +31,26 @@ static bool may_serve(const Plan& plan, const Result& result, bool nothing_else)
 
 struct Problem::State : Setup {
   using Setup::Setup;
-  std::unique_ptr<const Split> split;  // owns the weights that the sample reads
+  std::shared_ptr<const Split> split;  // owns the weights that the sample reads
   std::optional<Snapshot> solved;
   std::optional<Iterate> warm;
   std::deque<Outcome>
       answers;  // the last few that met their limits, if no proof says they are best
   Solver solver;
   int threads = 0;
+  /// Under columns_used: the problem on the columns that the last solve chose; and if this is one.
+  std::optional<Problem> narrow;
+  bool narrowed = false;
 };
 
+static Specification on_all_columns(Specification specification) {
+  specification.unused.clear();
+  return specification;
+}
+
 Problem::Problem(Specification specification, Dataset data, const Resources& resources)
-    : state_(std::make_unique<State>(std::move(specification), std::move(data), resources)) {}
+    : state_(std::make_unique<State>(on_all_columns(std::move(specification)), std::move(data),
+                                     resources)) {}
 Problem::Problem(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Problem::Problem(Problem&&) noexcept = default;
 Problem& Problem::operator=(Problem&&) noexcept = default;
@@ -51,7 +61,8 @@ Problem Problem::certified(Specification specification, const Dataset& data, Hol
   specification.generalize = false;  // the held-out rows speak for new ones
   auto split =
       std::make_unique<const Split>(data, specification, std::move(holdout), resources.threads);
-  auto state = std::make_unique<State>(std::move(specification), split->training(), resources);
+  auto state = std::make_unique<State>(on_all_columns(std::move(specification)), split->training(),
+                                       resources);
   const Specification& own = state->specification;
   check_declared(settle(split->options(), own.declared, own.task, *state->encoding), state->sample);
   state->split = std::move(split);
@@ -68,9 +79,20 @@ std::vector<std::string> Problem::names() const {
   return names;
 }
 
-bool Problem::convex() const { return state_->fixed() && state_->planned->plan.convex(); }
+bool Problem::convex() const {
+  return state_->fixed() && state_->planned->plan.convex() &&
+         !column_limit(state_->specification.constraints);
+}
 
 Model Problem::solve(const Options& options) {
+  if (column_limit(state_->specification.constraints) && !state_->narrowed) {
+    const ColumnChoice choice = choose_columns(*state_, options);
+    auto narrow =
+        std::make_unique<State>(choice.specification, state_->sample.data(), options.resources);
+    narrow->split = state_->split, narrow->narrowed = true;
+    state_->narrow = Problem(std::move(narrow));
+    return choice.restate(state_->narrow->solve(options));
+  }
   Outcome outcome = fit_objective(*state_, state_->planned->plan, options,
                                   state_->warm ? &*state_->warm : nullptr);
   // A model that missed its limits was pushed to extremes, and is a poor place to start from.
@@ -124,6 +146,7 @@ void Problem::set_limit(std::size_t place, double limit) {
 std::vector<double> Problem::initial_theta() const { return detail::initial_theta(*state_); }
 
 std::vector<double> Problem::theta() const {
+  if (state_->narrow) return state_->narrow->theta();
   if (!state_->solved) fail("There is no solution yet: call solve first.");
   return theta_of(*state_, *state_->solved);
 }

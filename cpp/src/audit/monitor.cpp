@@ -210,7 +210,7 @@ Monitor::Monitor(std::vector<Constraint> constraints, CertifyOptions options)
   state_->judge();
   for (const Constraint& constraint : state_->constraints) {
     each_measure(constraint.measure, [](const Measure& m) {
-      if (m.name == "cvar" || m.name == "balance")
+      if (m.name == "cvar" || m.name == "balance" || m.name == "every")
         fail(m.name, " cannot be watched. Audit each batch instead.");
     });
   }

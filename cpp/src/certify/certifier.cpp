@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "certify/declared.hpp"
+#include "plan/every.hpp"
 #include "stats/normal.hpp"
 
 namespace dualfit::detail {
@@ -59,14 +60,14 @@ Certifier::Certifier(Team& team, const ScoreSource& source, const Plan& plan,
                      const CertifyOptions& options)
     : task_(source.task),
       trained_lines_(trained),
-      plan_(plan),
+      plan_(for_certificate(plan)),
       options_(options),
       rows_(source.sample.all().labeled()),
       units_(partition.units),
-      losses_(team, source, plan, partition, RowLosses::Keep::all),
-      bounds_(plan, losses_, ranges_, options) {
+      losses_(team, source, plan_, partition, RowLosses::Keep::all),
+      bounds_(plan_, losses_, ranges_, options) {
   for (const TrainingLine& line : trained) trained_[{line.constraint, line.name}] = &line;
-  for (const Loss& loss : plan.losses) ranges_.push_back(loss_range(source, loss, options));
+  for (const Loss& loss : plan_.losses) ranges_.push_back(loss_range(source, loss, options));
   check_ranges();
 }
 

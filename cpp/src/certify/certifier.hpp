@@ -51,7 +51,7 @@ class Certifier {
 
   const Task& task_;
   const std::vector<TrainingLine>& trained_lines_;
-  const Plan& plan_;
+  const Plan plan_;
   const CertifyOptions& options_;
   std::size_t rows_, units_;
   std::map<std::pair<std::size_t, std::string>, const TrainingLine*> trained_;

@@ -55,6 +55,7 @@ Interval regressor_range(const ScoreSource& source, const Loss& loss,
   const Interval scores = source.range();
   const double rounding = kRounding * (scores.upper - scores.lower);
   const double least = scores.lower - rounding, most = scores.upper + rounding;
+  if (loss.is(LossType::stepped)) return {0, std::isfinite(rounding) ? most - least : kInfinity};
   if (!loss.is(LossType::labeled)) return {least, most};
   if (!std::isfinite(rounding)) return {0, kInfinity};
   const auto [low, high] = *options.y_range;
@@ -99,6 +100,7 @@ CertifyOptions settle(CertifyOptions options, const Declarations& declared, cons
     fail("max_weight must be positive and finite, got ", *most, ".");
   if (const auto tol = options.equality_tol; tol && !(*tol > 0 && std::isfinite(*tol)))
     fail("equality_tol must be positive and finite, got ", *tol, ".");
+  for (const std::string& name : encoding.unused) options.x_bounds.erase(name);
   if (options.x_bounds.empty()) return options;
   std::vector<std::string> numeric;
   for (const ColumnTransform& column : encoding.columns) {
@@ -152,6 +154,7 @@ void check_declared(const CertifyOptions& options, const Sample& sample) {
 }
 
 Interval loss_range(const ScoreSource& source, const Loss& loss, const CertifyOptions& options) {
+  if (loss.past) return {0, 1};
   if (loss.custom) {
     const Range range = loss.custom->range.value_or(Range(-kInfinity, kInfinity));
     return {range.first, range.second};

@@ -71,8 +71,13 @@ std::vector<double> safe_margins(Certifier& training,
 }
 
 Plan tightened(Plan plan, const std::vector<double>& margins) {
-  for (std::size_t e = 0; e < margins.size(); ++e)
-    plan.entries[e].line.limit -= plan.entries[e].sign() * margins[e];
+  for (std::size_t e = 0; e < margins.size(); ++e) {
+    // A certificate judges `every` by its share of rows, so that is what a margin comes off.
+    if (const int m = plan.every(plan.entries[e]); m >= 0)
+      *plan.means[m].but -= margins[e];
+    else
+      plan.entries[e].line.limit -= plan.entries[e].sign() * margins[e];
+  }
   lower(plan);
   return plan;
 }

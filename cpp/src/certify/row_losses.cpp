@@ -4,13 +4,14 @@
 #include <cmath>
 
 #include "base/ranges.hpp"
-#include "data/selection.hpp"
 #include "evaluate/block_losses.hpp"
 
 namespace dualfit::detail {
 namespace {
 
 constexpr std::size_t kBlocksPerTask = 16;
+/// Where the spared rows weigh exactly their share, the next one sets the value.
+constexpr double kJustOver = 1 + 1e-12;
 
 struct Workspace {
   decltype(ScoreSource::read) read;
@@ -49,6 +50,9 @@ RowLosses::RowLosses(Team& team, const ScoreSource& source, const Plan& plan,
     if (keep == Keep::all || whole[l].auxiliary >= 0) losses_[l].resize(sample_.size());
     whole[l].auxiliary = -1, whole[l].log_link = false;  // a source gives predictions
   }
+  for (const Mean& mean : plan.means) {
+    if (mean.but) losses_[mean.loss].resize(sample_.size());
+  }
   const Membership membership(plan, partition.cells.rows.size());
   const auto add_block = [&](RowList rows, Workspace& workspace, double* sums) {
     if (!workspace.read) workspace.read = source.read;
@@ -77,19 +81,16 @@ RowLosses::RowLosses(Team& team, const ScoreSource& source, const Plan& plan,
 }
 
 void RowLosses::settle_tails() {
+  for (int m = 0; m < count_of(sums_); ++m) {
+    const Mean& mean = plan_.means[m];
+    if (mean.but && !std::isnan(sums_[m]))
+      sums_[m] = mean.weight * rows({{m, 1}}).upper_quantile(*mean.but * kJustOver);
+  }
   for (std::size_t l = 0; l < auxiliaries_.size(); ++l) {
     const Auxiliary& auxiliary = plan_.auxiliaries[l];
     if (auxiliary.tail < 0 || std::isnan(sums_[auxiliary.tail])) continue;
     const RowValues tail = rows({{auxiliary.tail, 1}});
-    std::vector<Weighted> parts(divide_up(sample_.size(), kRangeRows));
-    each_range(team_, sample_.size(), [&](std::size_t first, std::size_t end) {
-      Weighted part;
-      tail.each(first, end,
-                [&](double value, double weight, auto) { part.emplace_back(value, weight); });
-      parts[first / kRangeRows] = std::move(part);
-    });
-    auxiliaries_[l] =
-        pooled_upper_quantile(team_, sample_.peers(), std::move(parts), auxiliary.share);
+    auxiliaries_[l] = tail.upper_quantile(auxiliary.share);
     sums_[auxiliary.tail] = tail.sum(1, [&](double value, double weight, auto, double* sum) {
       *sum += weight * std::max(value - auxiliaries_[l], 0.0);
     })[0];

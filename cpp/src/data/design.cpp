@@ -385,7 +385,9 @@ simd::Rows<T> Design::read(RowList list, const View* view, Reader<T>& reader) co
   if (!known) encode(list, reader);
   const simd::Rows<T> plain = known ? recall(list, reader) : reader.plain.rows();
   if (!view) return plain;
-  view->apply(plain, reader.replaced);
+  double raw[kBlockRows];
+  for (int r = 0; view->step != 0 && r < list.count; ++r) raw[r] = number(view->column, list[r]);
+  view->apply(plain, raw, reader.replaced);
   return reader.replaced.rows();
 }
 

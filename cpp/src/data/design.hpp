@@ -46,6 +46,11 @@ class Design {
   /// Starts to fetch rows that will soon be read.
   void prefetch(RowList rows) const;
 
+  /// What a row holds in one of the encoding's numeric columns.
+  double number(int column, std::size_t position) const {
+    return number_at(sample_.table(), sources_[column], sample_.row(position));
+  }
+
   /// `view` may be null, for the rows as they are.
   template <class T>
   simd::Rows<T> read(RowList rows, const View* view, Reader<T>& reader) const;

@@ -139,7 +139,10 @@ Interval Encoding::range(const ColumnBounds& bounds,
 Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& rules,
                         std::vector<std::string>& warnings) {
   const Table& table = sample.table();
-  const std::vector<std::size_t> visible = visible_columns(sample, rules.ignore);
+  std::vector<std::size_t> visible;
+  for (std::size_t j : visible_columns(sample, rules.ignore)) {
+    if (!rules.unused.count(table.columns[j].name)) visible.push_back(j);
+  }
   std::vector<std::size_t> numeric;
   for (std::size_t j : visible) {
     if (table.columns[j].kind != Column::Kind::text) numeric.push_back(j);
@@ -149,6 +152,7 @@ Encoding learn_encoding(Team& team, const Sample& sample, const EncodingRules& r
   if (rules.by_ordinary_cells) wild = find_wild(team, sample, numeric, moments);
 
   Builder builder;
+  builder.encoding.unused = rules.unused;
   std::size_t n = 0;
   for (std::size_t j : visible) {
     const Column& source = table.columns[j];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,8 @@ struct Encoding {
   double constant = 1;  ///< 0 for a linear model without an intercept
   /// Known only in training. The energy of each is that of its ordinary cells.
   std::vector<WildColumn> wild;
+  /// Columns that `columns_used` left out. Whatever is asked of them holds, as they change nothing.
+  std::set<std::string> unused;
 
   std::vector<std::string> names() const;
   /// The range of the sum of weight(position) * feature over a row, its constant included.
@@ -57,6 +60,7 @@ struct EncodingRules {
   /// Centre and scale a wild column by its ordinary cells. The others then stay as far out as they
   /// were, which only a model that is linear in them can bear.
   bool by_ordinary_cells = false;
+  std::set<std::string> unused = {};
 };
 
 /// The places of the columns that a model may see.

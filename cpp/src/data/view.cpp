@@ -7,9 +7,15 @@
 namespace dualfit::detail {
 namespace {
 
-const ColumnTransform& seen_column(const Encoding& encoding, const std::string& name) {
+int seen_column(const Encoding& encoding, const std::string& name, bool moves) {
+  std::vector<std::string> names;
   for (const ColumnTransform& column : encoding.columns) {
-    if (column.name == name) return column;
+    if (column.name == name) return count_of(names);
+    names.push_back(column.name);
+  }
+  if (moves) {
+    fail("sensitivity names column ", ColumnAt{name}, ", which the model does not see. ",
+         suggest(name, names));
   }
   fail("The model never sees column ", quote(name), ", so a counterfactual on it would hold ",
        "trivially. Let the model see it, or compare its groups with demographic_parity.");
@@ -40,41 +46,77 @@ std::vector<double> features_at(const ColumnTransform& column, const Value& valu
 
 }  // namespace
 
-View::View(const Encoding& encoding, const std::string& name, const Value& value) {
-  const ColumnTransform& column = seen_column(encoding, name);
-  const std::vector<double> values = features_at(column, value);
-  for (int f = column.first; f < column.first + column.features(); ++f) {
-    const int position = encoding.layout.positions[f];
-    const double number = values[f - column.first];
-    if (position < encoding.layout.stride) {
-      dense.emplace_back(position, number);
+View::View(const Encoding& encoding, const std::string& name, const Value& value, double by)
+    : encoding_(&encoding) {
+  if (encoding.unused.count(name)) return;
+  column = seen_column(encoding, name, by != 0), step = by;
+  const ColumnTransform& own = encoding.columns[column];
+  if (own.text && step != 0) {
+    fail("Column ", ColumnAt{name}, " is text, so it cannot grow by a step. To compare two of its ",
+         "levels, use counterfactual_kl.");
+  }
+  values_ = step != 0 ? std::vector<double>(own.features()) : features_at(own, value);
+  place_values();
+}
+
+void View::place_values() {
+  dense.clear(), sparse.clear();
+  const int first = encoding_->columns[column].first;
+  for (int j = 0; j < count_of(values_); ++j) {
+    const int position = encoding_->layout.positions[first + j];
+    if (position < encoding_->layout.stride) {
+      dense.emplace_back(position, values_[j]);
       continue;
     }
     if (sparse_end == 0) sparse_begin = position;
     sparse_end = position + 1;
-    if (number != 0) sparse.emplace_back(position, number);
+    if (values_[j] != 0) sparse.emplace_back(position, values_[j]);
   }
+}
+
+bool View::move_from(double raw) {
+  const ColumnTransform& own = encoding_->columns[column];
+  if (std::isnan(raw)) return false;
+  if (own.curves) {
+    const std::vector<double>& codes = own.curves->codes;
+    if (std::find(codes.begin(), codes.end(), raw) != codes.end()) return false;
+    own.curves->write(own.curves->place(raw + step), own.slots(), values_.data());
+  } else {
+    own.encode(raw + step, [&](int f, double number) { values_[f - own.first] = number; });
+  }
+  place_values();
+  return true;
 }
 
 template <class T>
-void View::apply(const simd::Rows<T>& x, Block<T>& out) const {
-  out.reset(x.count, x.stride);
-  std::copy_n(x.dense, out.dense.size(), out.dense.data());
-  for (int r = 0; r < x.count; out.close(r++)) {
-    for (const auto& [position, number] : dense) out.row(r)[position] = static_cast<T>(number);
-    int e = x.sparse.start[r];
-    const int end = x.sparse.start[r + 1];
-    for (; e < end && x.sparse.index[e] < sparse_begin; ++e) {
-      out.push(x.sparse.index[e], x.sparse.value[e]);
-    }
-    for (const auto& [position, number] : sparse) out.push(position, static_cast<T>(number));
-    for (; e < end; ++e) {
-      if (x.sparse.index[e] >= sparse_end) out.push(x.sparse.index[e], x.sparse.value[e]);
-    }
+void View::write_row(const simd::Rows<T>& x, int r, Block<T>& out) const {
+  for (const auto& [position, number] : dense) out.row(r)[position] = static_cast<T>(number);
+  int e = x.sparse.start[r];
+  const int end = x.sparse.start[r + 1];
+  for (; e < end && x.sparse.index[e] < sparse_begin; ++e) {
+    out.push(x.sparse.index[e], x.sparse.value[e]);
   }
+  for (const auto& [position, number] : sparse) out.push(position, static_cast<T>(number));
+  for (; e < end; ++e) {
+    if (x.sparse.index[e] >= sparse_end) out.push(x.sparse.index[e], x.sparse.value[e]);
+  }
+  out.close(r);
 }
 
-template void View::apply(const simd::Rows<float>&, Block<float>&) const;
-template void View::apply(const simd::Rows<double>&, Block<double>&) const;
+template <class T>
+void View::apply(const simd::Rows<T>& x, const double* raw, Block<T>& out) const {
+  out.reset(x.count, x.stride);
+  std::copy_n(x.dense, out.dense.size(), out.dense.data());
+  if (step == 0) {
+    for (int r = 0; r < x.count; ++r) write_row(x, r, out);
+    return;
+  }
+  View moved = *this;
+  for (int r = 0; r < x.count; ++r)
+    moved.move_from(raw[r]) ? moved.write_row(x, r, out) : out.copy(r, x, r);
+}
+
+template void View::apply(const simd::Rows<float>&, const double*, Block<float>&) const;
+template void View::apply(const simd::Rows<double>&, const double*, Block<double>&) const;
 
 }  // namespace dualfit::detail

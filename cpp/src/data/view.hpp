@@ -1,4 +1,4 @@
-// A counterfactual view: the row with one column replaced.
+// A view: the row with one column replaced by a value, or moved by a step.
 #pragma once
 
 #include <utility>
@@ -10,11 +10,16 @@
 namespace dualfit::detail {
 
 struct View {
-  View(const Encoding& encoding, const std::string& column, const Value& value);
+  /// A step `by` other than 0 takes the place of `value`. The encoding must outlive the view.
+  View(const Encoding& encoding, const std::string& name, const Value& value, double by = 0);
 
-  /// The rows, exactly as if the column had been replaced before encoding.
+  /// With a step: becomes the view of a row that holds this number. False if that row stays as it
+  /// is, as it does where the number is missing, or a special code.
+  bool move_from(double raw);
+  /// The rows, exactly as if the column had been changed before encoding. With a step, `raw` has
+  /// each row's number.
   template <class T>
-  void apply(const simd::Rows<T>& x, Block<T>& out) const;
+  void apply(const simd::Rows<T>& x, const double* raw, Block<T>& out) const;
   /// Writes the non-zero entries of (view of row r) - (row r), and returns their number. It may
   /// write one place past them.
   template <class T>
@@ -59,6 +64,16 @@ struct View {
   /// The column's features by position: all of the dense ones, and the sparse ones that are not 0.
   std::vector<std::pair<int, double>> dense, sparse;
   int sparse_begin = 0, sparse_end = 0;
+  int column = -1;  ///< in the encoding; -1 if the model does not use it
+  double step = 0;
+
+ private:
+  void place_values();
+  template <class T>
+  void write_row(const simd::Rows<T>& x, int r, Block<T>& out) const;
+
+  const Encoding* encoding_;
+  std::vector<double> values_;  // of the column's features
 };
 
 }  // namespace dualfit::detail

@@ -4,8 +4,12 @@
 
 namespace dualfit::detail {
 
-Membership::Membership(const Plan& plan, std::size_t cells) : layers_(plan.losses.size()) {
+Membership::Membership(const Plan& plan, std::size_t cells)
+    : layers_(plan.losses.size()), views_(plan.views.size() + 1) {
+  views_[0] = true;
   for (int m = 0; m < count_of(plan.means); ++m) {
+    const Loss& loss = plan.losses[plan.means[m].loss];
+    if (!plan.means[m].cells.empty()) views_[loss.view] = views_[loss.other_view] = true;
     auto& layers = layers_[plan.means[m].loss];
     for (int cell : plan.means[m].cells) {
       std::size_t depth = layers.size();
@@ -21,8 +25,20 @@ Membership::Membership(const Plan& plan, std::size_t cells) : layers_(plan.losse
   }
 }
 
-void BlockLosses::start(RowList rows, int outputs, const Smoothing& smoothing, Order order) {
-  rows_ = rows;
+std::vector<Stop> stops_at_singles(const Plan& plan) {
+  std::vector<Stop> stops;
+  for (const SingleRows& own : plan.singles) {
+    for (int first = 0, all = count_of(own.means); first < all; first += kBlockRows)
+      stops.push_back({{0, std::min(kBlockRows, all - first), &own.positions[first]},
+                       own.loss,
+                       &own.means[first]});
+  }
+  return stops;
+}
+
+void BlockLosses::start(RowList rows, int outputs, const Smoothing& smoothing, Order order,
+                        const std::int32_t* own_means) {
+  rows_ = rows, own_means_ = own_means;
   input_.count = rows.count;
   input_.outputs = outputs;
   input_.smoothing = smoothing;
@@ -38,10 +54,13 @@ void BlockLosses::start(RowList rows, int outputs, const Smoothing& smoothing, O
 bool BlockLosses::evaluate(int index, const Loss& what, const BlockScores& at) {
   const int count = rows_.count, run = count * input_.outputs;
   const auto& layers = membership_.layers(index);
-  row.resize(layers.size() * count + 1), mean.resize(row.size());
+  row.resize((own_means_ ? 1 : layers.size()) * count + 1), mean.resize(row.size());
   int found = 0;
   stretches.clear();
+  for (; own_means_ && found < count; ++found) row[found] = found, mean[found] = own_means_[found];
+  if (own_means_) stretches.push_back({0, count, -1});
   for (const Membership::Layer& layer : layers) {
+    if (own_means_) break;
     const int first = found;
     const std::int32_t *mean_of = layer.mean_of.data(), *cells = cells_.data();
     std::int32_t* __restrict rows = row.data(), * __restrict means = mean.data();
@@ -69,6 +88,10 @@ bool BlockLosses::evaluate(int index, const Loss& what, const BlockScores& at) {
   input_.scores = at.scores + what.view * run;
   input_.other = at.scores + what.other_view * run;
   input_.start = at.start, input_.change = at.change;
+  if (at.change) {
+    input_.other_start = at.start + what.other_view * run;
+    input_.other_change = at.change + what.other_view * run;
+  }
   input_.targets = targets_.data();
   if (what.reference >= 0) {
     references_.resize(count);

@@ -19,15 +19,34 @@ class Membership {
 
   Membership(const Plan& plan, std::size_t cells);
   const std::vector<Layer>& layers(int loss) const { return layers_[loss]; }
+  /// Whether any cell's loss reads this view.
+  bool reads(int view) const { return views_[view]; }
 
  private:
   std::vector<std::vector<Layer>> layers_;
+  std::vector<char> views_;
 };
+
+/// Rows, and what counts in them: their cells' means, or else one loss, with a mean for each row.
+struct Stop {
+  RowList rows;
+  int loss = -1;
+  const std::int32_t* means = nullptr;
+
+  bool counts(int index) const { return loss < 0 || loss == index; }
+  bool reads(const Plan& plan, const Membership& membership, int view) const {
+    if (loss < 0) return membership.reads(view);
+    return view == 0 || view == plan.losses[loss].view || view == plan.losses[loss].other_view;
+  }
+};
+
+/// The plan's single rows, in blocks.
+std::vector<Stop> stops_at_singles(const Plan& plan);
 
 /// A block's scores: for each view, a run of rows for each output.
 struct BlockScores {
   const double* scores;
-  const double* start = nullptr;  ///< as in LossInput, for view 0
+  const double* start = nullptr;  ///< as in LossInput
   const double* change = nullptr;
   const double* auxiliaries = nullptr;
   const double* auxiliary_changes = nullptr;
@@ -39,7 +58,9 @@ class BlockLosses {
   BlockLosses(const Sample& sample, const Partition& partition, const Membership& membership)
       : sample_(sample), partition_(partition), membership_(membership) {}
 
-  void start(RowList rows, int outputs, const Smoothing& smoothing, Order order);
+  /// `own_means`, if given, takes the place of the rows' cells.
+  void start(RowList rows, int outputs, const Smoothing& smoothing, Order order,
+             const std::int32_t* own_means = nullptr);
   /// Fills what follows, for the plan's loss `index` or a variant of it. False if no row counts.
   bool evaluate(int index, const Loss& loss, const BlockScores& at);
   /// For each row: its weight times the sum of `mean_weights` over its means.
@@ -74,6 +95,7 @@ class BlockLosses {
   const Partition& partition_;
   const Membership& membership_;
   RowList rows_;
+  const std::int32_t* own_means_ = nullptr;
   int sharing_ = -1;  // that `weight` is for
   LossInput input_;
   Buffer<std::int32_t> cells_;

@@ -87,10 +87,12 @@ struct BatchSums {
   double weight = 0, exact = 0, smooth = 0;
   double squared_slope = 0;
   double auxiliary_slope = 0;
+  double largest = -kInfinity;  ///< of a loss with a cap
 
   void operator+=(const BatchSums& other) {
     weight += other.weight, exact += other.exact, smooth += other.smooth;
     squared_slope += other.squared_slope, auxiliary_slope += other.auxiliary_slope;
+    largest = std::max(largest, other.largest);
   }
 };
 

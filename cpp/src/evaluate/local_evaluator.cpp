@@ -54,40 +54,44 @@ class alignas(128) LocalEvaluator::Worker {
   Worker(const LocalEvaluator& rows, const Partition& partition)
       : losses(rows.sample_, partition, rows.membership_),
         plan_(rows.plan_),
+        membership_(rows.membership_),
         features_(rows.features_),
         shape_(rows.shape_),
         heads_(rows.head_shape_),
         workspaces_(features_.views()),
         x_(features_.views()) {}
 
-  BlockScores score(RowList rows, const Pass& pass) {
+  BlockScores score(const Stop& stop, const Pass& pass) {
+    const RowList rows = stop.rows;
     const int run = rows.count * shape_.outputs;
     const Request& request = pass.request;
-    scores_.resize(x_.size() * run), start_.resize(run), change_.resize(run);
+    scores_.resize(x_.size() * run), start_.resize(scores_.size()), change_.resize(scores_.size());
     for (int view = count_of(x_) - 1; view >= 0; --view) {
-      double* scores = &scores_[view * run];
+      if (!stop.reads(plan_, membership_, view)) continue;
+      double *scores = &scores_[view * run], *start = &start_[view * run],
+             *change = &change_[view * run];
       x_[view] = features_.score(rows, view, workspaces_[view],
                                  {pass.heads.data(), heads_.width, shape_.outputs, scores});
       if (!request.step) continue;
-      Scoring{pass.head_changes.data(), heads_.width, shape_.outputs, change_.data()}.apply(
-          x_[view]);
-      for (int i = 0; i < run; ++i) start_[i] = std::exchange(scores[i], scores[i] + change_[i]);
+      Scoring{pass.head_changes.data(), heads_.width, shape_.outputs, change}.apply(x_[view]);
+      for (int i = 0; i < run; ++i) start[i] = std::exchange(scores[i], scores[i] + change[i]);
     }
-    losses.start(rows, shape_.outputs, request.smoothing, request.order);
+    losses.start(rows, shape_.outputs, request.smoothing, request.order, stop.means);
     const double* auxiliaries = request.point + shape_.weights();
     if (!request.step) return {scores_.data(), nullptr, nullptr, auxiliaries, nullptr};
     return {scores_.data(), start_.data(), change_.data(), auxiliaries,
             request.step + shape_.weights()};
   }
 
-  void add_block(RowList rows, const Pass& pass, double* sums) {
-    const BlockScores at = score(rows, pass);
+  void add_block(const Stop& stop, const Pass& pass, double* sums) {
+    const RowList rows = stop.rows;
+    const BlockScores at = score(stop, pass);
     const Order order = pass.request.order;
     if (order == Order::curvature)
       curvature_.assign(rows.count * shape_.outputs * shape_.outputs, 0.0);
     for (int l = 0; l < count_of(plan_.losses); ++l) {
       const Loss& loss = plan_.losses[l];
-      if (!losses.evaluate(l, loss, at)) continue;
+      if (!stop.counts(l) || !losses.evaluate(l, loss, at)) continue;
       add_values(sums, sums + pass.smooth_at);
       if (order != Order::value) add_gradients(loss, sums + pass.gradients_at);
       if (pass.steepness) add_steepness(rows.count, sums + 2 * pass.smooth_at);
@@ -204,6 +208,7 @@ class alignas(128) LocalEvaluator::Worker {
   }
 
   const Plan& plan_;
+  const Membership& membership_;
   const FeatureRows& features_;
   Shape shape_, heads_;
   std::vector<FeatureWorkspace> workspaces_;
@@ -221,7 +226,8 @@ LocalEvaluator::LocalEvaluator(Team& team, const Plan& plan, const Partition& pa
       sample_(features.design().sample()),
       shape_{outputs, features.width(), count_of(plan.auxiliaries)},
       head_shape_{outputs, features.head_width(), shape_.auxiliaries},
-      membership_(plan, partition.cells.rows.size()) {
+      membership_(plan, partition.cells.rows.size()),
+      row_multipliers_(plan, sample_.size()) {
   for (int worker = 0; worker < team.size(); ++worker)
     workers_.push_back(std::make_unique<Worker>(*this, partition));
 }
@@ -277,15 +283,24 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   const std::size_t tasks = std::clamp<std::size_t>(blocks / (worthwhile + 1),
                                                     std::min<std::size_t>(blocks, 2), kMostTasks);
   Buffer<double> total(pass.length, 0.0);
-  team_.sum(tasks, pass.length, total.data(), [&](std::size_t task, int w, double* partial) {
-    Worker& worker = *workers_[w];
-    worker.gram.start(shape_, features_, request, partial + pass.curvature_at);
-    for (std::size_t b = task * blocks / tasks; b < (task + 1) * blocks / tasks; ++b) {
-      team_.poll(w);
-      worker.add_block(taken[b], pass, partial);
-    }
-    worker.gram.flush();
-  });
+  const std::vector<Stop> singles = stops_at_singles(plan_);
+  Request unsampled = request;
+  unsampled.share = 1;
+  team_.sum(tasks + !singles.empty(), pass.length, total.data(),
+            [&](std::size_t task, int w, double* partial) {
+              Worker& worker = *workers_[w];
+              if (task == tasks) {
+                worker.gram.start(shape_, features_, unsampled, partial + pass.curvature_at);
+                for (const Stop& stop : singles) worker.add_block(stop, pass, partial);
+                return;
+              }
+              worker.gram.start(shape_, features_, request, partial + pass.curvature_at);
+              for (std::size_t b = task * blocks / tasks; b < (task + 1) * blocks / tasks; ++b) {
+                team_.poll(w);
+                worker.add_block({taken[b]}, pass, partial);
+              }
+              worker.gram.flush();
+            });
 
   if (request.every > 1) {
     double drawn = 0;
@@ -340,7 +355,8 @@ double LocalEvaluator::quantile(const double* point, int mean, double share) {
     Weighted part;
     for (std::size_t b = p * kBlocksPerPart; b < std::min(blocks, (p + 1) * kBlocksPerPart); ++b) {
       team_.poll(w);
-      if (!losses.evaluate(index, whole, workers_[w]->score(block_of(b, count()), pass))) continue;
+      if (!losses.evaluate(index, whole, workers_[w]->score({block_of(b, count())}, pass)))
+        continue;
       for (int i = 0; i < losses.pairs; ++i) {
         if (losses.mean[i] != mean) continue;
         part.emplace_back(losses.loss.true_values()[losses.row[i]], losses.weight[losses.row[i]]);
@@ -366,7 +382,10 @@ ScoreGradient LocalEvaluator::score_gradient(const Round& round, const double& s
     for (int l = 0; l < count_of(plan_.losses); ++l) {
       const Loss& loss = plan_.losses[l];
       if (!losses.evaluate(l, loss, {scores, nullptr, nullptr, round.auxiliaries})) continue;
-      const double* weights = losses.row_weights(round.weights);
+      double own[kChunkRows];
+      if (loss.cap)
+        row_multipliers_.weigh(l, losses, rows, round.first_rate > 0, own, seen[chunk].data());
+      const double* weights = loss.cap ? own : losses.row_weights(round.weights);
       const auto add_slopes = [&](int view, const Buffer<double>& from) {
         for (int first = 0; first < run; first += count) {
           for (int r = 0; r < count; ++r)
@@ -417,6 +436,9 @@ std::vector<BatchSums> LocalEvaluator::train(Learner& learner, const Round& roun
   std::vector<BatchSums> total(plan_.means.size());
   for (const Buffer<BatchSums>& chunk : seen) {
     for (std::size_t m = 0; m < total.size(); ++m) total[m] += chunk[m];
+  }
+  for (BatchSums& mean : total) {
+    if (std::isfinite(mean.largest)) mean.exact = mean.weight * mean.largest;
   }
   return total;
 }

@@ -5,6 +5,7 @@
 
 #include "evaluate/block_losses.hpp"
 #include "evaluate/evaluator.hpp"
+#include "evaluate/row_multipliers.hpp"
 #include "model/feature_rows.hpp"
 
 namespace dualfit::detail {
@@ -44,6 +45,7 @@ class LocalEvaluator : public Evaluator {
   const Sample& sample_;
   Shape shape_, head_shape_;  // gradients are summed in the heads, and then taken to theta
   Membership membership_;
+  RowMultipliers row_multipliers_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<double> last_point_;  // of a convex plan, with the values found there
   Sums last_values_;

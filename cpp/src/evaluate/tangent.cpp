@@ -43,42 +43,50 @@ class Worker {
         heads_(heads),
         points_(points),
         moves_(moves),
-        losses_(rows.features.design().sample(), rows.partition, rows.membership) {}
+        losses_(rows.features.design().sample(), rows.partition, rows.membership),
+        workspaces_(rows.features.views()),
+        x_(workspaces_.size()) {}
 
-  void add_block(RowList rows, Part& part) {
-    const simd::Rows<double> x = score(rows);
+  void add_block(const Stop& stop, Part& part) {
+    const RowList rows = stop.rows;
+    run_ = rows.count * heads_.outputs;
+    const std::size_t views = x_.size();
+    start_.resize(views * run_), scores_.resize(start_.size()), change_.assign(start_.size(), 0.0);
+    for (int view = 0; view < count_of(x_); ++view) {
+      if (stop.reads(rows_.plan, rows_.membership, view)) score(rows, view);
+    }
     Smoothing smoothing = request_.smoothing;
     smoothing.minorant = true;
     losses_.start(rows, heads_.outputs, smoothing,
-                  heads_.outputs == 1 ? Order::curvature : Order::slope);
-    slopes_.assign(scores_.size(), 0.0), pulls_.assign(rows.count, 0.0);
+                  heads_.outputs == 1 ? Order::curvature : Order::slope, stop.means);
+    slopes_.assign(scores_.size(), 0.0), pulls_.assign(views * rows.count, 0.0);
     const BlockScores at{scores_.data(), start_.data(), change_.data(),
                          request_.point + rows_.shape.weights(), moves_.data()};
     for (int l = 0; l < count_of(rows_.plan.losses); ++l) {
-      if (losses_.evaluate(l, rows_.plan.losses[l], at)) add_lines(rows_.plan.losses[l], at, part);
+      const Loss& loss = rows_.plan.losses[l];
+      if (stop.counts(l) && losses_.evaluate(l, loss, at)) add_lines(loss, at, part);
     }
-    for (int r = 0; r < rows.count; ++r) {
-      if (pulls_[r] != 0) add_row(x, r, part);
+    for (int i = 0; i < count_of(pulls_); ++i) {
+      if (pulls_[i] != 0) add_row(i / rows.count, i % rows.count, part);
     }
   }
 
  private:
-  simd::Rows<double> score(RowList rows) {
-    const std::size_t run = rows.count * heads_.outputs;
-    start_.resize(run), scores_.resize(run), change_.assign(run, 0.0);
-    const simd::Rows<double> x = rows_.features.score(
-        rows, 0, workspace_, {points_[0].data(), heads_.width, heads_.outputs, start_.data()});
+  void score(RowList rows, int view) {
+    double *start = &start_[view * run_], *change = &change_[view * run_],
+           *scores = &scores_[view * run_];
+    x_[view] = rows_.features.score(rows, view, workspaces_[view],
+                                    {points_[0].data(), heads_.width, heads_.outputs, start});
     for (std::size_t p = 1; p < points_.size(); ++p) {
-      Scoring{points_[p].data(), heads_.width, heads_.outputs, scores_.data()}.apply(x);
-      for (std::size_t i = 0; i < run; ++i) change_[i] += scores_[i];
+      Scoring{points_[p].data(), heads_.width, heads_.outputs, scores}.apply(x_[view]);
+      for (int i = 0; i < run_; ++i) change[i] += scores[i];
     }
-    for (std::size_t i = 0; i < run; ++i) scores_[i] = start_[i] + change_[i];
-    return x;
+    for (int i = 0; i < run_; ++i) scores[i] = start[i] + change[i];
   }
 
   /// A line through the loss at the computed score is below the loss wherever that score came from.
   void add_lines(const Loss& loss, const BlockScores& at, Part& part) {
-    const int count = count_of(pulls_), t = loss.auxiliary;
+    const int count = x_[0].count, t = loss.auxiliary;
     const double* sizes = losses_.row_weights(request_.sizes);
     sizes_.assign(sizes, sizes + count);
     const double* weights = losses_.row_weights(request_.weights);
@@ -93,12 +101,18 @@ class Worker {
         part.totals[1] += sizes_[r] * std::abs(term);
       };
       add_constant(out.value[r]);
-      for (int i = r; i < count_of(scores_); i += count) {
+      for (int i = r; i < run_; i += count) {
         // The line touches at the score before it was rounded, which matters if residuals are tiny.
         const double lost = heads_.outputs == 1 ? start_[i] - scores_[i] + change_[i] : 0;
         const double slope = out.slope[i] + (lost != 0 ? out.curvature[i] * lost : 0);
         add_constant(-slope * scores_[i]);
         slopes_[i] += weights[r] * slope, pulls_[r] += sizes_[r] * std::abs(slope);
+        if (!loss.is(LossType::two_views)) continue;
+        // Of convex losses only a sensitivity has two views, and its first is the row as it is.
+        const int other = loss.other_view * run_ + i;
+        add_constant(-out.other_slope[i] * scores_[other]);
+        slopes_[other] += weights[r] * out.other_slope[i];
+        pulls_[loss.other_view * count + r] += sizes_[r] * std::abs(out.other_slope[i]);
       }
       if (t < 0) continue;
       add_constant(-out.auxiliary_slope[r] * (at.auxiliaries[t] + moves_[t]));
@@ -106,18 +120,19 @@ class Worker {
     }
   }
 
-  void add_row(const simd::Rows<double>& x, int r, Part& part) const {
+  void add_row(int view, int r, Part& part) const {
+    const simd::Rows<double>& x = x_[view];
     const double* __restrict dense = x.dense + static_cast<std::ptrdiff_t>(r) * x.stride;
     const int first = x.sparse.start[r], end = x.sparse.start[r + 1];
     for (std::ptrdiff_t k = 0; k < heads_.outputs; ++k) {
-      const double slope = slopes_[k * x.count + r];
+      const double slope = slopes_[view * run_ + k * x.count + r];
       double* __restrict high = &part.high[k * heads_.width];
       double* __restrict low = &part.low[k * heads_.width];
       for (int j = 0; j < x.stride; ++j) add_exactly(slope * dense[j], high[j], low[j]);
       for (int e = first; e < end; ++e)
         add_exactly(slope * x.sparse.value[e], high[x.sparse.index[e]], low[x.sparse.index[e]]);
     }
-    const double pull = pulls_[r];
+    const double pull = pulls_[view * x.count + r];
     double* __restrict sizes = part.sizes.data();
     double* __restrict pulls = part.pulls.data();
     const auto add = [=](int j, double value) {
@@ -134,7 +149,9 @@ class Worker {
   const std::vector<std::vector<double>>& points_;  // the heads, and then each step in them
   const std::vector<double>& moves_;                // of the auxiliaries, in all
   BlockLosses losses_;
-  FeatureWorkspace workspace_;
+  std::vector<FeatureWorkspace> workspaces_;
+  std::vector<simd::Rows<double>> x_;  // by view
+  int run_ = 0;                        // of a view's scores
   Buffer<double> start_, change_, scores_, slopes_, pulls_, sizes_;
 };
 
@@ -187,8 +204,10 @@ Tangent sum_tangent(Team& team, const TangentRows& rows, const TangentRequest& r
     Worker worker(rows, request, heads, points, moves);
     for (std::size_t b = p * blocks / count; b < (p + 1) * blocks / count; ++b) {
       team.poll(w);
-      worker.add_block(block_of(b, sample.size()), parts[p]);
+      worker.add_block({block_of(b, sample.size())}, parts[p]);
     }
+    if (p > 0) return;
+    for (const Stop& stop : stops_at_singles(rows.plan)) worker.add_block(stop, parts[p]);
   });
   for (std::size_t p = 1; p < count; ++p) parts[0].add(parts[p]);
   const Part all = pooled(sample.peers(), heads, std::move(parts[0]));

@@ -129,6 +129,7 @@ static void transfer(Archive& a, Specification& x) {
     a.optional("objective", x.objective);
     a.optional("constraints", x.constraints);
     a.optional("ignore", x.ignore);
+    a.optional("unused", x.unused);
     a.optional("impute", x.impute);
     a.optional("standardize", x.standardize, true);
     a.optional("seed", x.seed);
@@ -178,6 +179,7 @@ static void transfer(Archive& a, Result& x) {
     a.optional("conflict", x.conflict);
     a.optional("conflict_weights", x.conflict_weights);
     a.optional("least_violation", x.least_violation);
+    a.optional("hard_rows", x.hard_rows);
     a.optional("warnings", x.warnings);
     a.optional("notes", x.notes);
     a.field("history", x.history);
@@ -272,6 +274,7 @@ static bool consistent(const Result& result, std::size_t constraints) {
   bool fits = result.history.seconds.size() == steps &&
               (result.conflict_weights.empty() || result.conflict_weights.size() == lines);
   for (const Line& line : result.lines) fits &= line.constraint < constraints;
+  for (std::size_t row : result.hard_rows) fits &= row <= INT64_MAX;
   for (std::size_t line : result.conflict) fits &= line < lines;
   for (const auto* table :
        {&result.history.values, &result.history.slacks, &result.history.multipliers}) {
@@ -324,10 +327,11 @@ static void write_weights(Archive& a, const Predictor& predictor) {
   features.write(a, encoding);
 }
 
-static void read_weights(Archive& a, Predictor& predictor) {
+static void read_weights(Archive& a, const Specification& specification, Predictor& predictor) {
   const auto encoding = std::make_shared<Encoding>();
   std::vector<double> weights, intercepts;
   a.field("encoding", *encoding);
+  encoding->unused.insert(specification.unused.begin(), specification.unused.end());
   a.field("head", weights);
   a.field("intercepts", intercepts);
   const std::size_t outputs = predictor.outputs();
@@ -380,7 +384,7 @@ Model read_contents(std::string_view bytes, std::uint32_t format) {
       check(record, predictor->training);
       predictor->task = record.specification.task;
       predictor->architecture = record.specification.model;
-      read_weights(a, *predictor);
+      read_weights(a, record.specification, *predictor);
       settle({}, record.specification.declared, predictor->task, *predictor->encoding);
       predictor->clip = clip_of(record.specification.declared);
     });

@@ -91,17 +91,27 @@ std::vector<LossType> of_amounts() {
 void through_logarithm(const Loss& loss, const LossInput& in, LossOutput& out) {
   const int n = in.count;
   const auto mean = [](double s) { return std::exp(std::min(s, kLargestLog)); };
-  out.means.resize(3 * n);
+  out.means.resize(6 * n);
   LossInput means = in;
   means.scores = out.means.data();
   if (in.change) means.start = &out.means[n], means.change = &out.means[2 * n];
   for (int r = 0; r < n; ++r) out.means[r] = mean(in.scores[r]);
   for (int r = 0; in.change && r < n; ++r)
     out.means[n + r] = mean(in.start[r]), out.means[2 * n + r] = out.means[r] - out.means[n + r];
+  const bool apart = loss.is(LossType::two_views);
+  double* const other = &out.means[3 * n];
+  means.other = other, means.other_start = other + n, means.other_change = other + 2 * n;
+  for (int r = 0; apart && r < n; ++r) other[r] = mean(in.other[r]);
+  for (int r = 0; apart && in.change && r < n; ++r)
+    other[n + r] = mean(in.other_start[r]), other[2 * n + r] = other[r] - other[n + r];
   (loss.auxiliary < 0 ? loss.type->evaluate : tail)(loss, means, out);
   for (int r = 0; r < n; ++r) {
     const double m = out.means[r];
     out.slope[r] *= m;
+    if (apart) {
+      out.other_slope[r] *= other[r], out.curvature[r] *= m * other[r];
+      continue;
+    }
     out.curvature[r] = out.curvature[r] * m * m + std::max(out.slope[r], 0.0);
     if (loss.auxiliary >= 0) out.auxiliary_mixed[r] *= m;
   }

@@ -8,7 +8,7 @@ const std::vector<LossType>& loss_catalogue() {
   static const std::vector<LossType> catalogue = [] {
     std::vector<LossType> all;
     for (const auto family : {losses::of_probabilities, losses::of_margins, losses::of_decisions,
-                              losses::of_amounts, losses::of_the_user}) {
+                              losses::of_amounts, losses::of_changes, losses::of_the_user}) {
       for (const LossType& type : family()) all.push_back(type);
     }
     return all;
@@ -24,12 +24,14 @@ const LossType* find_loss(const std::string& name, unsigned domain) {
 }
 
 bool Loss::convex() const {
+  if (past) return false;
   if (is(LossType::deviance)) return log_link && parameter <= 2;
   if (log_link) return is(LossType::affine);
   return custom ? custom->convex : is(LossType::convex | LossType::affine);
 }
 
 void Loss::evaluate(const LossInput& in, LossOutput& out) const {
+  if (past) return losses::share_past(*this, in, out);
   // Slopes are cheap, so every loss writes them; only the curvature of several outputs is not.
   const std::size_t count = in.count, size = count * in.outputs;
   out.value.resize(count);
@@ -56,7 +58,7 @@ void Loss::evaluate(const LossInput& in, LossOutput& out) const {
     }
     return run(*this, logits, out);
   }
-  if (origin == 0) return run(*this, in, out);
+  if (origin == 0 || is(LossType::two_views)) return run(*this, in, out);
 
   LossInput moved = in;
   out.moved.resize(2 * count);

@@ -1,6 +1,8 @@
 // Per-row losses of a model's scores, a block at a time. A loss knows nothing of models or solvers.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <string>
 #include <vector>
@@ -33,6 +35,7 @@ struct LossInput {
   /// Optional: scores = start + change. Kinks take their curvature from the step just made.
   const double* start = nullptr;
   const double* change = nullptr;
+  const double *other_start = nullptr, *other_change = nullptr;
   const double* targets = nullptr;
   double auxiliary = 0, auxiliary_change = 0;  ///< of a tail, at the start and in the step
   Smoothing smoothing;
@@ -75,7 +78,7 @@ struct LossType {
     kinked = 1 << 5,      ///< its curvature jumps, so it is solved by continuation
     labeled = 1 << 6,     ///< it reads the true label
     of_class = 1 << 7,    ///< it concerns one class
-    two_views = 1 << 8,   ///< a counterfactual
+    two_views = 1 << 8,   ///< a counterfactual, or a sensitivity
     reference = 1 << 9,   ///< its targets are a column
     positives = 1 << 10,  ///< only rows of its class count
     negatives = 1 << 11,  ///< only rows of other classes count
@@ -89,6 +92,7 @@ struct LossType {
     bounded = 1 << 15,     ///< from 0 to 1, or to 2 with several outputs
     residual = 1 << 16,    ///< it depends only on the target less the score
     never_zero = 1 << 17,  ///< it nears 0 only as scores grow without end
+    stepped = 1 << 26,  ///< its views are the row, and the row with a column moved by the parameter
   };
 
   const char* name;
@@ -124,10 +128,19 @@ struct Loss {
   /// Added to each output's scores, which turns those that decide into logits. Empty for none.
   std::vector<double> offsets = {};
 
-  bool is(unsigned trait) const { return type->is(trait); }
+  /// Makes it a rate: whether the loss is above this.
+  std::optional<double> past = std::nullopt;
+  /// Stochastic steps hold each row's loss to this, with a multiplier for each row.
+  std::optional<double> cap = std::nullopt;
+
+  bool is(unsigned trait) const { return type->is(trait) || (past && (trait & LossType::rate)); }
   bool convex() const;
-  bool affine() const { return auxiliary < 0 && !log_link && is(LossType::affine); }
-  bool kinked() const { return auxiliary >= 0 || is(LossType::kinked); }
+  bool affine() const { return !past && auxiliary < 0 && !log_link && is(LossType::affine); }
+  bool kinked() const { return !past && (auxiliary >= 0 || is(LossType::kinked)); }
+  /// The natural scale of a row's distance from this limit.
+  double scale_at(double limit) const {
+    return limit != 0 ? std::min(std::abs(limit), unit) : unit;
+  }
 
   void evaluate(const LossInput& in, LossOutput& out) const;
 };

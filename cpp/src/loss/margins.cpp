@@ -7,10 +7,6 @@
 namespace dualfit::detail::losses {
 namespace {
 
-struct Smooth {
-  double value, slope, curvature;
-};
-
 /// The least t - mu log(t - u) - mu log(t + u): |u| as an interior-point method sees it.
 struct Barrier {
   Barrier(double u, double mu)
@@ -21,6 +17,8 @@ struct Barrier {
   double root, t, curvature;
   double above, below;  // t - u and t + u, without cancellation
 };
+
+}  // namespace
 
 /// |u| at u = start + change, smoothed by the barrier.
 ///
@@ -46,6 +44,8 @@ Smooth absolute(double start, double change, double scale, const Smoothing& smoo
   const double down = dual(before.above / before.t, -moved) / now.below;
   return {now.root - mu * std::log(now.t / scale), u / now.t, 2 * up * down / (up + down)};
 }
+
+namespace {
 
 /// max(low u, high u), where u = offset + sign * score and `line(r)` gives (offset, sign).
 template <class Line>

@@ -12,7 +12,18 @@ std::vector<LossType> of_probabilities();  // probability.cpp
 std::vector<LossType> of_margins();        // margins.cpp
 std::vector<LossType> of_decisions();      // rates.cpp
 std::vector<LossType> of_amounts();        // deviances.cpp
+std::vector<LossType> of_changes();        // sensitivity.cpp
 std::vector<LossType> of_the_user();       // custom.cpp
+
+struct Smooth {
+  double value, slope, curvature;
+};
+
+/// |u| at u = start + change, rounded off over a share of `scale`.
+Smooth absolute(double start, double change, double scale, const Smoothing& smoothing);
+
+/// Evaluates the indicator that the loss is above `past`.
+void share_past(const Loss& loss, const LossInput& in, LossOutput& out);
 
 /// Evaluates max(loss - auxiliary, 0).
 void tail(const Loss& loss, const LossInput& in, LossOutput& out);

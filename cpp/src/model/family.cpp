@@ -55,6 +55,7 @@ void transfer(Archive& a, Architecture& settings) {
 EncodingRules encoding_rules(const Specification& specification) {
   EncodingRules rules{specification.ignore, specification.impute, specification.standardize};
   rules.min_level_rows = specification.min_level_rows;
+  rules.unused.insert(specification.unused.begin(), specification.unused.end());
   if (rules.min_level_rows.value_or(1) < 1)
     fail("min_level_rows must be at least 1, got ", *rules.min_level_rows, ".");
   const std::string& unseen = specification.unseen;

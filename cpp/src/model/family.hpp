@@ -77,6 +77,8 @@ class Family {
   virtual bool intercept() const = 0;
   /// Whether it can be held to this shape, and checked for it.
   virtual bool holds(const ShapeLimit& shape) const = 0;
+  /// Whether its features have `owners`, so that columns_used can search among them.
+  virtual bool ranks_columns() const { return false; }
   /// Whether it reads encoded rows as float.
   virtual bool single_precision() const = 0;
 

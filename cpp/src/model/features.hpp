@@ -76,6 +76,9 @@ class Features {
   /// Null if the penalty is on the head's own weights.
   virtual std::shared_ptr<const Basis> basis(Team& team) const = 0;
 
+  /// For each feature that a solver moves, the one column that it comes from, or -1.
+  virtual std::vector<int> owners(const Encoding&) const { return {}; }
+
   // Certificates rest on these two, so they must hold on any row at all. `head` is an output's,
   // or the difference of two.
   virtual Interval score_range(const Encoding& encoding, const double* head,

@@ -40,7 +40,7 @@ void check_leaf(const Measure& m, const LossType& type) {
          "class.");
   }
   if (m.name == "custom_loss" && !m.custom) fail("The custom loss has no function to call.");
-  if (!type.is(LossType::two_views)) return;
+  if (!type.is(LossType::two_views) || type.is(LossType::stepped)) return;
   if (m.views.size() != 2 || literal(m.views[0]) == literal(m.views[1])) {
     fail(m.name, " compares two different values of a column.");
   }
@@ -62,7 +62,12 @@ void check_comparison(const Measure& m) {
 
 void check_tail(const Measure& m) {
   const LossType* type = leaf(m.operands[0]);
-  if (!type || type->is(LossType::rate | LossType::two_views)) {
+  if (kind_is(m, Kind::of_each_row)) {
+    if (!type || type->is(LossType::rate)) {
+      fail(m.name, " takes one loss, counterfactual_kl or sensitivity, not ",
+           dualfit::to_string(m.operands[0]), ".", type ? " Limit the rate itself." : "");
+    }
+  } else if (!type || type->is(LossType::rate | LossType::two_views)) {
     fail(m.name, " takes one loss of a row's own prediction, such as log_loss(), not ",
          dualfit::to_string(m.operands[0]), ".");
   }
@@ -97,6 +102,8 @@ void check_node(const Measure& m, int depth) {
   if (kind_is(m, Kind::of_weights) && depth > 0)
     fail(m.name, " stands alone, and cannot be part of another measure.");
   if (kind_is(m, Kind::of_measure)) check_comparison(m);
+  if (kind_is(m, Kind::of_each_row) && depth > 0)
+    fail(m.name, " stands alone against a number: ", m.name, "(...) <= 0.1.");
   if ((wraps || m.name == "sum") && m.of_class)
     fail("Give `of` to the rate itself, not to ", m.name, ".");
   if (m.name != "sum") return;
@@ -170,6 +177,9 @@ void check(const Constraint& constraint) {
     fail(measure.name, " takes no limit. To limit a slope, use slope().");
   if (kind_is(measure, Kind::of_weights) && constraint.limit < 0)
     fail(measure.name, " is never negative, but its limit is ", constraint.limit, ".");
+  if (measure.name == "columns_used" && constraint.limit < 1)
+    fail("A model needs at least one column, but the limit on columns_used() is ", constraint.limit,
+         ".");
   const Relation relation = constraint.relation;
   check_direction(measure, relation == Relation::equal     ? 0
                            : relation == Relation::at_most ? 1
@@ -204,6 +214,8 @@ void check_objective(const Measure& measure) {
     fail(measure.name, " cannot be the objective. Minimise a loss or a rate, and put a limit on ",
          measure.name, ".");
   }
+  if (kind_is(measure, Kind::of_each_row))
+    fail(measure.name, " cannot be the objective. Put a limit on it, or minimise a cvar.");
   if (!copies_by(measure).empty()) {
     fail(
         "The objective is one number, so it takes no `by`. Add a term with where= for each group.");

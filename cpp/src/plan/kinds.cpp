@@ -81,6 +81,12 @@ Maybe cvar(Builder& b, const Measure& m, const Scope& scope) {
   return form ? Maybe({*form, {}}) : std::nullopt;
 }
 
+Maybe every(Builder& b, const Measure& m, const Scope& scope) {
+  const Measure& loss = m.operands[0];
+  const std::optional<Form> form = b.means().top(loss, b.narrow(loss, scope).rows, m.number);
+  return form ? Maybe({*form, {}}) : std::nullopt;
+}
+
 Maybe precision(Builder& b, const Measure& m, const Scope& scope) {
   const CellList rows = b.means().labeled(scope.rows);
   if (rows.empty()) return {};
@@ -144,6 +150,8 @@ constexpr Argument kAlpha{"alpha", "an alpha above 0 and at most 1",
                           [](double x) { return x > 0 && x <= 1; }};
 constexpr Argument kBeta{"beta", "a beta from 0.001 to 1000",
                          [](double x) { return x >= 1e-3 && x <= 1e3; }};
+constexpr Argument kBut{"but", "a `but` of at least 0 and below 1",
+                        [](double x) { return x >= 0 && x < 1; }};
 constexpr unsigned kOverGroups = Kind::compares | Kind::maximum;
 constexpr Kind kKinds[] = {
     {"gap", Kind::of_measure | kOverGroups, gap},
@@ -157,6 +165,8 @@ constexpr Kind kKinds[] = {
     {"concave", kOfWeights | Kind::bare, of_weights},
     {"slope", kOfWeights, of_weights},
     {"cvar", Kind::of_loss | Kind::maximum, cvar, kAlpha},
+    {"columns_used", kOfWeights, of_weights},
+    {"every", Kind::of_loss | Kind::maximum | Kind::of_each_row, every, kBut},
     {"precision", Kind::of_rates | Kind::quotient, precision},
     {"balance", Kind::quotient, balance},
     {"f_score", Kind::of_rates | Kind::quotient | Kind::objective, f_score, kBeta},

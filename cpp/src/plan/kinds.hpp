@@ -20,7 +20,8 @@ struct Kind {
     objective = 1 << 7,   ///< a quotient that may be maximised, alone
     of_probabilities = 1 << 8,  ///< it takes no measure, and lies between 0 and 1
     of_weights = 1 << 12,       ///< it concerns the function, on no rows, and stands alone
-    bare = 1 << 13,  ///< it is a constraint by itself, with a limit of 0 that is not written
+    bare = 1 << 13,         ///< it is a constraint by itself, with a limit of 0 that is not written
+    of_each_row = 1 << 16,  ///< it stands alone against a number, which holds row by row
   };
 
   const char* name;

@@ -35,6 +35,8 @@ class Lowering {
 
   void hold(const Entry& entry) {
     const double sign = entry.sign(), limit = entry.line.limit;
+    const std::vector<Term>& terms = entry.value.form.means;
+    if (!terms.empty() && plan_.losses[plan_.means[terms[0].index].loss].cap) return;
     Expression excess;
     if (entry.kind == Entry::Kind::plain) {
       excess.add(entry.value, sign);

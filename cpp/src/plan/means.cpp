@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 #include "base/text.hpp"
 #include "plan/grammar.hpp"
@@ -70,11 +71,13 @@ int MeanMaker::chosen_class(const Measure& measure) const {
        ". Name it: ", measure.name, "(of=", literal(task_.classes.back()), ").");
 }
 
-int MeanMaker::view(const std::string& column, const Value& value) {
+int MeanMaker::view(const std::string& column, const Value& value, double step) {
   for (int v = 0; v < count_of(plan_.views); ++v) {
-    if (plan_.views[v].column == column && plan_.views[v].value.data == value.data) return v + 1;
+    const ViewOf& known = plan_.views[v];
+    if (known.column == column && known.value.data == value.data && known.step == step)
+      return v + 1;
   }
-  plan_.views.push_back({column, value});
+  plan_.views.push_back({column, value, step});
   return count_of(plan_.views);
 }
 
@@ -117,7 +120,9 @@ Loss MeanMaker::describe(const Measure& measure, const std::string& name) {
   if (loss.type->parameter.name) loss.parameter = measure.number;
   if (loss.is(LossType::deviance)) loss.parameter = *power_of(measure);
   if (loss.is(LossType::of_class)) loss.of = chosen_class(measure);
-  if (loss.is(LossType::two_views)) {
+  if (loss.is(LossType::stepped)) {
+    loss.other_view = view(measure.column, 0.0, measure.number);
+  } else if (loss.is(LossType::two_views)) {
     loss.view = view(measure.column, measure.views[0]);
     loss.other_view = view(measure.column, measure.views[1]);
   }
@@ -157,6 +162,18 @@ std::optional<Form> MeanMaker::mean(const Measure& measure, const CellList& rows
   if (names)
     names->push_back(concat(context, " ", dualfit::to_string(measure), " ", loss.type->name));
   return Form{0, {{add(loss, std::move(kept)), 1}}, {}};
+}
+
+std::optional<Form> MeanMaker::top(const Measure& measure, const CellList& rows, double but) {
+  const Loss loss = describe(measure, measure.name);
+  const CellList kept = counted(loss, rows);
+  if (kept.empty()) return {};
+  // It is its entry's alone, so the plain mean of the same rows is neither used nor replaced.
+  auto shared = std::exchange(known_, {});
+  const int own = add(loss, kept);
+  known_ = std::move(shared);
+  plan_.means[own].but = but;
+  return Form{0, {{own, 1}}, {}};
 }
 
 std::optional<Form> MeanMaker::tail(const Measure& measure, const CellList& rows, double share) {

@@ -26,6 +26,9 @@ class MeanMaker {
   /// auxiliary + mean(max(loss - auxiliary, 0)) / share, whose least value is the CVaR.
   std::optional<Form> tail(const Measure& measure, const CellList& rows, double share);
 
+  /// The least value of the loss that no more than a share `but` of the rows exceed.
+  std::optional<Form> top(const Measure& measure, const CellList& rows, double but);
+
   /// The fewest rows behind any mean made since `start_counting`.
   void start_counting() { fewest_ = SIZE_MAX; }
   std::size_t fewest_rows() const { return fewest_ == SIZE_MAX ? 0 : fewest_; }
@@ -38,7 +41,7 @@ class MeanMaker {
   Loss describe(const Measure& measure, const std::string& name);
   double natural_scale(const Loss& loss) const;
   int chosen_class(const Measure& measure) const;
-  int view(const std::string& column, const Value& value);
+  int view(const std::string& column, const Value& value, double step = 0);
   CellList counted(const Loss& loss, const CellList& rows) const;
   int add(const Loss& loss, CellList rows);
 

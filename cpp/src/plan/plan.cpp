@@ -171,6 +171,7 @@ bool Plan::convex() const {
   const auto convex_form = [this](const Form& form, bool equality) {
     return std::all_of(form.means.begin(), form.means.end(), [&](const Term& term) {
       const Loss& loss = losses[means[term.index].loss];
+      if (means[term.index].but > 0.0) return false;
       return loss.affine() || loss.is(LossType::constant) ||
              (loss.convex() && term.weight > 0 && !equality);
     });
@@ -187,6 +188,16 @@ bool Plan::convex() const {
 bool Plan::has(unsigned trait) const {
   return std::any_of(losses.begin(), losses.end(),
                      [trait](const Loss& loss) { return loss.is(trait); });
+}
+
+int Plan::every(const Entry& entry) const {
+  const std::vector<Term>& terms = entry.value.form.means;
+  return terms.size() == 1 && means[terms[0].index].but ? terms[0].index : -1;
+}
+
+bool Plan::has_every() const {
+  return std::any_of(entries.begin(), entries.end(),
+                     [this](const Entry& e) { return every(e) >= 0; });
 }
 
 bool Plan::kinked() const {

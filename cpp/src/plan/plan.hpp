@@ -16,6 +16,16 @@ struct Mean {
   std::vector<int> cells;
   double weight = 0;
   std::size_t rows = 0;
+  /// If set, it is no mean, but the least value that no more than this share of the rows exceed.
+  /// Solvers never see one: train/every_row.cpp restates it for them.
+  std::optional<double> but = std::nullopt;
+};
+
+/// Those of this process's rows that are each a mean of one loss, with no cell.
+struct SingleRows {
+  int loss;
+  std::vector<std::size_t> positions;
+  std::vector<std::int32_t> means;
 };
 
 /// A free variable: the threshold of a CVaR, or else a cap on the pieces of a maximum.
@@ -89,6 +99,7 @@ struct Inequality {
 struct ViewOf {
   std::string column;
   Value value;
+  double step = 0;  ///< if it is not 0, the column moves by it, and `value` plays no part
 };
 
 /// Weighted sums of each mean's loss, and the auxiliaries.
@@ -101,6 +112,7 @@ struct Plan {
   std::vector<Loss> losses;
   std::vector<ViewOf> views;  ///< view 0, the row as it is, is not listed
   std::vector<Mean> means;
+  std::vector<SingleRows> singles;
   std::vector<Auxiliary> auxiliaries;
   Expression objective;
   double unit = 1;  ///< of the objective
@@ -144,6 +156,9 @@ struct Plan {
   bool convex() const;
   bool has(unsigned trait) const;
   bool kinked() const;
+  /// The entry's mean, if it is an `every`; or else -1.
+  int every(const Entry& entry) const;
+  bool has_every() const;
 };
 
 /// Calls visit(term) for each use of a mean in a Form, an Expression or an Entry.

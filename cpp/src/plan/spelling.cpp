@@ -65,7 +65,9 @@ std::string to_string(const Measure& m) {
   if (type && type->is(LossType::two_views | LossType::reference))
     arguments.push_back(column_text(m.column));
   for (const Value& view : m.views) arguments.push_back(literal(view));
-  if (const char* name = parameter_of(m).name) arguments.push_back(concat(name, "=", m.number));
+  const bool spares_none = m.name == "every" && m.number == 0;
+  if (const char* name = parameter_of(m).name; name && !spares_none)
+    arguments.push_back(concat(name, "=", m.number));
   if (!m.groups.empty()) {
     const bool first = compares_groups(m) && m.operands.empty();
     arguments.push_back((first ? "" : "by=") + one_or_list(m.groups, column_text));

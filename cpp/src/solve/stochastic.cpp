@@ -148,8 +148,10 @@ class Loop {
     schedule_.record(last_sums_.empty() ? kInfinity : fall, std::min(std::abs(objective), 1.0),
                      dual_, validation_, now);
     // An earlier model answered to earlier multipliers, so only a free fit goes back to its best.
+    const auto capped = [](const Loss& loss) { return loss.cap.has_value(); };
     if (validation_.active() && schedule_.planned() > 0)
-      validation_.finish(plan_.inequalities.empty());
+      validation_.finish(plan_.inequalities.empty() &&
+                         std::none_of(plan_.losses.begin(), plan_.losses.end(), capped));
     last_sums_ = dual_.smooth_sums(), last_penalty_ = penalty;
     const auto met = [this](const Entry& entry) {
       return plan_.line(entry, dual_.estimates()).met;

@@ -1,5 +1,10 @@
 #include "stats/row_values.hpp"
 
+#include <algorithm>
+#include <cmath>
+
+#include "data/selection.hpp"
+
 namespace dualfit::detail {
 
 RowValues RowValues::by_unit(double floor) const {
@@ -20,6 +25,27 @@ RowValues RowValues::by_unit(double floor) const {
     if (factors[i] != 0) means[i] = sums[unit] / weights[unit];
   }
   return {team, sample, cell_of, counts, {{1, means}}, factors, factors, nullptr, arrays};
+}
+
+double RowValues::upper_quantile(double share) const {
+  std::vector<Weighted> parts(divide_up(sample.size(), kRangeRows));
+  each_range(team, sample.size(), [&](std::size_t first, std::size_t end) {
+    Weighted part;
+    each(first, end, [&](double value, double weight, auto) { part.emplace_back(value, weight); });
+    parts[first / kRangeRows] = std::move(part);
+  });
+  return pooled_upper_quantile(team, sample.peers(), std::move(parts), share);
+}
+
+std::vector<std::pair<double, std::size_t>> RowValues::largest(std::size_t count) const {
+  std::vector<std::pair<double, std::size_t>> all;
+  each(0, sample.size(), [&](double value, auto, std::size_t i) {
+    if (!std::isnan(value)) all.emplace_back(value, i);
+  });
+  count = std::min(count, all.size());
+  std::partial_sort(all.begin(), all.begin() + count, all.end(), std::greater());
+  all.resize(count);
+  return all;
 }
 
 }  // namespace dualfit::detail

@@ -25,6 +25,11 @@ struct RowValues {
   /// weight. With no units these are the rows themselves.
   RowValues by_unit(double floor = -kInfinity) const;
 
+  /// The value that the largest `share` of the weight reaches, over every process.
+  double upper_quantile(double share) const;
+  /// Up to `count` of this process's largest values, from the top, each with its position.
+  std::vector<std::pair<double, std::size_t>> largest(std::size_t count) const;
+
   /// Calls visit(value, weight, position) for this process's rows between two positions.
   template <class Visit>
   void each(std::size_t first, std::size_t end, const Visit& visit) const {

@@ -125,6 +125,7 @@ ScoreSource detail::scores_of(const Predictor& model, const Design& design,
     return {-size, size};
   };
   const auto shift = [&model, &views, range_of](int a, int b) {
+    if (views[a - 1].column < 0) return 0.0;
     return largest_logit(model, [&](const std::vector<double>& head) {
       const Interval own = range_of(head);
       return std::min(

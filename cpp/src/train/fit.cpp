@@ -12,6 +12,7 @@
 #include "solve/stochastic.hpp"
 #include "train/awkward.hpp"
 #include "train/collinear.hpp"
+#include "train/every_row.hpp"
 #include "train/verdict.hpp"
 
 namespace dualfit::detail {
@@ -306,6 +307,7 @@ class Fitter {
 
 Outcome solve(const Setup& setup, const Plan& plan, const Options& options, const Iterate* warm,
               const Snapshot* first) {
+  if (plan.has_every()) return fit_every_row(setup, plan, options, warm, first);
   Outcome outcome;
   const auto* exact = std::get_if<Exact>(&options.solver);
   const auto* stochastic = std::get_if<Stochastic>(&options.solver);
@@ -325,6 +327,7 @@ Outcome solve(const Setup& setup, const Plan& plan, const Options& options, cons
 
 Outcome from(const Setup& setup, const Plan& plan, const Snapshot& model, const Outcome& like,
              const Resources& resources, bool solve) {
+  if (plan.has_every()) return every_row_from(setup, plan, model, like, resources, solve);
   Outcome outcome;
   const Callback none;
   Team::open(resources, setup.work(), [&](Team& team) {

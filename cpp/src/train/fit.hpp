@@ -6,6 +6,8 @@
 
 namespace dualfit::detail {
 
+struct HeldRows;
+
 struct Outcome {
   Snapshot model;
   Result result;
@@ -14,6 +16,7 @@ struct Outcome {
   std::vector<double> sums = {};  ///< of the exact pass
   double width = 0;               ///< as in Solution
   bool free = false;              ///< whether its probabilities are those of a fit with no limits
+  std::shared_ptr<const HeldRows> held = nullptr;  ///< under `every`: see every_row.cpp
 
   bool met() const { return result.status == Status::optimal || result.status == Status::feasible; }
   Values values() const { return {sums.data(), iterate.point.data() + model.theta.size()}; }

@@ -78,10 +78,13 @@ std::optional<Outcome> safe_end(const Setup& setup, const Options& options, Outc
                                 std::vector<double> margins) {
   for (int halvings = 0; halvings <= kMostHalvingsOfMargins; ++halvings) {
     bool needed = false;
-    for (std::size_t e = 0; e < margins.size(); ++e)
-      needed |= margins[e] > 0 && loose.result.lines[e].slack < margins[e];
+    const Plan& given = setup.planned->plan;
+    for (std::size_t e = 0; e < margins.size(); ++e) {
+      const bool share = given.every(given.entries[e]) >= 0;  // its slack is in other units
+      needed |= margins[e] > 0 && (share || loose.result.lines[e].slack < margins[e]);
+    }
     if (!needed) break;
-    Plan plan = tightened(setup.planned->plan, margins);
+    Plan plan = tightened(given, margins);
     if (!setup.fixed()) plan.set_offsets(loose.model.offsets);
     Outcome safe = setup.fixed()
                        ? fit_objective(setup, plan, {options.solver, nullptr, options.resources},

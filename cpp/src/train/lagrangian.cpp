@@ -79,7 +79,7 @@ Plan relax(const Plan& plan, const std::vector<double>& multipliers) {
   Plan relaxed = plan;
   for (std::size_t e = 0; e < multipliers.size(); ++e) {
     const Entry& entry = plan.entries[e];
-    if (!entry.value.maxima.empty())
+    if (!entry.value.maxima.empty() || entry.kind != Entry::Kind::plain || plan.every(entry) >= 0)
       fail(entry.line.name, " is no plain mean, so the Lagrangian cannot take it.");
     if (!std::isfinite(multipliers[e]) ||
         (multipliers[e] < 0 && entry.line.relation != Relation::equal)) {

@@ -10,6 +10,7 @@
 #include "plan/grammar.hpp"
 #include "plan/unit_weights.hpp"
 #include "solve/walls.hpp"
+#include "train/columns.hpp"
 #include "train/shapes.hpp"
 
 namespace dualfit::detail {
@@ -68,9 +69,11 @@ Planned::Planned(const Sample& sample, const Task& task, const Encoding& encodin
   check_amounts(sample, partition, plan, purpose);
   if (purpose == Purpose::training && has_log_link(task) && !(targets.mean > 0))
     fail("The log link predicts positive numbers, but the mean of y is ", targets.mean, ".");
+  count_columns(encoding, constraints, plan);
   weigh_units(sample, partition, plan);
   plan.set_offsets(offsets);
-  for (const ViewOf& view : plan.views) views.emplace_back(encoding, view.column, view.value);
+  for (const ViewOf& view : plan.views)
+    views.emplace_back(encoding, view.column, view.value, view.step);
 }
 
 Setup::Setup(Specification given, Dataset data, const Resources& resources)
@@ -80,6 +83,7 @@ Setup::Setup(Specification given, Dataset data, const Resources& resources)
       sample(std::move(data), checked(specification.task, *family), resources.threads) {
   for (const Constraint& constraint : specification.constraints) check(constraint);
   check_shapes(*family, specification.task, specification.constraints);
+  check_column_limit(*family, specification.constraints);
   const auto rows = static_cast<double>(sample.size());
   const double preparation = rows * family->preparation_cost();
   const double width = static_cast<double>(sample.table().columns.size());

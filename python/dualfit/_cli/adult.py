@@ -13,12 +13,14 @@ from .._base.atomic import atomic_write
 from .._base.printing import text_table
 from .._data.columns import Column, TextColumn, as_column
 from .._estimators import ConstrainedClassifier
-from .._measure.catalogue import counterfactual_kl
+from .._measure.catalogue import counterfactual_kl, every
+from .._measure.tree import Constraint
 from .._models import MLP
 from .._result import Result
 from .._solvers import Progress, Stochastic
 from .console import DONE, NOT_MET, Console
 from .facts import of_result
+from .hard_rows import common_traits
 
 _SOURCE = "Get adult.data and adult.test from https://archive.ics.uci.edu/dataset/2/adult"
 _FIELDS = [
@@ -31,6 +33,8 @@ _PLOT_KINDS = (".png", ".svg", ".pdf")
 
 _PAPER_LIMIT, _TIGHTER_LIMIT = 1e-3, 1e-4
 _PAPER_SAME = 0.997
+_KL = counterfactual_kl("sex", "Male", "Female")
+_ROW_LIMIT = 0.01
 _PAPER_ROWS = [
     ["the paper, no limit", "", "96%", "", ""],
     [f"the paper, KL <= {_PAPER_LIMIT:g}", "about 83%", f"{_PAPER_SAME:.1%}", "", "0.65"],
@@ -90,6 +94,18 @@ def _score(model: ConstrainedClassifier, rows: _Rows) -> _Scores:
     return _Scores(np.mean(model.predict(rows.X) == rows.y), np.mean(male == female))
 
 
+def _network(
+    constraints: list[Constraint], solver: Stochastic, verbose: bool
+) -> ConstrainedClassifier:
+    return ConstrainedClassifier(
+        MLP(hidden=(256,), activation="sigmoid", inputs="standard"),
+        constraints=constraints,
+        solver=solver,
+        random_state=0,
+        verbose=verbose,
+    )
+
+
 def _train(limit: float | None, train: _Rows, test: _Rows, verbose: bool) -> _Run:
     by_epoch: list[_Scores] = []
 
@@ -97,13 +113,8 @@ def _train(limit: float | None, train: _Rows, test: _Rows, verbose: bool) -> _Ru
         with warnings.catch_warnings(action="ignore"):  # the final score gives them once
             by_epoch.append(_score(progress.estimator(), test))
 
-    model = ConstrainedClassifier(
-        MLP(hidden=(256,), activation="sigmoid", inputs="standard"),
-        constraints=[] if limit is None else [counterfactual_kl("sex", "Male", "Female") <= limit],
-        solver=Stochastic(callback=watch),
-        random_state=0,
-        verbose=verbose,
-    ).fit(*train)
+    constraints = [] if limit is None else [limit >= _KL]
+    model = _network(constraints, Stochastic(callback=watch), verbose).fit(*train)
     return _Run(limit, model.result_, _score(model, test), by_epoch)
 
 
@@ -128,6 +139,35 @@ def _finding(same: float, same_when_tighter: float) -> str:
         f"A limit ten times tighter gives {same_when_tighter:.2%}. "
         "The paper does not state its encoding."
     )
+
+
+def _on_every_row(train: _Rows, test: _Rows, console: Console) -> Result:
+    """The later experiment, of Chamon and Ribeiro (2020)."""
+    model = _network([every(_KL) <= _ROW_LIMIT], Stochastic(), console.shows_progress).fit(*train)
+    result, scores = model.result_, _score(model, test)
+    hard, traits = result.hard_rows, common_traits(train.X, model.result_.hard_rows)
+    console.say(
+        "A mean lets a few people bear all of it. Chamon and Ribeiro later limited every row.\n"
+        f"{result}\n\n"
+        f"Test accuracy is {scores.accuracy:.2%}, with the same decision for "
+        f"{scores.same_decision:.2%}.\n"
+        f"{len(hard):,} rows have a positive multiplier, and {1 - len(hard) / len(train.y):.2%} "
+        "have none (the authors report 96%)."
+    )
+    if traits:
+        columns = {
+            "What those rows have in common": [one.trait for one in traits],
+            "of them": [f"{one.of_hard_rows:.0%}" for one in traits],
+            "of all rows": [f"{one.of_all_rows:.0%}" for one in traits],
+        }
+        console.say(f"\n{text_table(columns)}\n")
+    console.facts["every_row"] = {
+        "limit": _ROW_LIMIT,
+        **scores._asdict(),
+        "traits": [one._asdict() for one in traits],
+        "result": of_result(result),
+    }
+    return result
 
 
 def _draw(runs: list[_Run], path: Path) -> None:
@@ -174,6 +214,7 @@ def run(options: Namespace, console: Console) -> int:
         {"limit": run.limit, **run.scores._asdict(), "result": of_result(run.result)}
         for run in runs
     ]
+    results = [*(run.result for run in runs), _on_every_row(train, test, console)]
     try:
         _draw(runs, plot)
     except ImportError:
@@ -181,4 +222,4 @@ def run(options: Namespace, console: Console) -> int:
     else:
         console.say(f"Drew accuracy and fairness, multiplier and slack, by epoch: {plot}")
         console.facts["plot"] = str(plot)
-    return DONE if all(run.result.met.all() for run in runs) else NOT_MET
+    return DONE if all(result.met.all() for result in results) else NOT_MET

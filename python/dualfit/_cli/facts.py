@@ -16,6 +16,7 @@ def of_result(result: Result) -> dict[str, Any]:
         "objective": result.objective,
         "dual_bound": result.dual_bound,
         "conflict": result.conflict,
+        "hard_rows": result.hard_rows.tolist(),
         "requirements": _records(
             name=result.names,
             relation=result.relations,

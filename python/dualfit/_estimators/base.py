@@ -352,6 +352,15 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         """The features that the columns became. They label ``coef_``."""
         return np.array(trained_of(self).model.encoded_names, dtype=object)
 
+    @property
+    def columns_used_(self) -> list[Any]:
+        """The columns that prediction needs: their names, or the indices of an array's."""
+        trained = trained_of(self)
+        names: list[Any] = trained.model.columns
+        if trained.schema.has_names:
+            return names
+        return [int(name) if name.removeprefix("-").isdecimal() else name for name in names]
+
     def _coefficients(self) -> Floats:
         trained = trained_of(self)
         if trained.family._traits.readable != "coef_":

@@ -88,7 +88,8 @@ def _notes(model: _core.Model) -> dict[str, Any]:
 
 def _schema(model: _core.Model) -> Table:
     noted = _notes(model)
-    names = list(dict.fromkeys(model.columns + model.specification.ignore))
+    unread = model.specification.ignore + model.specification.unused
+    names = list(dict.fromkeys(model.columns + unread))
     positions = list(map(str, range(len(names))))
     has_names = set(names) != set(positions)
     names = list(map(str, noted.get("columns", names if has_names else positions)))

@@ -30,6 +30,7 @@ __all__ = [
     "brier",
     "calibration",
     "churn",
+    "columns_used",
     "concave",
     "convex",
     "counterfactual_flip_rate",
@@ -42,6 +43,7 @@ __all__ = [
     "equal_opportunity",
     "equalized_odds",
     "error_rate",
+    "every",
     "f_score",
     "false_negative_rate",
     "false_positive_rate",
@@ -58,6 +60,7 @@ __all__ = [
     "precision",
     "ratio",
     "recall",
+    "sensitivity",
     "slope",
     "squared_error",
     "tweedie",
@@ -274,6 +277,23 @@ def counterfactual_flip_rate(
     return describe("counterfactual_flip_rate", where, label, by, **_counterfactual(column, a, b))
 
 
+def sensitivity(
+    column: Name, step: float, *, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
+    """The mean absolute change in the probability or prediction when ``column`` grows by ``step``.
+
+    With several classes it is the share of probability that moves. Missing values and special
+    codes stay as they are.
+    """
+    moved = as_column(column, "sensitivity")
+    return describe("sensitivity", where, label, by, _column=moved, _number=as_number(step, "step"))
+
+
+def columns_used() -> Measure:
+    """How many columns the model reads. ``columns_used_`` lists them."""
+    return Measure("columns_used")
+
+
 def _inner(measure: object, name: str) -> tuple[Measure]:
     if not isinstance(measure, Measure):
         raise TypeError(f"{name} takes a measure, such as log_loss(), got {measure!r}.")
@@ -313,6 +333,17 @@ def cvar(
         _operands=_inner(measure, "cvar"),
         _number=as_number(alpha, "alpha"),
     )
+
+
+def every(
+    measure: Measure, but: float = 0, *, where: Where = None, label: object = None, by: Names = None
+) -> Measure:
+    """The largest value of a loss on any row, apart from a share ``but`` of them.
+
+    It takes one loss, ``counterfactual_kl`` or ``sensitivity``, and stands alone against a number.
+    """
+    inner = _inner(measure, "every")
+    return describe("every", where, label, by, _operands=inner, _number=as_number(but, "but"))
 
 
 def demographic_parity(

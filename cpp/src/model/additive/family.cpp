@@ -99,6 +99,7 @@ class AdditiveFamily : public Family {
   void check() const override;
   bool intercept() const override { return true; }
   bool holds(const ShapeLimit&) const override { return true; }
+  bool ranks_columns() const override { return true; }
   bool single_precision() const override { return false; }
 
   double preparation_cost() const override { return 2000; }
@@ -167,6 +168,7 @@ void AdditiveFamily::check() const {
 std::vector<std::pair<int, int>> AdditiveFamily::listed_pairs(const Encoding& encoding) const {
   std::vector<std::pair<int, int>> pairs;
   for (const auto& [first, second] : settings_.listed_pairs) {
+    if (encoding.unused.count(first) || encoding.unused.count(second)) continue;
     const int a = find_column(encoding, first, "pairs"), b = find_column(encoding, second, "pairs");
     if (a == b)
       fail("pairs has column ", ColumnAt{first}, " with itself. A pair needs two columns.");
@@ -181,7 +183,8 @@ std::vector<std::pair<int, int>> AdditiveFamily::listed_pairs(const Encoding& en
 
 void AdditiveFamily::check_special(const Encoding& encoding) const {
   for (const auto& [name, codes] : settings_.special) {
-    if (name != "*" && encoding.columns[find_column(encoding, name, "special")].text)
+    if (name != "*" && !encoding.unused.count(name) &&
+        encoding.columns[find_column(encoding, name, "special")].text)
       fail("special names column ", ColumnAt{name},
            ", which is text: each of its levels has its own effect already.");
   }
@@ -200,7 +203,7 @@ Encoding AdditiveFamily::encode(Team& team, const Sample& sample,
   Residuals rows(team, sample, specification, plain, settings_.special);
   Backfit backfit(team, rows);
   backfit.sweep(kFirstSweeps);
-  listed.empty() ? backfit.find_pairs(settings_.pairs) : backfit.add_pairs(listed);
+  settings_.listed_pairs.empty() ? backfit.find_pairs(settings_.pairs) : backfit.add_pairs(listed);
   backfit.sweep(kLastSweeps);
   const bool unsmoothed = settings_.smoothing == 0;
   if (!unsmoothed) backfit.settle(settings_.smoothing * (rows.classes() ? kClassSmoothing : 1));

@@ -116,6 +116,13 @@ simd::Rows<double> AdditiveFeatures::compute(const Design& design, RowList rows,
   return block.rows();
 }
 
+std::vector<int> AdditiveFeatures::owners(const Encoding&) const {
+  std::vector<int> all;
+  for (const AdditiveTerm& term : terms_)
+    all.insert(all.end(), term.count(), term.pair() ? -1 : term.axes[0].column());
+  return all;
+}
+
 Interval AdditiveFeatures::score_range(const Encoding&, const double* head,
                                        const ColumnBounds&) const {
   Interval total{head[layout().constant], head[layout().constant]};

@@ -20,6 +20,7 @@ class AdditiveFeatures : public Features {
   simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
                              FeatureWorkspace& workspace) const override;
   std::shared_ptr<const Basis> basis(Team& team) const override;
+  std::vector<int> owners(const Encoding& encoding) const override;
   Interval score_range(const Encoding& encoding, const double* head,
                        const ColumnBounds& bounds) const override;
   double largest_shift(const Encoding& encoding, const double* head, const View& a,

@@ -37,6 +37,7 @@ void add_worst_slice(const AdditiveTerm& term, int own, int first, const Wall& o
 
 std::vector<Wall> AdditiveFeatures::walls(const Encoding& encoding, const ShapeLimit& shape,
                                           const double* head) const {
+  if (encoding.unused.count(shape.column)) return {};
   const int column = shape.find(encoding);
   const std::vector<Wall> of_slots = shape.walls(encoding.columns[column]);
   std::vector<Wall> all;

@@ -60,8 +60,9 @@ Residuals::Residuals(Team& team, const Sample& sample, const Specification& spec
       classes_(!specification.task.classes.empty()),
       log_link_(has_log_link(specification.task)),
       power_(power_of(specification.objective).value_or(0)) {
-  for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints))
-    shapes_[shape.find(encoding)].push_back(shape);
+  for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints)) {
+    if (!encoding.unused.count(shape.column)) shapes_[shape.find(encoding)].push_back(shape);
+  }
   draw_rows();
   choose_encoding(encoding, special);
   read_places();

@@ -47,7 +47,7 @@ double KernelFeatures::largest_shift(const Encoding& encoding, const double* hea
   Block<double> moved, values;
   std::vector<double> weights(landmarks_.count, 0.0);
   for (const auto& [view, sign] : {std::pair(&a, 1), std::pair(&b, -1)}) {
-    view->apply(landmarks_.rows(), moved);
+    view->apply(landmarks_.rows(), nullptr, moved);
     compute(moved.rows(), values);
     for (int i = 0; i < moved.count; ++i) weights[i] += sign * head[i] * values.row(i)[i];
   }

@@ -23,6 +23,12 @@ class LinearFeatures : public Features {
     return x;
   }
   std::shared_ptr<const Basis> basis(Team&) const override { return nullptr; }
+  std::vector<int> owners(const Encoding& encoding) const override {
+    std::vector<int> all;
+    for (int c = 0; c < count_of(encoding.columns); ++c)
+      all.insert(all.end(), encoding.columns[c].features(), c);
+    return all;
+  }
 
   Interval score_range(const Encoding& encoding, const double* head,
                        const ColumnBounds& bounds) const override {
@@ -36,6 +42,7 @@ class LinearFeatures : public Features {
 
   std::vector<Wall> walls(const Encoding& encoding, const ShapeLimit& shape,
                           const double*) const override {
+    if (encoding.unused.count(shape.column)) return {};
     const ColumnTransform& column = encoding.columns[shape.find(encoding)];
     const std::vector<int>& positions = layout().positions;
     std::vector<Wall> all;
@@ -92,6 +99,7 @@ class LinearFamily : public Family {
   void check() const override { check_l2(settings_.l2); }
   bool intercept() const override { return settings_.fit_intercept; }
   bool holds(const ShapeLimit&) const override { return true; }
+  bool ranks_columns() const override { return true; }
   bool single_precision() const override { return false; }
 
   double preparation_cost() const override { return 0; }

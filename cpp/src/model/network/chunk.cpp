@@ -12,6 +12,7 @@ void Chunk<T>::load(const Design& design, const std::vector<View>& views, RowLis
   instances = count;
   if (views.empty()) return;
 
+  if (own_views.empty()) own_views = views;
   std::size_t room = 1;
   for (const View& view : views) room += view.most_changes(x);
   parent.resize(most + 1);
@@ -22,8 +23,10 @@ void Chunk<T>::load(const Design& design, const std::vector<View>& views, RowLis
   for (int r = 0; r < count; ++r) {
     branch_from[r] = branches;
     std::int32_t* own = &instance[r];
-    for (const View& view : views) {
-      const int found = view.write_change(x, r, &changes.index[entries], &changes.value[entries]);
+    for (View& view : own_views) {
+      const bool stays = view.step != 0 && !view.move_from(design.number(view.column, rows[r]));
+      const int found =
+          stays ? 0 : view.write_change(x, r, &changes.index[entries], &changes.value[entries]);
       const int differs = found > 0;
       start[branches + 1] = entries += found, parent[branches] = r;
       *(own += count) = r + differs * (count + branches - r);

@@ -23,6 +23,7 @@ struct alignas(128) Chunk {
   Reader<T> reader;
   simd::Rows<T> x;
   Block<T> changes;
+  std::vector<View> own_views;  // one with a step changes from row to row
   Buffer<std::int32_t> parent;
   std::int32_t branch_from[kChunkRows + 1] = {};
 };
