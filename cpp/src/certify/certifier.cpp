@@ -259,7 +259,9 @@ Certificate Certifier::certificate(double share) {
       absent.line.name = line.name, absent.line.rows = 0;
     }
   }
-  for (const auto& [key, entry] : unplaced) entries.push_back(*entry);
+  for (const Entry& entry : plan_.entries) {
+    if (unplaced.count({entry.line.constraint, entry.line.name})) entries.push_back(entry);
+  }
   std::stable_sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
     return a.line.constraint < b.line.constraint;
   });
