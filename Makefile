@@ -30,7 +30,7 @@ test-cpp: build
 		-DCMAKE_PREFIX_PATH="$(abspath build/installed);$(PACKAGES)/cmeel.prefix"
 	cmake --build build/embed
 	$(CTEST) build/embed
-	@if [ -x build/test/cpp/tests/dualfit_tests ]; then $(MAKE) sanitize; \
+	@if [ -x build/test/cpp/tests/dualfit_tests ]; then exit 0; \
 	elif [ -n "$$DUALFIT_NO_SKIP" ]; then echo "The C++ tests need doctest." >&2; exit 1; \
 	else echo "SKIPPED: most C++ tests need doctest (Debian: doctest-dev)."; fi
 
@@ -64,7 +64,7 @@ sweep: build
 	PYTHONPATH=tests OMP_NUM_THREADS=1 python -m sweep $(SEEDS) --jobs $(JOBS)
 
 # docs/platforms.md lists the system packages that this needs.
-test-all: test
+test-all: test sanitize
 	pytest -m slow
 	$(MAKE) fuzz fuzz-text FUZZ_SECONDS=60
 

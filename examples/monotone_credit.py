@@ -1,4 +1,4 @@
-"""A scorecard that a regulator can read: monotone, and within the four-fifths rule.
+"""A scorecard for a regulator: monotone, on eight columns, and within the four-fifths rule.
 
 Late payments are recorded as -9 where there is no credit file, so that code has a level of its own.
 """
@@ -43,11 +43,12 @@ X, X_new, y, y_new = train_test_split(X, y, random_state=0)
 requirements = [
     *map(dl.increasing, ["income", "years_employed", "savings"]),
     *map(dl.decreasing, ["debt_share", "late_payments", "card_use", "enquiries"]),
+    dl.columns_used() <= 8,
     dl.ratio(dl.positive_rate(), by="group") >= 0.85,
 ]
 model = dl.Additive(special={"late_payments": [-9]})
 card = dl.ConstrainedClassifier(model, constraints=requirements, ignore="group").fit(X, y)
-print(card.result_, card.effects_, sep="\n\n")
+print(card.result_, card.effects_, f"It reads {list(card.columns_used_)}.", sep="\n\n")
 
 approved = pd.Series(card.predict(X_new)).groupby(X_new.group.to_numpy()).mean()
 print(

@@ -37,9 +37,10 @@ TEST_CASE("a scorer finds columns by name, and reads levels as batches do") {
   CHECK(plain.predict({30, std::nullopt, "M", std::nullopt}).unseen == 0);
   CHECK(plain.predict({30, 0.5, std::nullopt, "9"}).unseen == 2);
 
-  const std::vector<double> w = model.coefficients();
-  REQUIRE(model.encoded_names()[5] == "grade=2");
-  CHECK(plain.predict({30, 0.5, "M", "9"}).scores[0] == doctest::Approx(score - w[5]));
+  double average = 0;
+  for (std::size_t r = 0; r < 100; ++r)
+    average += plain.predict({30, 0.5, "M", people.record(r)[3]}).scores[0] / 100;
+  CHECK(plain.predict({30, 0.5, "M", "9"}).scores[0] == doctest::Approx(average));
 
   CHECK_REFUSED(plain.predict({30, 0.5, "M"}), "3 fields");
   CHECK_REFUSED(plain.predict({"old", 0.5, "M", "2"}), "'age' held numbers");
@@ -47,6 +48,28 @@ TEST_CASE("a scorer finds columns by name, and reads levels as batches do") {
   CHECK_REFUSED(dl::Scorer(model, {"age", "debt", "Sex", "grade"}), "Did you mean 'Sex'?");
   CHECK_REFUSED(model.levels("height"), "no column 'height'");
   CHECK(plain.predict({30, 0.5, "M", "2"}).scores[0] == score);
+}
+
+TEST_CASE("a shape that the rows do not have holds in a scorer, far beyond their range") {
+  const People people(200);
+  for (const dl::Architecture& kind :
+       std::vector<dl::Architecture>{dl::Linear{}, dl::MLP{{6}}, dl::Additive{2}}) {
+    for (const bool held : {false, true}) {
+      std::vector<dl::Constraint> shapes = {dl::decreasing("age"),
+                                            dl::decreasing("sex", {"F", "M"})};
+      shapes.resize(held ? 2 : 0);
+      dl::Scorer scorer(
+          dl::Model::from_bytes(train(specify(kind, shapes), people.data()).to_bytes()));
+      double rise = 0, before = INFINITY;
+      for (double age = -500; age < 500; age += 2.5) {
+        const double score = scorer.predict({age, 0.5, "F", "3"}).scores[0];
+        rise = std::max(
+            {rise, score - before, scorer.predict({age, 0.5, "M", "3"}).scores[0] - score});
+        before = score;
+      }
+      CHECK((held ? rise < 1e-6 : rise > 0.1));
+    }
+  }
 }
 
 TEST_CASE("a scorer takes a row of a matrix") {

@@ -59,6 +59,7 @@ inline dl::Specification specify(dl::Architecture model,
 
 inline std::vector<dl::Architecture> architectures() {
   return {dl::Linear{},
+          dl::Additive{2},
           dl::Kernel{"rbf", std::nullopt, 12},
           dl::Kernel{"laplacian", std::nullopt, 5},
           dl::Kernel{"polynomial", std::nullopt, 5},

@@ -70,6 +70,7 @@ class Effect(Printed):
 
     @property
     def columns(self) -> tuple[str, ...]:
+        """The names of its one column, or two."""
         return tuple(axis.column for axis in self.axes)
 
     @property
@@ -123,7 +124,7 @@ class Effects(Printed, Mapping[str, Effect]):
     intercept: Floats
 
     @classmethod
-    def of(cls, model: _core.Model) -> "Effects":
+    def _of(cls, model: _core.Model) -> "Effects":
         effects, terms = model.effects(), {}
         for term in effects.terms:
             axes = tuple(map(_axis, term.axes))
@@ -147,7 +148,7 @@ class Effects(Printed, Mapping[str, Effect]):
         """The terms' names, by falling importance."""
         return sorted(self, key=lambda name: -self[name].importance)
 
-    def plot(self, names: list[Any], classes: list[Any]) -> Any:
+    def _plot(self, names: list[Any], classes: list[Any]) -> Any:
         if unknown := [name for name in names if name not in self]:
             raise ValueError(f"There is no term {unknown[0]!r}. The terms are {list(self)}.")
         if not names:

@@ -28,7 +28,9 @@ def test_it_recommends_the_columns_that_matter():
     assert "vacuous" in repr(curve)
 
 
-@pytest.mark.parametrize("model", [dl.Kernel(), dl.MLP()], ids=repr)
+@pytest.mark.parametrize(
+    "model", [dl.Kernel(inputs="standard"), dl.MLP(inputs="standard")], ids=repr
+)
 def test_too_small_a_model_is_not_recommended(model):
     estimator = dl.ConstrainedClassifier(model, random_state=0)
     curve = dl.capacity_curve(estimator, *rings(2000), [1, 32], [1500])

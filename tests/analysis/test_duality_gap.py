@@ -124,9 +124,20 @@ def test_the_theorems_terms_are_the_formulas():
     assert gap.statuses["published_bound"] == "diagnostic"
 
 
+@pytest.mark.parametrize("model", [dl.Additive(), dl.Kernel(rank=20)], ids=repr)
+def test_counting_says_nothing_of_a_class_that_the_labels_chose(model):
+    fitted = dl.ConstrainedClassifier(model, constraints=["log_loss(label=1) <= 0.6"])
+    gap = fitted.fit(*people(2000, 0)).duality_gap(*people(4000, 1))
+    assert gap.statuses["corrected_bound"] == "unavailable"
+    assert "labels chose" in gap.explanations["corrected_bound"]
+    assert 0 < gap.best_risk < fitted.evaluate(*people(20_000, 2)).objective
+
+
 @pytest.mark.parametrize("activation", ["relu", "sigmoid"])
 def test_a_network_gets_vacuous_and_unavailable_lines_with_reasons(activation):
-    model = dl.ConstrainedClassifier(dl.MLP((32,), activation), constraints=["recall() >= 0.7"])
+    model = dl.ConstrainedClassifier(
+        dl.MLP((32,), activation, inputs="standard"), constraints=["recall() >= 0.7"]
+    )
     gap = model.set_params(random_state=0).fit(*people(1000, 0)).duality_gap(*people(500, 1))
     assert gap.statuses["corrected_bound"] == "vacuous"
     assert gap.dual_value is gap.best_risk is gap.parameterization_term is None

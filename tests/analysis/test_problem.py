@@ -105,7 +105,8 @@ def test_tradeoff_along_a_rate(model):
     curve = dl.tradeoff(estimator, X, y, [0.88, 0.93, 0.98])
     recalls = [fitted.predict(X)[y == 1].mean() for fitted in curve.estimators]
     assert np.all(recalls >= curve.limits)
-    assert np.all(recalls < curve.limits + 0.02)
+    shared = np.append(np.diff(curve.objectives) == 0, False)  # a tighter limit's model was better
+    assert np.all((recalls < curve.limits + 0.02) | shared)
     assert np.all(np.diff(curve.objectives) >= 0)
 
 

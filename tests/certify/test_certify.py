@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import beta, binomtest
+from sklearn.base import clone
 
 import dualfit as dl
 from support.populations import BOX, CASES, Y_RANGE, Truth, draw_case, fit_case, people
@@ -142,8 +143,13 @@ MODELS = [
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("architecture", MODELS, ids=repr)
-def test_ranges_from_the_weights_hold_on_extreme_rows(architecture, classes):
+@pytest.mark.parametrize("learnt", [False, True])
+@pytest.mark.parametrize(
+    "architecture", [*MODELS, dl.Additive([("u", "group"), ("v", "u")])], ids=repr
+)
+def test_ranges_from_the_weights_hold_on_extreme_rows(architecture, learnt, classes):
+    if hasattr(architecture, "inputs") and not learnt:
+        architecture = clone(architecture).set_params(inputs="standard")
     """certify refuses a loss outside its range, so these rows try to find one."""
     limits = (
         dl.log_loss() <= 9,
@@ -164,9 +170,10 @@ def test_ranges_from_the_weights_hold_on_extreme_rows(architecture, classes):
         or isinstance(architecture, dl.Linear)
         or getattr(architecture, "activation", "") == "relu"
     )
+    flat = getattr(architecture, "inputs", "") == "auto"  # beyond the training range
     kinds = [
         "approximate" if unbounded else "finite-sample"
-        for unbounded in (grows, polynomial, polynomial)
+        for unbounded in np.array([grows, polynomial, polynomial]) & (not flat)
     ]
     assert model.certify(X, y).kinds == kinds
 

@@ -225,11 +225,13 @@ def test_confidence_holds_out_the_same_rows(client, model):
     model = dl.ConstrainedClassifier(
         model, constraints=[dl.recall() >= 0.8], confidence=0.95, random_state=3
     )
-    held = model.fit(*split(frame)).holdout_rows_
+    held, alone = model.fit(*split(frame)).holdout_rows_, model.certificate_
     model.fit(*split(spread(frame, UNEVEN)))
     np.testing.assert_array_equal(model.holdout_rows_, held)
     assert model.certificate_.passed
-    assert_same_certificate(model.certificate_, model.certify(*split(frame.iloc[held])))
+    np.testing.assert_array_equal(model.certificate_.rows, alone.rows)
+    measured = model.evaluate(*split(frame.iloc[held])).values
+    np.testing.assert_allclose(model.certificate_.estimates, measured)
 
 
 def test_what_travels_does_not_grow_with_the_rows(client):

@@ -155,7 +155,7 @@ def test_a_limit_that_is_no_finite_number(limit):
         ({"model": dl.Kernel(gamma=0)}, "gamma"),
         ({"model": dl.Kernel(gamma="scale")}, "gamma"),
         ({"model": dl.Kernel(rank=0)}, "rank"),
-        ({"model": dl.MLP(), "solver": dl.Exact()}, "Exact solver is for linear and kernel"),
+        ({"model": dl.MLP(), "solver": dl.Exact()}, "Exact solver cannot train a network"),
         ({"solver": "lbfgs"}, "solver must be"),
         ({"solver": dl.Exact(0)}, "tol"),
         ({"solver": dl.Stochastic(0)}, "epochs"),

@@ -23,8 +23,9 @@ def peer(*arguments):
 
 def learnt(path):
     file = decode(path.read_bytes())
-    del file["metadata"], file["result"]["history"]["seconds"]
-    del file["specification"]["ignore"]  # Python does not hand the core a column that nothing reads
+    del file["result"]["history"]["seconds"]
+    file.pop("metadata", None)
+    file["specification"].pop("ignore", None)  # Python passes on no column that nothing reads
     return file
 
 

@@ -17,11 +17,13 @@ MODELS = [
     dl.Kernel("rbf", rank=37, l2=0.1),
     dl.Kernel("laplacian", rank=37, l2=0.1),
     dl.Kernel("polynomial", rank=20, degree=2, l2=0.1),
-    dl.MLP((70,), "sigmoid", 0.1),
-    dl.MLP((5,), "relu", 0.1, fit_intercept=False),
-    dl.MLP((33, 9), "tanh", 0.1),
-    dl.MLP((7, 40, 6), "relu", 0.1),
-    dl.MLP((6, 5, 34, 3), "sigmoid", 0.1),
+    dl.MLP((5,), "tanh", 0.1),
+    dl.Additive(1),
+    dl.MLP((70,), "sigmoid", 0.1, inputs="standard"),
+    dl.MLP((5,), "relu", 0.1, fit_intercept=False, inputs="standard"),
+    dl.MLP((33, 9), "tanh", 0.1, inputs="standard"),
+    dl.MLP((7, 40, 6), "relu", 0.1, inputs="standard"),
+    dl.MLP((6, 5, 34, 3), "sigmoid", 0.1, inputs="standard"),
 ]
 
 
@@ -90,7 +92,7 @@ def test_value_is_that_of_a_numpy_network(hidden, activation):
     loss = -scipy.special.log_softmax(scores, axis=1)[np.arange(600), y]
     penalty = 0.01 / 2 * sum(np.sum(layer[:, :-1] ** 2) for layer in layers)
 
-    model = dl.MLP(hidden, activation, 0.01) if hidden else dl.Linear(0.01)
+    model = dl.MLP(hidden, activation, 0.01, inputs="standard") if hidden else dl.Linear(0.01)
     problem = dl.Problem(model, None, [dl.log_loss(label=2) <= 0.4], X, y)
     value, _ = problem.lagrangian(np.concatenate([layer.ravel() for layer in layers]), [lam])
     assert value == pytest.approx(loss.mean() + penalty + lam * (loss[y == 2].mean() - 0.4), 1e-12)

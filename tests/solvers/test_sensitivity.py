@@ -34,7 +34,7 @@ def outputs(fitted, X):
     return getattr(fitted, "decision_function", fitted.predict)(X)
 
 
-@pytest.mark.parametrize("model", [dl.Linear(), dl.Kernel(rank=30)], ids=kind)
+@pytest.mark.parametrize("model", [dl.Linear(), dl.Kernel(rank=30, inputs="standard")], ids=kind)
 @pytest.mark.parametrize(("classes", "objective", "constraints"), CONVEX, ids=str)
 def test_each_multiplier_is_the_slope_in_its_limit(classes, objective, constraints, model):
     multipliers = fit(classes, objective, constraints, model=model).result_.multipliers

@@ -38,7 +38,11 @@ def dualfit(*arguments):
 def without(modules, *arguments):
     """In a new process, where `modules` cannot be imported."""
     script = (
-        f"import sys; sys.modules.update(dict.fromkeys({modules!r}));"
+        "import sys\n"
+        "class Absent:\n"
+        "    def find_spec(name, *_):\n"
+        f"        if name in {modules!r}: raise ModuleNotFoundError(name, name=name)\n"
+        "sys.meta_path.insert(0, Absent)\n"
         "from dualfit._cli import main; sys.exit(main())"
     )
     done = subprocess.run(

@@ -61,7 +61,8 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("model", MODELS[:2], ids=kind)
+# Learnt inputs know a text column from its indicators, and are not for sparse matrices.
+@pytest.mark.parametrize("model", [dl.Linear(), dl.Kernel(rank=64, inputs="standard")], ids=kind)
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_one_model(form, model):
     found = fit(FORMS[form], y, model=model).predict_proba(FORMS[form])

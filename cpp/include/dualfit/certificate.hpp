@@ -79,7 +79,7 @@ struct Certificate {
   }
 };
 
-/// Asks a Problem to hold rows out, to train with margins, and to certify on those rows.
+/// Asks a Problem to hold rows out, to train on the others, and to certify on those held out.
 struct Holdout {
   /// Of the labelled rows, or of the units. By default half of up to 200,000, and a smaller share
   /// of more.

@@ -13,7 +13,9 @@ constexpr double kMuchOutside = 0.25;
 constexpr std::size_t kBlocksPerTask = 16;
 
 bool outside(const Histogram& known, double value) {
-  return value < known.low || value > known.high;
+  constexpr double kFloatRounding = 2e-7;  // the same rows, as float32, are not outside
+  const double slack = kFloatRounding * std::abs(value);
+  return std::isinf(value) || value + slack < known.low || value - slack > known.high;
 }
 
 void count(const Histogram& known, double value, double* counts) {

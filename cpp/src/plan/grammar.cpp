@@ -91,6 +91,7 @@ void check_node(const Measure& m, int depth) {
   if (m.name != "sum" && !find_kind(m) && !leaf(m)) {
     fail("There is no measure named ", quote(m.name), ".");
   }
+  if (m.name != "sum" && !m.weights.empty()) fail(m.name, " is no sum, so it takes no weights.");
   if (m.operands.size() != (m.name == "sum" ? m.weights.size() : std::size_t{wraps})) {
     fail(m.name, " has the wrong number of measures inside it.");
   }

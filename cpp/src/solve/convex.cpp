@@ -94,7 +94,7 @@ class ConvexSolver {
     const double tolerance = this->tolerance(now), gap = now.objective - *out_.dual_bound;
     const bool polished = plan_.kinked() || !newton_.exact_curvature() ||
                           direction.decrement <= kPolished * options_.tol ||
-                          ++polishes_ > kMostPolishes;
+                          (gap <= tolerance / 2 && ++polishes_ > kMostPolishes);
     return gap <= tolerance / 2 &&
            (gap >= -tolerance || direction.unmended > 0 || ++overshoots_ > kMostOvershoots) &&
            polished;

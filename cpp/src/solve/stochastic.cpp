@@ -33,9 +33,10 @@ class Schedule {
     return rate_ * (1 + std::cos(M_PI * along)) / 2;
   }
 
-  /// `fall` is what the last round took off the Lagrangian, whose size is about `size`.
+  /// `fall` is what the last round took off the Lagrangian, whose size is about `size`. It is
+  /// `steady` if no limit has ever weighed in it.
   void record(double fall, double size, const Multipliers& dual, const Validation& validation,
-              double epoch) {
+              bool steady, double epoch) {
     falls_.push_back(fall);
     if (end_ > 0 || falls_.size() < kFewestUpdates || epoch < 1) return;
     const double recent =
@@ -47,12 +48,13 @@ class Schedule {
         !validation.worsening();
     if ((falling || waiting) && falls_.size() < kMostUpdates) return;
     hold_ = epoch;
-    if (validation.active()) rate_ *= tuning::validation::kLastRate;
+    // Multipliers that still move need the whole decay to settle.
+    const bool brief = validation.active() && steady;
+    if (brief) rate_ *= tuning::validation::kLastRate;
     const double extra = std::min(kExtraUpdates * epoch / static_cast<double>(falls_.size()),
                                   kExtraSteps / batches_);
-    end_ = static_cast<int>(std::ceil(validation.active()
-                                          ? epoch * (1 + tuning::validation::kLastShare) + extra / 2
-                                          : 2 * epoch + extra));
+    end_ = static_cast<int>(std::ceil(
+        brief ? epoch * (1 + tuning::validation::kLastShare) + extra / 2 : 2 * epoch + extra));
   }
 
  private:
@@ -140,18 +142,17 @@ class Loop {
     if (validation_.active())
       validation_.judge({weights.data(), dual_.auxiliaries().data(), {kKink, kKink}});
     dual_.update(pending_);
+    for (double multiplier : dual_.integral()) steady_ &= multiplier == 0;
+    for (const Loss& loss : plan_.losses) steady_ &= !loss.cap;
     const double penalty = learner_.penalty() / plan_.unit;
     double fall = last_penalty_ - penalty;
     for (std::size_t m = 0; m < last_sums_.size(); ++m)
       fall += weights[m] * (last_sums_[m] - dual_.smooth_sums()[m]);
     const double objective = plan_.value(plan_.objective, dual_.estimates()) / plan_.unit;
     schedule_.record(last_sums_.empty() ? kInfinity : fall, std::min(std::abs(objective), 1.0),
-                     dual_, validation_, now);
+                     dual_, validation_, steady_, now);
     // An earlier model answered to earlier multipliers, so only a free fit goes back to its best.
-    const auto capped = [](const Loss& loss) { return loss.cap.has_value(); };
-    if (validation_.active() && schedule_.planned() > 0)
-      validation_.finish(plan_.inequalities.empty() &&
-                         std::none_of(plan_.losses.begin(), plan_.losses.end(), capped));
+    if (validation_.active() && schedule_.planned() > 0) validation_.finish(steady_);
     last_sums_ = dual_.smooth_sums(), last_penalty_ = penalty;
     const auto met = [this](const Entry& entry) {
       return plan_.line(entry, dual_.estimates()).met;
@@ -180,6 +181,7 @@ class Loop {
   std::vector<BatchSums> pending_;
   std::vector<double> last_sums_;
   double last_penalty_ = 0;
+  bool steady_ = true;
   std::optional<Snapshot> checkpoint_;
 };
 

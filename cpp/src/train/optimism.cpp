@@ -79,6 +79,7 @@ class Optimism::Folds {
       : setup_(setup), resources_(options.resources), of_(deal_folds(setup)) {
     const Sample& sample = setup.sample;
     Specification asked = setup.asked;
+    asked.model = setup.specification.model;  // as settled, so that a saved model refits alike
     asked.unseen = "average";
     for (int fold = 0; fold < kFolds; ++fold) {
       Part& part = parts_[fold];

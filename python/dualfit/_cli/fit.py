@@ -97,7 +97,8 @@ def _quoted(word: str) -> str:
 def _command(options: Namespace) -> str:
     """One that trains the same model, with the defaults written out."""
     words = ["dualfit", "fit", options.data]
-    for name, value in vars(options).items():
+    given = vars(options) | {"generalize": None, "no_generalize": not options.generalize}
+    for name, value in given.items():
         if name in _NO_PART_IN_THE_MODEL or value is None or value is False or value == []:
             continue
         flag = "--" + name.replace("_", "-")

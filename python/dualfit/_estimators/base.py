@@ -379,7 +379,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         trained = trained_of(self)
         if trained.family._traits.readable != "effects_":
             raise AttributeError("Only an Additive model has effects_. A Linear one has coef_.")
-        return Effects.of(trained.model)
+        return Effects._of(trained.model)
 
     def plot_effects(self, terms: Any = None) -> Any:
         """A matplotlib figure of an additive model's terms: by default the twelve that matter most.
@@ -392,7 +392,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         effects = self.effects_
         names = [terms] if isinstance(terms, str | int) else terms
         chosen = effects.strongest()[:_PLOTTED_TERMS] if names is None else list(names)
-        return effects.plot(chosen, list(getattr(self, "classes_", [])))
+        return effects._plot(chosen, list(getattr(self, "classes_", [])))
 
     def _intercepts(self) -> Floats:
         return self.effects_.intercept if hasattr(self, "effects_") else self._coefficients()[:, -1]

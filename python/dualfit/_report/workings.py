@@ -71,7 +71,7 @@ def workings(trained: Trained) -> Workings | None:
         return _coefficients(trained)
     if trained.family._traits.readable != "effects_":
         return None
-    effects = Effects.of(trained.model)
+    effects = Effects._of(trained.model)
     names, least_share = (
         effects.strongest(),
         _LEAST_ROWS / trained.model.contents()["training"]["rows"],

@@ -200,7 +200,7 @@ Encoding AdditiveFamily::encode(Team& team, const Sample& sample,
   }
   const std::vector<std::pair<int, int>> listed = listed_pairs(plain);
   check_special(plain);
-  Residuals rows(team, sample, specification, plain, settings_.special);
+  Residuals rows(team, sample, specification, plain, settings_.special, true);
   Backfit backfit(team, rows);
   backfit.sweep(kFirstSweeps);
   settings_.listed_pairs.empty() ? backfit.find_pairs(settings_.pairs) : backfit.add_pairs(listed);

@@ -20,7 +20,7 @@ constexpr double kLargestCount = 20;
 constexpr std::size_t kColumnsAtOnce = 32, kBlocksPerTask = 16;
 
 /// What turns a weight into a number of rows. Other weights than counts give Kish's effective size.
-double rows_per_weight(Team& team, const Sample& sample) {
+double rows_per_weight(Team& team, const Sample& sample, bool counts) {
   std::vector<double> sums =
       sum_ranges(team, sample.labeled(), 3, [&](auto first, auto end, double* sum) {
         for (std::size_t i = first; i < end; ++i) {
@@ -30,7 +30,7 @@ double rows_per_weight(Team& team, const Sample& sample) {
         }
       });
   sample.peers().sum(sums);
-  return sums[1] == 0 && sums[2] > 0 ? 1 : 1 / sums[0] / sample.all_weight();
+  return counts && sums[1] == 0 && sums[2] > 0 ? 1 : 1 / sums[0] / sample.all_weight();
 }
 
 std::vector<double> codes_of(const SpecialCodes& special, const std::string& column) {
@@ -51,7 +51,7 @@ std::vector<double> codes_of(const SpecialCodes& special, const std::string& col
 }  // namespace
 
 Residuals::Residuals(Team& team, const Sample& sample, const Specification& specification,
-                     const Encoding& encoding, const SpecialCodes& special)
+                     const Encoding& encoding, const SpecialCodes& special, bool counts)
     : team_(team),
       sample_(sample),
       encoding_(encoding),
@@ -63,7 +63,7 @@ Residuals::Residuals(Team& team, const Sample& sample, const Specification& spec
   for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints)) {
     if (!encoding.unused.count(shape.column)) shapes_[shape.find(encoding)].push_back(shape);
   }
-  draw_rows();
+  draw_rows(counts);
   choose_encoding(encoding, special);
   read_places();
   start_scores(specification.task);
@@ -74,11 +74,11 @@ bool Residuals::bends(int column) const {
                      [](const ShapeLimit& shape) { return !shape.monotone(); });
 }
 
-void Residuals::draw_rows() {
+void Residuals::draw_rows(bool counts) {
   const double most =
       std::clamp(kMostNumbers / count_of(encoding_.columns), kFewestRows, kMostRows);
   const double share = most / static_cast<double>(sample_.all().labeled());
-  const double factor = rows_per_weight(team_, sample_);
+  const double factor = rows_per_weight(team_, sample_, counts);
   for (std::size_t i = 0; i < sample_.labeled(); ++i) {
     if (share < 1 && uniform(0, sample_.all().place_of(i)) >= share) continue;
     drawn_.push_back(i);

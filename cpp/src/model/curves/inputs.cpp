@@ -109,7 +109,9 @@ Encoding with_ranked_levels(Encoding encoding, const ShapeLimit& shape) {
 
 Encoding with_learnt_numbers(Team& team, const Sample& sample, const Specification& specification,
                              Encoding plain, InputUse use) {
-  Residuals rows(team, sample, specification, plain, {});
+  // Whole weights may be a class's, not counts, and a network would make the most of overfit
+  // curves.
+  Residuals rows(team, sample, specification, plain, {}, use != InputUse::network);
   Backfit backfit(team, rows);
   backfit.sweep(kSweeps);
   std::vector<int> numbers;

@@ -27,9 +27,10 @@ struct CellSums {
 
 class Residuals {
  public:
-  /// Draws rows, if there are very many, and chooses each number's knots.
+  /// Draws rows, if there are very many, and chooses each number's knots. With `counts`, whole
+  /// weights are repeated rows.
   Residuals(Team& team, const Sample& sample, const Specification& specification,
-            const Encoding& encoding, const SpecialCodes& special);
+            const Encoding& encoding, const SpecialCodes& special, bool counts);
 
   /// Its one feature for each column is the place among that column's slots.
   const Encoding& encoding() const { return encoding_; }
@@ -75,7 +76,7 @@ class Residuals {
     std::vector<double> tables;
   };
 
-  void draw_rows();
+  void draw_rows(bool counts);
   void choose_encoding(const Encoding& plain, const SpecialCodes& special);
   void read_places();
   void start_scores(const Task& task);
