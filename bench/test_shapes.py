@@ -1,9 +1,15 @@
 """Monotone models beside monotone boosted trees, and beside their own free fits."""
 
 import pytest
+from glum import GeneralizedLinearRegressor
+from pygam import PoissonGAM, s
+from sklearn.metrics import mean_poisson_deviance
+from sklearn.model_selection import train_test_split
 
 import dualfit as dl
 from real_tables import Table, add_losses
+from support import datasets
+from timing import best_seconds, seconds
 
 pytestmark = [pytest.mark.usefixtures("one_core"), pytest.mark.filterwarnings("ignore")]
 
@@ -43,4 +49,35 @@ def test_monotone(card, name, kind):
         table.trial(table.ours(kind(), constraints=c), 2)[1] for c in (shapes + parity, parity)
     )
     card.no_slower(f"{work}, with parity: fit", both, "parity alone", alone, 2)
+    card.check()
+
+
+def test_a_monotone_tariff(card):
+    """Claims rise with the bonus-malus level and the car's power."""
+    X, exposure, claims, _ = datasets.motor_table("bemtpl97")
+    X = X[["bm", "power", "ageph", "agec", "long", "lat"]].astype(float)
+    X, X_test, y, y_test, exposure, tested = train_test_split(X, claims, exposure, random_state=0)
+    X_test = X_test.clip(X.min(), X.max(), axis=1)  # glum's splines refuse what lies outside
+    shapes = [dl.increasing("bm"), dl.increasing("power")]
+    ours = dl.ConstrainedRegressor(dl.Additive(), dl.poisson(), shapes, n_jobs=1)
+    rising = s(0, constraints="monotonic_inc") + s(1, constraints="monotonic_inc")
+    gam = PoissonGAM(rising + s(2) + s(3) + s(4) + s(5))
+    glm = GeneralizedLinearRegressor(
+        family="poisson",
+        alpha=1e-6,
+        formula=" + ".join(f"bs({column}, df=8)" for column in X),
+        monotonic_constraints=dict.fromkeys(["bm", "power"], "increasing"),
+    )
+    taken = best_seconds(lambda: ours.fit(X, y, exposure=exposure), 2)
+    theirs, name, peer = min(
+        (seconds(lambda: gam.fit(X, y, exposure=exposure)), "pyGAM", gam),
+        (seconds(lambda: glm.fit(X, y / exposure, sample_weight=exposure)), "glum", glm),
+    )
+    work = "Monotone Poisson `Additive`, bemtpl97"
+    card.faster(f"{work}: fit", taken, f"{name}, the faster of glum and pyGAM", theirs, 3)
+    own, other = (
+        mean_poisson_deviance(y_test / tested, fit.predict(X_test), sample_weight=tested)
+        for fit in (ours, peer)
+    )
+    add_losses(card, f"{work}: test deviance", own, name, other, 1)
     card.check()
