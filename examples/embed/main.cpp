@@ -41,7 +41,7 @@ int main() {
   wanted.task.classes = {"default", "repay"};
   wanted.constraints = {dl::demographic_parity("region") <= 0.1, dl::recall().by("region") >= 0.7};
 
-  // Rows are held out, the rest train to tighter limits, and the held-out rows certify.
+  // Rows are held out, the rest train, and the held-out rows say how far inside the limits to go.
   const dl::Model trained = dl::Problem::certified(wanted, past.data()).solve();
   std::cout << "status: " << to_string(trained.result().status) << '\n';
   for (const dl::CertificateLine& line : trained.certificate()->lines) {
@@ -53,8 +53,12 @@ int main() {
   // The rest could be another program, or Python's dl.load.
   const dl::Model model = dl::Model::load("loans.dualfit");
   const Applicants fresh(20000, engine);
-  const bool holds = model.certify(fresh.data()).passed();
-  std::cout << "on fresh applicants: " << (holds ? "certified" : "not certified") << '\n';
+  const dl::Certificate later = model.certify(fresh.data());
+  bool holds = model.certificate()->passed();
+  for (const dl::CertificateLine& line : later.lines) {
+    std::cout << "on fresh applicants, " << line.name << ": " << to_string(line.verdict) << '\n';
+    holds &= line.verdict != dl::Verdict::violated;  // near its limit, a line may be undecided
+  }
 
   dl::Scorer scorer(model, {"region", "income", "debt"});
   const double rich = scorer.predict({"inland", 2.0, 0.0}).probabilities[1];
