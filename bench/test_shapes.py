@@ -70,7 +70,7 @@ def test_a_monotone_tariff(card):
     )
     taken = best_seconds(lambda: ours.fit(X, y, exposure=exposure), 2)
     theirs, name, peer = min(
-        (seconds(lambda: gam.fit(X, y, exposure=exposure)), "pyGAM", gam),
+        (seconds(lambda: gam.fit(X, y.to_numpy(), exposure.to_numpy())), "pyGAM", gam),
         (seconds(lambda: glm.fit(X, y / exposure, sample_weight=exposure)), "glum", glm),
     )
     work = "Monotone Poisson `Additive`, bemtpl97"

@@ -73,9 +73,9 @@ class Scorecard:
     def add(self, work, ours, beside, theirs, ratio, at_least=None, at_most=None, speedup=False):
         met, target = True, ""
         if at_least is not None:
-            met, target = ratio >= at_least, f"≥ {at_least:.3g}"
+            met, target = ratio >= at_least, f"≥ {at_least:.4g}"
         elif at_most is not None:
-            met, target = ratio <= at_most, f"≤ {at_most:.3g}"
+            met, target = ratio <= at_most, f"≤ {at_most:.4g}"
         self.rows.append(
             {"work": work, "ours": ours, "beside": beside, "theirs": theirs}
             | {"ratio": ratio, "target": target, "met": bool(met), "speedup": speedup}
