@@ -121,6 +121,15 @@ def test_a_shard_of_no_weight_adds_no_class_and_no_level(client):
     assert_same_fit(ours, convex().fit(*split(frame[1500:])))
 
 
+def test_curves_do_not_depend_on_the_partitions(client):
+    frame = population().sort_values("repaid")
+    ours = convex(model=dl.Additive()).fit(*split(spread(frame, UNEVEN)))
+    alone = convex(model=dl.Additive()).fit(*split(frame))
+    assert ours.result_.status == alone.result_.status == "optimal"
+    X = split(frame)[0]
+    np.testing.assert_allclose(ours.predict_proba(X), alone.predict_proba(X), atol=1e-4)
+
+
 def test_kernel_landmarks_do_not_depend_on_the_partitions(client):
     frame = population().sort_values("repaid")
     ours = convex(model=dl.Kernel(rank=40)).fit(*split(spread(frame, UNEVEN)))
