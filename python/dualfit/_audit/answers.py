@@ -109,11 +109,7 @@ def _probabilities(given: Any, classes: int, positive: int) -> Floats:
 
 
 def _indices(labels: Any, name: str, weights: Floats | None, classes: NDArray[Any]) -> Floats:
-    try:
-        return class_targets(labels, weights, classes)[0]
-    except ValueError as error:
-        error.args = (str(error).replace("y has", f"{name} has", 1).replace(" in training", ""),)
-        raise
+    return class_targets(labels, weights, classes, name=name, classes_name="the classes")[0]
 
 
 def as_data(rows: int, columns: dict[str, Column], unit: Any) -> _core.Data:

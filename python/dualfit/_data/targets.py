@@ -49,14 +49,20 @@ def regression_targets(y: Any) -> Floats:
 
 
 def class_targets(
-    y: Any, weights: Floats | None, classes: NDArray[Any] | None = None, link: Any = None
+    y: Any,
+    weights: Floats | None,
+    classes: NDArray[Any] | None = None,
+    link: Any = None,
+    *,
+    name: str = "y",
+    classes_name: str = "the classes in training",
 ) -> tuple[Floats, NDArray[Any]]:
     """Each row's index among the classes. Unless known, they are those of positive weight."""
     column = _one_column(y)
     codes, labels = _two_numbers(column) or factorize(column)
     counted = None if weights is None or len(weights) != len(codes) else weights != 0
     if (row := _first_negative(codes, counted)) is not None:
-        raise DataError("y has a missing label (NaN) in ", row, ". Drop that row.")
+        raise DataError(f"{name} has a missing label (NaN) in ", row, ". Drop that row.")
     if classes is None:
         used = labels
         if counted is not None and not counted.all() and (link is not None or counted.any()):
@@ -71,9 +77,9 @@ def class_targets(
     targets = np.array([*places, -1], float).take(codes)
     if -1 in places and (row := _first_negative(targets, counted)) is not None:
         raise DataError(
-            f"y has the label {labels.tolist()[codes[row]]!r} in ",
+            f"{name} has the label {labels.tolist()[codes[row]]!r} in ",
             row,
-            f", which is none of the classes in training: {classes.tolist()[:20]}.",
+            f", which is none of {classes_name}: {classes.tolist()[:20]}.",
         )
     return targets, classes
 
