@@ -253,7 +253,7 @@ TEST_CASE("moments") {
   });
 }
 
-TEST_CASE("decay and logistic are right to rounding, far into the tails") {
+TEST_CASE("exponential and logistic are right to rounding, far into the tails") {
   each_table([](const Kernels& table) {
     for (std::size_t count : {1, 7, 8, 1003}) {
       Doubles x = noise(count, -3, 3);
@@ -262,11 +262,11 @@ TEST_CASE("decay and logistic are right to rounding, far into the tails") {
       Doubles decayed = noise(count + 8), p = decayed, q = p, tail = p;
       Doubles expected_decayed = p, expected_p = p, expected_q = p, expected_tail = p;
       for (std::size_t i = 0; i < count; ++i) {
-        expected_decayed[i] = std::exp(std::min(-2 * (x[i] + 0.5), 0.0));
+        expected_decayed[i] = std::exp(std::min(-2 * (x[i] + 0.5), 300.0));
         expected_p[i] = plain_sigmoid(2 * x[i]), expected_q[i] = plain_sigmoid(-2 * x[i]);
         expected_tail[i] = std::log1p(std::exp(-std::abs(2 * x[i])));
       }
-      table.decay(x.data(), count, 0.5, -2, decayed.data());
+      table.exponential(x.data(), count, 0.5, -2, 300, decayed.data());
       table.logistic(x.data(), count, 2, p.data(), q.data(), nullptr);
       check_close(decayed, expected_decayed, 8, 1e-280);
       check_close(p, expected_p, 8, 1e-280);

@@ -14,7 +14,7 @@ void softmax(const double* scores, int count, int outputs, double width, double*
     for (int i = r; i < size; i += count) p[i] = (scores[i] - top) / width;
   }
   if (log_p) std::copy_n(p, size, log_p);
-  simd::kernels().decay(p, size, 0, 1, p);
+  simd::kernels().exponential(p, size, 0, 1, 0, p);
   for (int r = 0; r < count; ++r) {
     double sum = 0;
     for (int i = r; i < size; i += count) sum += p[i];

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "loss/parts.hpp"
+#include "simd/dispatch.hpp"
 
 namespace dualfit::detail::losses {
 namespace {
@@ -61,9 +62,15 @@ void on_identity_link(const Loss& loss, const LossInput& in, LossOutput& out) {
 
 void deviance(const Loss& loss, const LossInput& in, LossOutput& out) {
   if (!loss.log_link) return on_identity_link(loss, in, out);
+  // Most rows have no claim, and need only this one exponential.
+  const double a = 2 - loss.parameter, over_a = a > 0 ? 1 / a : 0;
+  double* const powers = out.scratch[0].data();
+  simd::kernels().exponential(in.scores, in.count, 0, a, std::abs(a) * kLargestLog, powers);
   for (int r = 0; r < in.count; ++r) {
-    const double s = std::clamp(in.scores[r], -kLargestLog, kLargestLog);
-    const Derivatives d = of_logarithm(s, in.targets[r], loss.parameter);
+    const double s = std::clamp(in.scores[r], -kLargestLog, kLargestLog), slope = 2 * powers[r];
+    const Derivatives d = in.targets[r] <= 0 && a > 0
+                              ? Derivatives{slope * over_a, slope, a * slope}
+                              : of_logarithm(s, in.targets[r], loss.parameter);
     out.value[r] = d.value, out.slope[r] = d.slope, out.curvature[r] = std::max(d.curvature, 0.0);
   }
 }

@@ -31,9 +31,8 @@ constexpr RealKernels<T> kReal = {kWidest<T>,   multiply<T>, multiply_nonzeros<T
 }  // namespace
 
 extern const Kernels DUALFIT_TABLE;
-const Kernels DUALFIT_TABLE = {DUALFIT_NAME,     kReal<float>, kReal<double>, score,
-                               gather_and_score, scatter,      scale_rows,    sparse_gram,
-                               add_sparse,       manhattan,    moments,       decay,
-                               logistic,         widen};
+const Kernels DUALFIT_TABLE = {
+    DUALFIT_NAME, kReal<float>, kReal<double>, score,   gather_and_score, scatter,  scale_rows,
+    sparse_gram,  add_sparse,   manhattan,     moments, exponential,      logistic, widen};
 
 }  // namespace dualfit::simd

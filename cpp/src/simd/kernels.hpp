@@ -160,8 +160,9 @@ struct Kernels {
   /// are not 0 and that are neither 0 nor 1, to four arrays of `width` in `sums`.
   void (*moments)(const double* x, int count, int width, const double* weight, const double* shift,
                   double* sums);
-  /// out = exp(min(factor * (x + shift), 0)).
-  void (*decay)(const double* x, std::size_t count, double shift, double factor, double* out);
+  /// out = exp(min(factor * (x + shift), most)), where `most` is at most 700.
+  void (*exponential)(const double* x, std::size_t count, double shift, double factor, double most,
+                      double* out);
   /// With s = factor * x: sigmoid(s), sigmoid(-s) and, unless null, log(1 + exp(-|s|)).
   void (*logistic)(const double* x, std::size_t count, double factor, double* p, double* q,
                    double* tail);

@@ -163,16 +163,17 @@ DUALFIT_INLINE void each_vector(const double* x, std::size_t count, Body body) {
   }
 }
 
-void decay(const double* x, std::size_t count, double shift, double factor, double* out) {
+void exponential(const double* x, std::size_t count, double shift, double factor, double most,
+                 double* out) {
   each_vector(x, count, [=](Vec<double> v, auto put) {
-    put(out, exp_negative(smaller(Vec<double>{}, (v + shift) * factor)));
+    put(out, exp_of(smaller(splat(most), (v + shift) * factor)));
   });
 }
 
 void logistic(const double* x, std::size_t count, double factor, double* p, double* q,
               double* tail) {
   each_vector(x, count, [=](Vec<double> v, auto put) {
-    const Vec<double> e = exp_negative(-magnitude<double>(v * factor));
+    const Vec<double> e = exp_of(-magnitude<double>(v * factor));
     const Vec<double> high = 1.0 / (1.0 + e), low = e * high;
     put(p, v < 0.0 ? low : high);
     put(q, v < 0.0 ? high : low);

@@ -165,8 +165,8 @@ DUALFIT_INLINE std::uint64_t nonzero_bits(Vec<T> v) {
   return bits;
 }
 
-/// exp(x) for x <= 0, to rounding; zero below -700.
-DUALFIT_INLINE Vec<double> exp_negative(Vec<double> x) {
+/// exp(x) for x <= 700, to rounding; zero below -700.
+DUALFIT_INLINE Vec<double> exp_of(Vec<double> x) {
   const auto vanishes = x < -700.0;
   x = vanishes ? Vec<double>{} : x;
   const Vec<double> shifted = x * 1.4426950408889634 + 6755399441055744.0;
@@ -215,7 +215,7 @@ DUALFIT_INLINE Vec<float> sigmoid(Vec<float> x) {
 }
 
 DUALFIT_INLINE Vec<double> sigmoid(Vec<double> x) {
-  const Vec<double> e = exp_negative(-magnitude<double>(x));
+  const Vec<double> e = exp_of(-magnitude<double>(x));
   return (x < 0.0 ? e : splat(1.0)) / (1.0 + e);
 }
 

@@ -121,10 +121,14 @@ double Residuals::differentiate(std::size_t first, int count, const double* scor
   const double *weights = &weights_[first], *targets = &targets_[first];
   double squares = 0;
   if (log_link_) {  // Fisher's scoring, with Pearson's residuals
+    double *inverses = out + 2 * count, *powers = inverses + count;
+    simd::kernels().exponential(scores, count, 0, -unit_, kLargestLog, inverses);
+    simd::kernels().exponential(scores, count, 0, (2 - power_) * unit_,
+                                std::abs(2 - power_) * kLargestLog, powers);
+    const double over_unit = 1 / unit_;
     for (int r = 0; r < count; ++r) {
-      const double log_mean = std::clamp(unit_ * scores[r], -kLargestLog, kLargestLog);
-      const double relative = (1 - targets[r] * std::exp(-log_mean)) / unit_;
-      out[2 * r + 1] = weights[r] * std::exp((2 - power_) * log_mean);
+      const double relative = (1 - targets[r] * inverses[r]) * over_unit;
+      out[2 * r + 1] = weights[r] * powers[r];
       out[2 * r] = out[2 * r + 1] * relative;
       squares += out[2 * r] * relative;
     }

@@ -70,7 +70,7 @@ void KernelFeatures::compute(const simd::Rows<double>& x, Block<double>& out) co
     double* row = out.row(r);
     if (kind_ != Kind::polynomial) {
       const double own = kind_ == Kind::rbf ? squared_norm(x, r) : 0;
-      simd::kernels().decay(row, landmarks_.count, own, -gamma, row);
+      simd::kernels().exponential(row, landmarks_.count, own, -gamma, 0, row);
       continue;
     }
     for (int i = 0; i < landmarks_.count; ++i) {
