@@ -20,6 +20,20 @@ struct Shape {
   int size() const { return weights() + round_up(auxiliaries, simd::kPad); }
 };
 
+/// Adjacent weights of which a row has about one, as the levels of a text column. Their own block
+/// of a Hessian is diagonal, so it is stored as the others' lower triangle, then a row of those
+/// others for each level, and then that diagonal.
+struct Levels {
+  int first = 0, count = 0;  ///< a multiple of kPad
+
+  bool has(int weight) const { return weight >= first && weight < first + count; }
+  /// A weight's row, in a Hessian of this size.
+  int place(int weight, int size) const {
+    return weight < first ? weight : has(weight) ? size - count + weight - first : weight - count;
+  }
+  std::size_t entries(std::size_t size) const { return size * (size - count) + count; }
+};
+
 struct Request {
   const double* point = nullptr;
   /// Optional: evaluate at point + step, and let kinks see the step.
@@ -32,6 +46,7 @@ struct Request {
   // For the curvature, which is that of one weighted sum of the means' sums.
   const double* weights = nullptr;
   bool diagonal = false;
+  Levels levels;     ///< only with one output
   double share = 1;  ///< of the rows to draw it from, each in proportion to its own curvature
   std::uint64_t seed = 0;
 };
@@ -100,6 +115,7 @@ struct BatchSums {
 struct Costs {
   double gradient = 0, curvature = 0;
   bool dense = false;  ///< whether a sample of rows is sure to touch every feature
+  Levels levels = {};  ///< the most that there are together
 };
 
 class Evaluator {

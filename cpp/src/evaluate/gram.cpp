@@ -46,7 +46,7 @@ void Gram::flush() {
 
 void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int step) {
   if (basis_) x = basis_->transform(x, transformed_);
-  const std::ptrdiff_t size = shape_.size(), width = shape_.width;
+  const std::ptrdiff_t size = shape_.size() - request_->levels.count, width = shape_.width;
   weights_.resize(x.count);
   for (int k = 0; k < shape_.outputs; ++k) {
     for (int l = request_->diagonal ? k : 0; l <= k; ++l) {
@@ -58,7 +58,9 @@ void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int s
       }
       double* block = sum_ + k * width * size + l * width;
       add_dense(x, block);
-      if (width > x.stride) simd::kernels().sparse_gram(x, weights_.data(), block, size);
+      if (width > x.stride)
+        simd::kernels().sparse_gram(request_->levels.count > 0 ? add_levels(x) : x, weights_.data(),
+                                    block, size);
     }
   }
 }
@@ -68,13 +70,46 @@ void Gram::add_dense(const simd::Rows<double>& x, double* block) {
   simd::kernels().scale_rows(x, weights_.data(), weighted_.data());
   // Bands of rows, each as far as the diagonal. Tall bands waste more, but reuse more.
   const int band = dense_ > 400 ? 120 : dense_ > 200 ? 48 : 12;
-  const std::ptrdiff_t size = shape_.size();
+  const std::ptrdiff_t size = shape_.size() - request_->levels.count;
   for (int first = 0; first < dense_; first += band) {
     const int rows = std::min(band, dense_ - first);
     simd::kernels().dual.multiply({rows, round_up(first + rows, simd::kPad), x.count,
                                    x.dense + first, 1, x.stride, weighted_.data(), x.stride,
                                    block + first * size, size, true});
   }
+}
+
+/// Adds the levels' rows and diagonal, and returns x without them.
+simd::Rows<double> Gram::add_levels(const simd::Rows<double>& x) {
+  const Levels levels = request_->levels;
+  const int size = shape_.size();
+  const std::ptrdiff_t others = size - levels.count;
+  double* const diagonal = sum_ + (size - 1) * others;  // by place
+  others_.reset(x.count, 0);
+  level_rows_.clear(), level_places_.clear(), level_factors_.clear();
+  for (int r = 0; r < x.count; others_.close(r++)) {
+    const std::int32_t *first = x.sparse.index + x.sparse.start[r],
+                       *end = x.sparse.index + x.sparse.start[r + 1];
+    // A difference of two views has two levels. Counting each twice keeps the sum positive
+    // definite.
+    const auto held = std::count_if(first, end, [&](int i) { return levels.has(i); });
+    for (int e = x.sparse.start[r]; e < x.sparse.start[r + 1]; ++e) {
+      const int place = levels.place(x.sparse.index[e], size);
+      const double value = x.sparse.value[e];
+      if (place < others) {
+        others_.push(place, value);
+        continue;
+      }
+      level_rows_.push_back(r), level_places_.push_back(place);
+      level_factors_.push_back(weights_[r] * value);
+      diagonal[place] += static_cast<double>(held) * weights_[r] * value * value;
+    }
+  }
+  const simd::Rows<double> rest{x.count, x.stride, x.dense, others_.rows().sparse};
+  if (!level_rows_.empty())
+    simd::kernels().scatter(rest, count_of(level_rows_), level_rows_.data(), level_places_.data(),
+                            level_factors_.data(), sum_, others);
+  return rest;
 }
 
 void Gram::add_diagonal(const simd::Rows<double>& x, double* diagonal) const {

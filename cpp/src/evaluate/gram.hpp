@@ -22,6 +22,7 @@ class Gram {
   /// The curvature of row r for outputs (k, l) is curvature[(k * outputs + l) * run + r * step].
   void add_all(simd::Rows<double> x, const double* curvature, int run, int step);
   void add_dense(const simd::Rows<double>& x, double* block);
+  simd::Rows<double> add_levels(const simd::Rows<double>& x);
   void add_diagonal(const simd::Rows<double>& x, double* diagonal) const;
 
   Shape shape_;
@@ -29,8 +30,9 @@ class Gram {
   const Basis* basis_ = nullptr;
   const Request* request_ = nullptr;
   double* sum_ = nullptr;
-  Block<double> drawn_, transformed_;
-  Buffer<double> drawn_curvature_, weights_, weighted_;
+  Block<double> drawn_, transformed_, others_;
+  Buffer<double> drawn_curvature_, weights_, weighted_, level_factors_;
+  std::vector<std::int32_t> level_rows_, level_places_;
 };
 
 }  // namespace dualfit::detail

@@ -47,6 +47,22 @@ class Blocks {
   std::size_t skipped_;  // the blocks before the first that is taken
 };
 
+/// The longest run of sparse features that come from one column.
+Levels most_levels(const FeatureRows& features) {
+  const Layout& layout = features.layout();
+  const std::vector<int> owners = features.features()->owners(features.design().encoding());
+  Levels most, run;
+  for (std::size_t f = 0; f < std::min(owners.size(), layout.positions.size()); ++f) {
+    const int position = layout.positions[f];
+    if (f > 0 && owners[f] != owners[f - 1]) run.count = 0;
+    if (position < layout.stride || owners[f] < 0) continue;
+    run =
+        position == run.first + run.count ? Levels{run.first, run.count + 1} : Levels{position, 1};
+    if (run.count > most.count) most = run;
+  }
+  return {most.first, most.count / simd::kPad * simd::kPad};
+}
+
 }  // namespace
 
 class alignas(128) LocalEvaluator::Worker {
@@ -175,15 +191,22 @@ class alignas(128) LocalEvaluator::Worker {
       add_upward(difference_.rows(), total, place_of(rows) + 1);
     }
     if (loss.auxiliary >= 0)
-      add_auxiliary_curvature(shape_.weights() + loss.auxiliary, weights, request.diagonal, sum);
+      add_auxiliary_curvature(shape_.weights() + loss.auxiliary, weights, request, sum);
   }
 
-  void add_auxiliary_curvature(std::size_t place, const double* weights, bool diagonal,
+  void add_auxiliary_curvature(int place, const double* weights, const Request& request,
                                double* sum) {
     const int count = x_[0].count;
-    double* row = diagonal ? sum : sum + place * shape_.size();
-    for (int r = 0; r < count; ++r) row[place] += weights[r] * losses.loss.auxiliary_curvature[r];
-    if (diagonal) return;
+    const auto entry = [&](int other) -> double& {
+      if (request.diagonal) return sum[place];
+      const int size = shape_.size();
+      const std::size_t a = request.levels.place(place, size),
+                        b = request.levels.place(other, size);
+      return sum[std::max(a, b) * (size - request.levels.count) + std::min(a, b)];
+    };
+    double& own = entry(place);
+    for (int r = 0; r < count; ++r) own += weights[r] * losses.loss.auxiliary_curvature[r];
+    if (request.diagonal) return;
     factors_.resize(count);
     mixed_.assign(heads_.weights() + shape_.weights(), 0.0);
     for (int k = 0; k < shape_.outputs; ++k) {
@@ -194,7 +217,7 @@ class alignas(128) LocalEvaluator::Worker {
     }
     double* const in_theta = &mixed_[heads_.weights()];
     features_.pull_back(mixed_.data(), shape_.outputs, 1, 0, in_theta, 0);
-    for (int i = 0; i < shape_.weights(); ++i) row[i] += in_theta[i];
+    for (int i = 0; i < shape_.weights(); ++i) entry(i) += in_theta[i];
   }
 
   std::size_t place_of(RowList rows) const {
@@ -227,7 +250,8 @@ LocalEvaluator::LocalEvaluator(Team& team, const Plan& plan, const Partition& pa
       shape_{outputs, features.width(), count_of(plan.auxiliaries)},
       head_shape_{outputs, features.head_width(), shape_.auxiliaries},
       membership_(plan, partition.cells.rows.size()),
-      row_multipliers_(plan, sample_.size()) {
+      row_multipliers_(plan, sample_.size()),
+      levels_(outputs == 1 ? most_levels(features) : Levels{}) {
   for (int worker = 0; worker < team.size(); ++worker)
     workers_.push_back(std::make_unique<Worker>(*this, partition));
 }
@@ -242,7 +266,7 @@ Costs LocalEvaluator::costs() const {
   const double products = own / 12 * (own * outputs * (outputs + 1) / 2 + (basis ? length : 0));
   return {features_.views() * (features_.cost() / 8 + length * (1 + outputs) + 60 * outputs),
           (features_.views() > 1 ? 2 : 1) * (products + 2 * own),
-          basis || layout.width == layout.stride};
+          basis || layout.width == layout.stride, levels_};
 }
 
 Sums LocalEvaluator::sums(const Request& request) {
@@ -271,7 +295,9 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   if (request.step) pass.head_changes = features_.heads(request.step, shape_.outputs);
   pass.curvature_at =
       pass.gradients_at + (request.order == Order::value ? 0 : means * head_shape_.size());
-  pass.length = pass.curvature_at + (!curved ? 0 : request.diagonal ? size : size * size);
+  pass.length = pass.curvature_at + (!curved            ? 0
+                                     : request.diagonal ? size
+                                                        : request.levels.entries(size));
 
   const double cycles =
       kBlockRows *

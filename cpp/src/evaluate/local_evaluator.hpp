@@ -46,6 +46,7 @@ class LocalEvaluator : public Evaluator {
   Shape shape_, head_shape_;  // gradients are summed in the heads, and then taken to theta
   Membership membership_;
   RowMultipliers row_multipliers_;
+  Levels levels_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<double> last_point_;  // of a convex plan, with the values found there
   Sums last_values_;

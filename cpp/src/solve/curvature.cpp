@@ -8,14 +8,34 @@
 
 namespace dualfit::detail {
 
-void Curvature::reset(const Buffer<double>& sums, const Vector& added) {
+void Curvature::reset(const Buffer<double>& sums, const Vector& added, Levels levels) {
   updates_.clear();
+  levels_ = count_of(sums) == added.size() ? Levels{0, count_of(sums)} : levels;
+  if (levels_.count == 0) return factor(sums.data(), added);
+  factor(eliminate_levels(sums, added).data(), others_of(added.transpose()).row(0));
+}
+
+/// Returns the Schur complement.
+Buffer<double> Curvature::eliminate_levels(const Buffer<double>& sums, const Vector& added) {
+  const int count = levels_.count, n = static_cast<int>(added.size()) - count;
+  const double* const rows = sums.data() + static_cast<std::ptrdiff_t>(n) * n;
+  root_ = (Eigen::Map<const Vector>(sums.data() + sums.size() - count, count).cwiseMax(0) +
+           added.segment(levels_.first, count))
+              .cwiseSqrt();
+  coupling_ = root_.cwiseInverse().asDiagonal() * Eigen::Map<const Matrix>(rows, count, n);
+  Buffer<double> rest(static_cast<std::size_t>(n) * n, 0.0);
+  constexpr int kBand = 48;
+  team_.run(divide_up(n, kBand), [&](std::size_t band, int) {
+    const int first = static_cast<int>(band) * kBand, end = std::min(first + kBand, n);
+    simd::kernels().dual.multiply({end - first, end, count, coupling_.data() + first, 1, n,
+                                   coupling_.data(), n, &rest[band * kBand * n], n, false});
+  });
+  for (std::size_t i = 0; i < rest.size(); ++i) rest[i] = sums[i] - rest[i];
+  return rest;
+}
+
+void Curvature::factor(const double* sums, const Vector& added) {
   const auto n = static_cast<std::size_t>(added.size());
-  if (sums.size() == n) {
-    factor_.clear();
-    root_ = (Eigen::Map<const Vector>(sums.data(), added.size()).cwiseMax(0) + added).cwiseSqrt();
-    return;
-  }
   factor_.resize(n * n);
   // Rounding can leave a singular Hessian slightly indefinite, and a custom loss truly so.
   for (double swell = 2e-15; swell < 1e12; swell *= 30) {
@@ -47,17 +67,35 @@ void Curvature::update(const Vector& s, const Vector& change, double least) {
   updates_.emplace_back(s, (y - std::sqrt(along / length) * s) / along);
 }
 
+Matrix Curvature::others_of(const Matrix& rows) const {
+  Matrix others(rows.rows(), rows.cols() - levels_.count);
+  others << rows.leftCols(levels_.first), rows.rightCols(others.cols() - levels_.first);
+  return others;
+}
+
+Matrix Curvature::joined(const Matrix& others, const Matrix& of_levels) const {
+  Matrix rows(others.rows(), others.cols() + levels_.count);
+  rows << others.leftCols(levels_.first), of_levels,
+      others.rightCols(others.cols() - levels_.first);
+  return rows;
+}
+
 Matrix Curvature::whiten(const Matrix& gradients) const {
-  Matrix white;
-  if (factor_.empty()) {
-    white = gradients * root_.cwiseInverse().asDiagonal();
-  } else {
-    Matrix columns = Matrix::Zero(gradients.cols(), round_up(gradients.rows(), simd::kPad));
-    columns.leftCols(gradients.rows()) = gradients.transpose();
-    solve_transposed(team_, static_cast<int>(columns.rows()), factor_.data(),
-                     static_cast<int>(columns.cols()), columns.data());
-    white = columns.leftCols(gradients.rows()).transpose();
+  const Eigen::Index count = gradients.rows(), n = gradients.cols() - levels_.count;
+  Matrix columns = Matrix::Zero(n, round_up(count, simd::kPad)), of_levels(count, 0);
+  columns.leftCols(count) = others_of(gradients).transpose();
+  if (levels_.count > 0) {
+    of_levels =
+        gradients.middleCols(levels_.first, levels_.count) * root_.cwiseInverse().asDiagonal();
+    Matrix shared(count, n);
+    simd::kernels().dual.multiply({static_cast<int>(count), static_cast<int>(n), levels_.count,
+                                   of_levels.data(), levels_.count, 1, coupling_.data(), n,
+                                   shared.data(), n, false});
+    columns.leftCols(count) -= shared.transpose();
   }
+  solve_transposed(team_, static_cast<int>(n), factor_.data(), static_cast<int>(columns.cols()),
+                   columns.data());
+  Matrix white = joined(columns.leftCols(count).transpose(), of_levels);
   team_.run(updates_.empty() ? 0 : white.rows(), [&](std::size_t i, int) {
     auto row = white.row(static_cast<Eigen::Index>(i));
     for (const auto& [s, u] : updates_) row -= row.dot(s) * u.transpose();
@@ -69,9 +107,12 @@ Vector Curvature::unwhiten(Vector step) const {
   for (auto update = updates_.rbegin(); update != updates_.rend(); ++update) {
     step -= update->second.dot(step) * update->first;
   }
-  if (factor_.empty()) return step.cwiseQuotient(root_);
-  solve_upper(static_cast<int>(step.size()), factor_.data(), step.data());
-  return step;
+  Vector others = others_of(step.transpose()).row(0);
+  solve_upper(static_cast<int>(others.size()), factor_.data(), others.data());
+  if (levels_.count == 0) return others;
+  const Vector of_levels =
+      (step.segment(levels_.first, levels_.count) - coupling_ * others).cwiseQuotient(root_);
+  return joined(others.transpose(), of_levels.transpose()).row(0);
 }
 
 }  // namespace dualfit::detail

@@ -1,8 +1,10 @@
 // A model H of the Lagrangian's Hessian, kept as the change of coordinates that makes it the
 // identity: a Cholesky factor, or for many features just a diagonal, then one BFGS update a step.
+// Many levels of one column are eliminated first, which costs in proportion to their number.
 #pragma once
 
 #include "base/team.hpp"
+#include "evaluate/evaluator.hpp"
 #include "solve/algebra.hpp"
 
 namespace dualfit::detail {
@@ -11,8 +13,8 @@ class Curvature {
  public:
   explicit Curvature(Team& team) : team_(team) {}
 
-  /// H = `sums` (a lower triangle, or a diagonal) + diag(added).
-  void reset(const Buffer<double>& sums, const Vector& added);
+  /// H = `sums` (a lower triangle, laid out as `levels` says, or a diagonal) + diag(added).
+  void reset(const Buffer<double>& sums, const Vector& added, Levels levels = {});
   /// Learns that a step, given in white coordinates, changed the gradient by `change`. The
   /// curvature along it is kept at `least` times what it was, or more.
   void update(const Vector& white_step, const Vector& change, double least);
@@ -23,9 +25,16 @@ class Curvature {
   Vector unwhiten(Vector step) const;
 
  private:
+  Buffer<double> eliminate_levels(const Buffer<double>& sums, const Vector& added);
+  void factor(const double* lower, const Vector& added);
+  Matrix others_of(const Matrix& rows) const;
+  Matrix joined(const Matrix& others, const Matrix& of_levels) const;
+
   Team& team_;
-  Buffer<double> factor_;
-  Vector root_;  // where there is no factor
+  Levels levels_;          // of a diagonal Hessian, every weight
+  Vector root_;            // of the levels' diagonal
+  Matrix coupling_;        // their rows of the Hessian, over that root
+  Buffer<double> factor_;  // of what they leave of the other weights
   std::vector<std::pair<Vector, Vector>> updates_;
 };
 

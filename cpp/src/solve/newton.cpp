@@ -165,7 +165,16 @@ void Newton::choose_curvature() {
   const auto size = static_cast<double>(here_.x.size()),
              rows = static_cast<double>(context_.rows.count() / problem_.scope.every);
   const Costs costs = context_.rows.costs();
-  request_.diagonal = size > (kinked_ ? kMostFactoredWithKinks : kMostFactored);
+  const double most = kinked_ ? kMostFactoredWithKinks : kMostFactored,
+               others = size - costs.levels.count;
+  if (costs.levels.count >= std::max<double>(kFewestLevels, others) &&
+      size * others <= most * most) {
+    request_.levels = costs.levels;  // unsampled, since a sample would miss some
+    expense_ =
+        (costs.curvature + 3 * size * others * others / kFactorSpeed / rows) / costs.gradient;
+    return;
+  }
+  request_.diagonal = size > most;
   const double drawn =
       std::clamp(rows * costs.gradient / costs.curvature, kFewestDraws * size, kMostDraws * size);
   if (costs.dense && !kinked_ && !context_.geometry.wild && drawn < rows / 2 &&
@@ -189,7 +198,8 @@ void Newton::factor() {
   // A cap has no curvature of its own. It is given a nominal one here, and a slight one in use.
   curvature_.reset(here_.sums.curvature,
                    problem_.ridge + unused +
-                       problem_.metric.cwiseProduct(damping_ * weight * curved + problem_.caps));
+                       problem_.metric.cwiseProduct(damping_ * weight * curved + problem_.caps),
+                   request_.levels);
   here_.sums.curvature = {};
   age_ = 0;
 }

@@ -17,6 +17,7 @@ constexpr double kCeilingGrowth = 10, kSharpening = 10;  // the last answer is s
 constexpr double kHeld = 0.03;  // a gain this small beside the price of what is left mends nothing
 constexpr int kMostFactored = 2500;           // variables; past this a factor outweighs many passes
 constexpr int kMostFactoredWithKinks = 5000;  // kinks hardly converge without one
+constexpr int kFewestLevels = 256;            // that are worth eliminating apart
 constexpr double kUpdateBytes = 200e6;        // for BFGS updates
 constexpr double kMostUpdates = 400;          // each makes every later step dearer
 // A sampled Hessian needs a few rows for each variable to see every direction, and never many.
