@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(dualfit VERSION 0.1.0 LANGUAGES CXX)
+project(dualfit VERSION 0.2.0 LANGUAGES CXX)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 
@@ -7,7 +7,7 @@ option(DUALFIT_PYTHON "Build the Python module" OFF)
 option(DUALFIT_INSTALL "Install the C++ library" ${top_level})
 option(DUALFIT_TESTS "Build the C++ tests (needs doctest)" OFF)
 option(DUALFIT_BENCH "Build dualfit_machine, which times the kernels and the threads" OFF)
-option(DUALFIT_FUZZ "With the tests, build the model file's fuzzer (needs Clang)" OFF)
+option(DUALFIT_FUZZ "With the tests, build the fuzzers of files and states (needs Clang)" OFF)
 option(DUALFIT_OPENMP "Use OpenMP if the compiler has it" ON)
 option(DUALFIT_WERROR "Treat warnings as errors" OFF)
 option(DUALFIT_WIDE_KERNELS "Also build the AVX-512 kernels' shapes for any processor, to test them" OFF)
@@ -37,7 +37,11 @@ find_path(DUALFIT_JSON nlohmann/json.hpp REQUIRED PATH_SUFFIXES nlohmann_json/in
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "simd/kernels.cpp$")
+set(other_system windows)
+if(WIN32)
+  set(other_system posix)
+endif()
+list(FILTER sources EXCLUDE REGEX "(simd/kernels|system/${other_system}).cpp$")
 # Code that runs once for a problem, not for a row, is not worth the optimiser's time.
 # The second flag lets it drop the empty loops over a buffer's elements.
 set(light -O1 $<$<CXX_COMPILER_ID:GNU>:-ffinite-loops>)
@@ -57,7 +61,7 @@ set_source_files_properties(cpp/src/base/archive.cpp PROPERTIES INCLUDE_DIRECTOR
                             COMPILE_DEFINITIONS nlohmann=dualfit_nlohmann)
 # Renamed, so that an embedder's Eigen, built with other flags, never shares a symbol with ours.
 target_compile_definitions(dualfit PRIVATE Eigen=dualfit_eigen EIGEN_DONT_PARALLELIZE)
-target_link_libraries(dualfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
+target_link_libraries(dualfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads ${CMAKE_DL_LIBS})
 
 # Much of a build goes on reading the standard headers. A compiler cache would trip over this.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -82,6 +86,10 @@ function(add_kernels name bytes)
   target_compile_options(dualfit_${name} PRIVATE -ffp-contract=fast ${ARGN}
                          # GCC interleaves independent chains only when asked to.
                          "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC spills wide vectors as if Windows aligned the stack for them.
+    target_compile_options(dualfit_${name} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
   target_sources(dualfit PRIVATE $<TARGET_OBJECTS:dualfit_${name}>)
   set_property(TARGET dualfit APPEND PROPERTY DUALFIT_KERNELS ${name})
 endfunction()

@@ -52,6 +52,9 @@ fuzz: $(VENV)/.test
 	mkdir -p build/fuzz/corpus && cp tests/data/models/*.dualfit build/fuzz/corpus
 	cd build/fuzz && cpp/tests/dualfit_fuzz corpus -max_total_time=$(FUZZ_SECONDS) \
 		-timeout=10 -malloc_limit_mb=64
+	mkdir -p build/fuzz/states
+	cd build/fuzz && cpp/tests/dualfit_fuzz_monitor states -max_total_time=$(FUZZ_SECONDS) \
+		-timeout=10 -malloc_limit_mb=64
 
 fuzz-text: build $(VENV)/.fuzz
 	PYTHONPATH=tests python -m support.fuzz_constraints build/constraints -max_total_time=$(FUZZ_SECONDS) \

@@ -11,7 +11,7 @@ if(library_type STREQUAL "STATIC_LIBRARY")
   endif()
 endif()
 configure_file(cmake/dualfit-config.cmake.in dualfit-config.cmake @ONLY)
-write_basic_package_version_file(dualfit-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(dualfit-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/dualfit)

@@ -107,6 +107,10 @@ void bind_saving(py::module_& module) {
           },
           "path"_a)
       .def("discard", &Replacement::discard);
+  py::class_<detail::File>(module, "Lock");
+  module.def(
+      "try_lock", [](const py::object& folder) { return on_file(folder, detail::try_lock); },
+      "folder"_a);
 
   py::reinterpret_borrow<py::class_<Model>>(module.attr("Model"))
       .def_property_readonly("specification", &Model::specification)

@@ -4,7 +4,8 @@ link_libraries(dualfit Threads::Threads)
 
 if(DUALFIT_FUZZ)
   add_executable(dualfit_fuzz programs/fuzz.cpp exercise.cpp)
-  target_link_options(dualfit_fuzz PRIVATE -fsanitize=fuzzer)
+  add_executable(dualfit_fuzz_monitor programs/fuzz_monitor.cpp watching.cpp)
+  set_property(TARGET dualfit_fuzz dualfit_fuzz_monitor APPEND PROPERTY LINK_OPTIONS -fsanitize=fuzzer)
 endif()
 
 if(DUALFIT_PYTHON)

@@ -4,6 +4,7 @@
 
 #include "exercise.hpp"
 #include "support.hpp"
+#include "watching.hpp"
 
 namespace {
 
@@ -63,5 +64,20 @@ TEST_CASE("contents that are altered behind a valid checksum do no harm") {
     }
   }
   CHECK(loaded > 0);
+  CHECK(refused > 0);
+}
+
+TEST_CASE("a monitor's state that is altered does no harm") {
+  std::mt19937 engine(0);
+  const std::string state = monitor_state(2);
+  CHECK(exercise_monitor(state));
+  int accepted = 0, refused = 0;
+  for (int trial = 0; trial < 100; ++trial) {
+    CHECK_FALSE(exercise_monitor(state.substr(0, engine() % state.size())));
+    std::string altered = state;
+    altered[engine() % altered.size()] = static_cast<char>(engine());
+    ++(exercise_monitor(altered) ? accepted : refused);
+  }
+  CHECK(accepted > 0);
   CHECK(refused > 0);
 }

@@ -9,7 +9,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 if(DUALFIT_SOURCE)
   add_subdirectory(${DUALFIT_SOURCE} dualfit)
 else()
-  find_package(dualfit 0.1 REQUIRED)
+  find_package(dualfit 0.2 REQUIRED)
 endif()
 
 add_executable(embed main.cpp)

@@ -1,8 +1,13 @@
 """Learning under requirements: train a model that meets the limits you state."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ._version import __version__ as __version__
+
+# threadpoolctl limits only the libraries that are loaded already, so the core's OpenMP cannot wait.
+with suppress(ImportError):  # the first use raises it again
+    from . import _core as _core
 
 if TYPE_CHECKING:
     from . import bounds as bounds

@@ -1,9 +1,12 @@
 """A fit among its neighbours: callbacks, the progress bar, Ctrl-C, other threads and forks."""
 
 import platform
+import shutil
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -214,3 +217,78 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 def test_a_forked_child_fits_on_threads():
     first, *others = run_python("-c", FORKED).split()
     assert others == [first] * 3
+
+
+def c_library(folder, name, source, *options):
+    if not shutil.which("gcc") or b"libgomp" not in Path(dl._core.__file__).read_bytes():
+        pytest.skip("is about GCC's OpenMP")
+    (folder / "source.c").write_text(source)
+    command = ["gcc", "-shared", "-fPIC", "source.c", "-o", name, *options]
+    subprocess.run(command, cwd=folder, check=True)
+    return folder / name
+
+
+FIT_ON_THREADS = """
+import os
+import dualfit as dl
+from support.generated import people
+
+def fit(n_jobs=2):
+    X, y = people(20_000)
+    before, seen = len(os.listdir("/proc/self/task")), []
+    solver = dl.Stochastic(2, callback=lambda _: seen.append(len(os.listdir("/proc/self/task"))))
+    model = dl.ConstrainedClassifier(dl.MLP(), solver=solver, n_jobs=n_jobs, random_state=0)
+    return model.fit(X, y).result_.objective, seen[-1] - before
+"""
+
+FORKED_FIRST = f"""
+import ctypes, os, signal, sys
+assert ctypes.CDLL(sys.argv[1]).work() == 2
+
+def in_a_child():
+    if os.fork():
+        sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+    signal.alarm(60)
+
+in_a_child()
+{FIT_ON_THREADS}
+alone, threaded = fit(1), fit(2)
+in_a_child()
+print(alone[0] == threaded[0] == fit(2)[0], threaded[1])
+"""
+
+
+def test_a_child_fits_on_threads_after_another_library_used_openmp(tmp_path):
+    source = """int work(void) {
+        int threads = 0;
+        #pragma omp parallel num_threads(2) reduction(+: threads)
+        ++threads;
+        return threads;
+    }"""
+    library = c_library(tmp_path, "other.so", source, "-fopenmp")
+    assert run_python("-c", FORKED_FIRST, library).split() == ["True", "1"]
+
+
+def test_an_older_openmp_may_be_loaded_first(tmp_path):
+    """This one has only what GCC 4.9's had, and one thread."""
+    source = """
+    void GOMP_parallel(void (*body)(void*), void* data, unsigned n, unsigned flags) { body(data); }
+    int omp_get_thread_num(void) { return 0; }
+    int omp_get_max_threads(void) { return 2; }
+    int omp_in_parallel(void) { return 0; }"""
+    (tmp_path / "versions").write_text("OMP_1.0 { omp_*; }; GOMP_4.0 { GOMP_*; };")
+    old = c_library(
+        tmp_path, "old.so", source, "-Wl,-soname,libgomp.so.1,--version-script,versions"
+    )
+    script = f"import ctypes; ctypes.CDLL({str(old)!r})\n{FIT_ON_THREADS}\nprint(fit()[1])"
+    assert run_python("-c", script).split() == ["0"]
+
+
+@pytest.mark.skipif(platform.system() != "Linux", reason="counts threads in /proc")
+def test_the_first_use_obeys_threadpoolctl():
+    script = f"""{FIT_ON_THREADS}
+from threadpoolctl import threadpool_limits
+with threadpool_limits(1):
+    print(fit(None)[1])
+"""
+    assert run_python("-c", script, OMP_NUM_THREADS="2").split() == ["0"]

@@ -86,5 +86,5 @@ def test_a_shared_library_for_aarch64_as_a_subdirectory_and_installed(run, tmp_p
     tested = build("within", f"-DDUALFIT_SOURCE={ROOT}", *(f"-D{name}=ON" for name in switches))
     assert ": core " in tested
     run("cmake", "--install", "within", "--prefix", tmp_path / "prefix")
-    assert list(tmp_path.glob("prefix/lib*/**/libdualfit.so.0.1"))
+    assert list(tmp_path.glob("prefix/lib*/**/libdualfit.so.0.2"))
     build("beside")

@@ -1,16 +1,16 @@
 #include "base/team.hpp"
 
 #include <cmath>
-#include <fstream>
 #include <thread>
+#include <utility>
 
 #ifdef _OPENMP
 #include <omp.h>
-#include <pthread.h>
 #endif
 
 #include "base/job_record.hpp"
 #include "base/text.hpp"
+#include "system/system.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -35,23 +35,13 @@ void relax(int spins) {
 bool has_tasks(std::uint64_t range) { return (range >> 32) < (range & 0xffffffffU); }
 
 #ifdef _OPENMP
-/// OpenMP honours CPU affinity, but not a container's quota.
-int core_quota() {
-  double quota = 0, period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? static_cast<int>(std::ceil(quota / period)) : kMostThreads;
-}
+thread_local bool leading = false;
 
 int usable_threads(int wanted) {
-  static const int quota = core_quota();
-  // Without this, a child forked after a parallel region hangs in its own first one.
-  [[maybe_unused]] static const int fork_guard =
-      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-  // A call made from a callback is inside a region already.
-  if (omp_in_parallel()) return 1;
+  static const int quota =
+      static_cast<int>(std::min<double>(std::ceil(os::core_quota()), kMostThreads));
+  // A call made from a callback is inside a team already.
+  if (omp_in_parallel() || leading) return 1;
   return wanted > 0 ? wanted : std::min(omp_get_max_threads(), quota);
 }
 #else
@@ -73,18 +63,28 @@ void Team::open(const Resources& resources, double work, const std::function<voi
   if (team.size() == 1) return body(team);
 #ifdef _OPENMP
   std::exception_ptr error;
-#pragma omp parallel num_threads(team.size())
-  if (omp_get_thread_num() > 0) {
-    team.serve(omp_get_thread_num());
-  } else {
+  const auto lead = [&] {
+    leading = true;
     try {
       body(team);
     } catch (...) {
       error = std::current_exception();  // an exception that left the region would abort
     }
+    leading = false;
     const std::lock_guard<std::mutex> lock(team.mutex_);
     team.closing_ = true;
     team.wake_.notify_all();
+  };
+  if (os::thread_pool_may_be_dead()) {
+    std::thread fresh([&team] {  // and so with a pool of its own
+#pragma omp parallel num_threads(team.size() - 1)
+      team.serve(omp_get_thread_num() + 1);
+    });
+    lead();
+    fresh.join();
+  } else {
+#pragma omp parallel num_threads(team.size())
+    omp_get_thread_num() > 0 ? team.serve(omp_get_thread_num()) : lead();
   }
   if (error) std::rethrow_exception(error);
 #endif

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <numeric>
+
+#include "system/decimal.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -34,18 +35,13 @@ std::string number_text(double number) {
   if (std::isnan(number)) return "nan";
   const double size = std::abs(number);
   const bool plain = size == 0 || (size >= 1e-4 && size < 1e16);
-  char buffer[48];
-  const auto format = plain ? std::chars_format::fixed : std::chars_format::scientific;
-  return {buffer, std::to_chars(buffer, buffer + sizeof buffer, number + 0.0, format).ptr};
+  return os::write_decimal(number + 0.0, !plain);
 }
 
 std::optional<double> parse_number(std::string_view text) {
   while (!text.empty() && (text.front() == ' ' || text.front() == '+')) text.remove_prefix(1);
   while (!text.empty() && text.back() == ' ') text.remove_suffix(1);
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) return {};
-  return number;
+  return os::read_decimal(text);
 }
 
 std::string quote(std::string_view text) {

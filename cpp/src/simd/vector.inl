@@ -65,23 +65,29 @@ DUALFIT_INLINE Vec<T> magnitude(Vec<T> x) {
   return (Vec<T>)(((Bits<T>)x << 1) >> 1);
 }
 
-/// Adds the lanes by halving, which takes a few shuffles in place of a chain of additions.
-template <class T, int Bytes = kBytes, class V>
-DUALFIT_INLINE T total(V v) {
-  if constexpr (Bytes == 16 && sizeof(T) == 8) {
-    return v[0] + v[1];
-  } else if constexpr (Bytes == 16) {
-    v += __builtin_shufflevector(v, v, 2, 3, 2, 3);
-    return v[0] + v[1];
-  } else if constexpr (Bytes / sizeof(T) == 4) {
-    return total<T, Bytes / 2>(__builtin_shufflevector(v, v, 0, 1) +
-                               __builtin_shufflevector(v, v, 2, 3));
-  } else if constexpr (Bytes / sizeof(T) == 8) {
-    return total<T, Bytes / 2>(__builtin_shufflevector(v, v, 0, 1, 2, 3) +
-                               __builtin_shufflevector(v, v, 4, 5, 6, 7));
+/// Lanes [First, First + Count) of v.
+template <class T, int First, int Count, class V, int... I>
+DUALFIT_INLINE auto lanes_of(V v) {
+  if constexpr (sizeof...(I) < Count) {
+    return lanes_of<T, First, Count, V, I..., First + sizeof...(I)>(v);
   } else {
-    return total<T, Bytes / 2>(__builtin_shufflevector(v, v, 0, 1, 2, 3, 4, 5, 6, 7) +
-                               __builtin_shufflevector(v, v, 8, 9, 10, 11, 12, 13, 14, 15));
+#if defined(__clang__) || __GNUC__ >= 12
+    return __builtin_shufflevector(v, v, I...);
+#else
+    typedef T Part __attribute__((vector_size(Count * sizeof(T))));
+    return Part{v[I]...};
+#endif
+  }
+}
+
+/// Adds the lanes by halving, which takes a few shuffles in place of a chain of additions.
+template <class T, class V>
+DUALFIT_INLINE T total(V v) {
+  constexpr int half = sizeof(V) / sizeof(T) / 2;
+  if constexpr (half == 1) {
+    return v[0] + v[1];
+  } else {
+    return total<T>(lanes_of<T, 0, half>(v) + lanes_of<T, half, half>(v));
   }
 }
 
@@ -91,7 +97,11 @@ DUALFIT_INLINE V pick(V a, V b) {
   if constexpr (sizeof...(I) * sizeof(a[0]) < sizeof(V)) {
     return pick<Pick, V, I..., sizeof...(I)>(a, b);
   } else {
+#ifdef __clang__
     return __builtin_shufflevector(a, b, Pick::lane(I)...);
+#else
+    return __builtin_shuffle(a, b, decltype(a < b){Pick::lane(I)...});
+#endif
   }
 }
 
@@ -134,7 +144,7 @@ DUALFIT_INLINE auto four_totals(Vec<T> a, Vec<T> b, Vec<T> c, Vec<T> d) {
       return pick<Pairs<kLanes<T>, 0>>(x, y) + pick<Pairs<kLanes<T>, 1>>(x, y);
     };
     const Vec<T> all = pairs(pairs(a, b), pairs(c, d));
-    auto sum = __builtin_shufflevector(all, all, 0, 1, 2, 3);
+    auto sum = lanes_of<T, 0, 4>(all);
     DUALFIT_UNROLL for (int i = 4; i < kLanes<T>; i += 4) sum +=
         decltype(sum){all[i], all[i + 1], all[i + 2], all[i + 3]};
     return sum;

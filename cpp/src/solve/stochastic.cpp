@@ -11,6 +11,9 @@ namespace dualfit::detail {
 namespace {
 
 using namespace tuning::stochastic;
+
+constexpr double kPi = 3.14159265358979323846;
+
 std::size_t batch_size(std::size_t rows) {
   if (rows > 500'000) return rows > 4'000'000 ? 1024 : 512;
   return std::clamp<std::size_t>(rows / 1024 * 32, 32, 256);
@@ -30,7 +33,7 @@ class Schedule {
 
   double rate(double epoch) const {
     const double along = end_ == 0 ? 0 : std::max(epoch - hold_, 0.0) / (end_ - hold_);
-    return rate_ * (1 + std::cos(M_PI * along)) / 2;
+    return rate_ * (1 + std::cos(kPi * along)) / 2;
   }
 
   /// `fall` is what the last round took off the Lagrangian, whose size is about `size`. It is
