@@ -42,8 +42,9 @@ def _on_shard(
     link: Link,
     rows: dict[str, Any],
 ) -> Any:
-    if subject.n_jobs is None:
-        subject = replace(subject, n_jobs=link.threads)
+    # Dask starts a worker with one thread for OpenMP, so "every core" is counted from its own.
+    if isinstance(jobs := -1 if subject.n_jobs is None else subject.n_jobs, int) and jobs < 0:
+        subject = replace(subject, n_jobs=max(link.threads + 1 + jobs, 1))
     return work(subject, link, **whole | rows | {"X": replace(as_table(rows["X"]), link=link)})
 
 

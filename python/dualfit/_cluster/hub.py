@@ -110,6 +110,8 @@ class _Attempt:
         shards = list(zip(keys, placed.workers, placed.pieces, strict=True))
         try:
             self._call(self.workers, tree.start, job, shards)
+            for rank, worker in enumerate(placed.workers):
+                self.keep([self.client.submit(tree.occupy, self.token, rank, workers=[worker])])
             reply = None
             while True:
                 kind, parts = pickle.loads(self._call([root], tree.lead, reply)[root])

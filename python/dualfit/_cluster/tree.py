@@ -14,6 +14,7 @@ from operator import add
 from typing import Any
 
 import cloudpickle
+import distributed
 
 from .link import Link, Message
 from .placing import Pieces
@@ -30,7 +31,7 @@ class _Node:
         key, _, pieces = shards[rank]
         self.address, self._worker, self._token = worker.address, worker, token
         self._children = {c: shards[c][1] for c in range(len(shards))[2 * rank + 1 :][:2]}
-        self._loop = asyncio.get_running_loop()
+        self._loop, self.ended = asyncio.get_running_loop(), threading.Event()
         self._posted: asyncio.Queue[Message] = asyncio.Queue()
         self.link = Link(
             rank,
@@ -47,6 +48,7 @@ class _Node:
 
     def run(self, job: bytes, arguments: dict[str, Any]) -> None:
         self.link.run(job, arguments)
+        self.ended.set()
         self._on_loop(self._end)
 
     def _end(self) -> None:
@@ -108,6 +110,13 @@ async def start(token: str, job: bytes, shards: Shards, dask_worker: Any) -> Non
             threading.Thread(
                 target=node.run, args=(job, arguments), name="dualfit-shard", daemon=True
             ).start()
+
+
+def occupy(token: str, rank: int) -> None:
+    """A task for as long as the shard's call, or Dask would retire its worker as idle."""
+    if node := _RUNNING.get((token, rank)):
+        distributed.secede()  # type: ignore[no-untyped-call]
+        node.ended.wait()
 
 
 async def lead(token: str, reply: bytes | None, dask_worker: Any) -> bytes:
