@@ -4,6 +4,7 @@ import pytest
 import scipy.sparse
 
 import dualfit as dl
+from dualfit._models.graph import Graph
 from support.saved_models import MODELS, TASKS, fitted, records, scores
 
 onnx = pytest.importorskip("onnx")
@@ -105,3 +106,8 @@ def test_columns_keep_their_names_whatever_the_graph_would_call_its_own(exported
     np.testing.assert_allclose(found["probabilities"], estimator.predict_proba(X), atol=1e-12)
     with pytest.raises(ValueError, match="dtype must be"):
         exported(estimator, X, dtype=int)
+
+
+def test_a_graph_past_the_formats_size_is_refused():
+    with pytest.raises(ValueError, match="2 GB"):
+        Graph([]).op("Identity", np.broadcast_to(0.0, (20_000, 20_000)))

@@ -18,6 +18,7 @@ except ImportError:
 _OPSETS = {"": 17, "ai.onnx.ml": 1}
 _IR_VERSION = 8
 _ROWS = "rows"
+_MOST_BYTES = 2_000_000_000  # of constants: protobuf's limit, with room for the nodes
 
 
 class Encoded(NamedTuple):
@@ -35,6 +36,7 @@ class Graph:
         self.outputs: list[Any] = []
         self._taken = set(taken)
         self._checks: list[str] = []
+        self._bytes = 0
 
     def name(self, wanted: str = "") -> str:
         """Inputs have the columns' names, which any other name must avoid."""
@@ -47,6 +49,12 @@ class Graph:
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Adds a node and gives its result's name. An input that is not a name is a constant."""
         names = [given if isinstance(given, str) else self.name() for given in inputs]
+        self._bytes += sum(np.asarray(given).nbytes for given in inputs)
+        if self._bytes > _MOST_BYTES:
+            raise ValueError(
+                "This model needs more than the 2 GB that an ONNX file can hold. Make it smaller, "
+                "or use save() and serve it from Python or C++."
+            )
         self.constants += [
             numpy_helper.from_array(np.asarray(given), name)
             for given, name in zip(inputs, names, strict=True)
