@@ -6,7 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from fairlearn.metrics import MetricFrame, selection_rate
-from sklearn.metrics import fbeta_score, precision_score, recall_score
+from sklearn.metrics import fbeta_score, precision_score, recall_score, roc_auc_score
 
 import dualfit as dl
 from support.populations import CASES, customers, fit_case, people
@@ -86,6 +86,17 @@ def test_the_report_says_whose_model_it_is_not(tmp_path):
     assert f"{(X.u > 0)[(y == 1) & (X.group == 'b')].mean():.1%}" in page
     assert not [word for word in ("<b>", "Convergence", "Training value") if word in page]
     assert len(pickle.dumps(found)) < 2000
+
+
+def test_the_report_says_how_good_the_model_is_and_whom_it_selects(tmp_path):
+    (X, y), path = people(2000, 0), tmp_path / "r.html"
+    given = {"probabilities": (X.u + 2) / 4, "sensitive_features": X[["group"]]}
+    dl.audit("recall(by='group') >= 0.5", y, **given).report(path)
+    for among in y >= 0, X.group == "b":
+        assert f">{roc_auc_score(y[among], X.u[among]):.3f}<" in path.read_text()
+    dl.audit("demographic_parity() <= 0.5", **given).report(path)
+    rates = (X.u > 0).groupby(X.group, observed=True).mean()
+    assert f">{rates.min() / rates.max():.2f}<" in path.read_text()
 
 
 @pytest.mark.parametrize(

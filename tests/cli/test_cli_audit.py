@@ -2,7 +2,12 @@
 
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import expit, logit
+from scipy.stats import norm
+from sklearn.metrics import roc_auc_score
 
 import dualfit as dl
 from support.cli import dualfit, loans, refusal, saved
@@ -66,6 +71,58 @@ def test_a_monitor_keeps_sums_refuses_a_repeat_and_raises_the_alarm(tmp_path):
     assert (ran.status, ran.json["violated"], ran.json["rows"]) == (3, True, 4000)
     state.write_text(json.dumps(json.loads(before) | {"sums": "gA=="}))
     assert "damaged" in refusal("monitor", state, "june.csv")
+
+
+def test_a_digit_that_changed_in_the_state_is_noticed(tmp_path):
+    scored("may.csv"), scored("june.csv", seed=1)
+    dualfit("monitor", "watch.json", "may.csv", *RECALL, "recall() >= 0.6")
+    state = tmp_path / "watch.json"
+    state.write_text(state.read_text().replace("0.95", "0.55"))
+    assert "damaged" in refusal("monitor", state, "june.csv")
+
+
+def test_a_monitor_prints_the_drift_of_outputs_since_the_first_batch():
+    random = np.random.default_rng(0)
+    for name, shift in ("may.csv", 0), ("june.csv", 0), ("july.csv", 0.5):
+        score = random.normal(shift, size=20_000)
+        saved(pd.DataFrame({"score": expit(score), "approved": (score > 0) * 1}), name)
+    asked = "--decision", "approved", "--probability", "score", "--require", "positive_rate() <= 1"
+    assert dualfit("monitor", "w", "may.csv", *asked, "--json").json["drift"] is None
+    assert max(dualfit("monitor", "w", "june.csv", "--json").json["drift"]["psi"]) < 0.005
+    ran = dualfit("monitor", "w", "july.csv", "--json")
+    tenths = np.diff(norm.cdf(norm.ppf(np.linspace(0, 1, 11)) - 0.5))
+    expected = (norm.cdf(0.5) - 0.5) * logit(norm.cdf(0.5)), (tenths - 0.1) @ np.log(tenths / 0.1)
+    assert ran.json["drift"]["name"] == ["approved", "score"]
+    np.testing.assert_allclose(ran.json["drift"]["psi"], expected, rtol=0.1)
+    assert "Drift since the first batch" in ran.err
+
+
+def test_a_monitor_with_a_model_prints_the_drift_since_training(tmp_path, monkeypatch):
+    dualfit("fit", saved(loans(2000), "train.csv"), "--target", "repaid", "-o", "m")
+    scored("may.csv", seed=1)
+    ran = dualfit("monitor", "w", "may.csv", *RECALL, "recall() >= 0.6", "--model", "m")
+    assert "Drift since training" in ran.out
+    june = scored("june.csv", seed=2)
+    june["income"] *= 1000
+    june.loc[:500, "repaid"] = None  # rows that still await their outcome count too
+    expected = dl.load("m").drift(pd.read_csv(saved(june, "june.csv")))
+    monkeypatch.chdir(tmp_path.parent)
+    drift = dualfit("monitor", tmp_path / "w", tmp_path / "june.csv", "--json").json["drift"]
+    assert (drift["psi"], drift["outside"][0]) == (expected.psi.tolist(), 1)
+
+
+@pytest.mark.parametrize("column", ["approved", "score"])
+def test_a_column_is_the_baseline_of_a_report(tmp_path, column):
+    fit = "fit", saved(loans(2000, 1), "train.csv"), "--target", "repaid", "-o", "m"
+    dualfit(*fit, "--require", "recall() >= 0.5")
+    frame, certify = scored("new.csv"), ("certify", "m", "new.csv", "--baseline")
+    assert dualfit(*certify, column, "--report", "r.html").status == 0
+    row = (tmp_path / "r.html").read_text().partition(">Baseline<")[2].partition("</tr>")[0]
+    repaid = frame.repaid == "yes"
+    auc, accuracy = roc_auc_score(repaid, frame.score), (frame.approved == frame.repaid).mean()
+    assert (f"{auc:.3f}" if column == "score" else f"{accuracy:.1%}") in row
+    assert "--report" in refusal(*certify, column)
+    assert "line 2, column 'job': expected" in refusal(*certify, "job", "--report", "r.html")
 
 
 def test_a_repeating_identifier_needs_a_unit_before_any_certificate(tmp_path):

@@ -72,7 +72,8 @@ examples:
   dualfit monitor watch.json june.csv
 
 The first call makes STATE, and later ones take its options from there. It exits with 3 once a limit
-is proved broken.
+is proved broken. It prints the outputs' drift since the first batch, or with --model each column's
+since training.
 """
 
 _DATA = "a CSV, TSV, xlsx or Parquet file, gzipped or not; - is standard input"
@@ -294,6 +295,7 @@ def _add_certify(commands: Any) -> None:
     add("--target", metavar="COLUMN", help="the true outcomes (default: as in training)")
     add("--exposure", metavar="COLUMN", help="what they are totals over (default: as in training)")
     _add_evidence(certify, "that all the bounds hold together (default: 0.95)", 0.95)
+    add("--baseline", metavar="COLUMN", help="another model's outputs, to show in the report")
     _add_cluster(certify)
     _add_data(certify)
 
@@ -349,6 +351,9 @@ def _add_monitor(commands: Any) -> None:
         "state", metavar="STATE", help="a small file of sums, made if it is absent"
     )
     _add_outputs(monitor)
+    monitor.add_argument(
+        "--model", metavar="FILE", help="a saved model: print the drift of its columns and score"
+    )
     _add_evidence(monitor, "that no alarm is ever false (default: 0.95)", None, report=False)
 
 

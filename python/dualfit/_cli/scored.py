@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.columns import Column, TextColumn
+from .._data.columns import Column, TextColumn, level_text
 from .._data.files import Asked, Schema, read_whole
 from .._data.files.shared import count, is_missing, show, take_rows
 from .._requirements import Requirements
@@ -20,6 +20,8 @@ class Scored(NamedTuple):
     settings: dict[str, Any]  # the further arguments of audit
     description: str
     notes: list[str]
+    outputs: dict[str, Column]  # and the outcome, by their columns' names
+    features: dict[str, Column]  # of every row, with or without an outcome
 
 
 def _labels(column: Column) -> Any:
@@ -33,7 +35,20 @@ def _label(text: str, numbered: bool) -> Any:
     return int(text) if numbered and text.removeprefix("-").isdecimal() else text
 
 
-def read_scored(options: Namespace, required: Requirements, certifies: bool = True) -> Scored:
+def _as_text(column: Column) -> TextColumn:
+    """Classes have no order, even where they are numbers."""
+    if isinstance(column, TextColumn):
+        return column
+    levels, codes = np.unique(column, return_inverse=True)
+    return TextColumn(codes.astype(np.int32), list(map(level_text, levels.tolist())))
+
+
+def read_scored(
+    options: Namespace,
+    required: Requirements,
+    certifies: bool = True,
+    features: Schema | None = None,
+) -> Scored:
     if not (options.decision or options.probability or options.prediction):
         raise ValueError("Name the model's outputs with --decision, --probability or --prediction.")
     if options.x_bounds:
@@ -47,7 +62,8 @@ def read_scored(options: Namespace, required: Requirements, certifies: bool = Tr
         *filter(None, [options.prediction, options.prediction and options.target]),
     ]
     asked = Asked(options.target, sorted({*named, *outputs}), numeric=numeric)
-    batch = read_whole(options.data, Schema({}), form_of(options), with_amounts(asked, amounts))
+    schema = features or Schema({})
+    batch = read_whole(options.data, schema, form_of(options), with_amounts(asked, amounts))
     origin = batch.origin
     if certifies:
         require_unit(batch.repeating, options.unit, options)
@@ -89,4 +105,10 @@ def read_scored(options: Namespace, required: Requirements, certifies: bool = Tr
         "classes": [_label(text, numbered) for text in options.classes] or None,
         "pos_label": options.positive and _label(options.positive, numbered),
     }
-    return Scored(given, settings, f"{origin.name}, {count(int(known.sum()), 'row')}", origin.notes)
+    watched = {
+        name: table[name] if name in numeric else _as_text(table[name])
+        for name in filter(None, [*outputs, options.target])
+    }
+    description = f"{origin.name}, {count(int(known.sum()), 'row')}"
+    inputs = {name: batch.table[name] for name in schema.levels}
+    return Scored(given, settings, description, origin.notes, watched, inputs)

@@ -82,6 +82,13 @@ def as_table(X: Any, argument: str = "X") -> Table:
     return Table(_length(columns[0]), names, None, columns, has_names, is_frame=True)
 
 
+def _holds_text(X: Any) -> bool:
+    cells = np.asarray(X, object)
+    return cells.ndim == 2 and any(
+        issubclass(kind, str | bytes) for kind in {*map(type, cells.flat)}
+    )
+
+
 def _as_matrix(X: Any, argument: str) -> Any:
     if is_from("polars", X, "LazyFrame"):
         raise TypeError(f"{argument} is a LazyFrame. Call its collect() first.")
@@ -103,7 +110,7 @@ def _as_matrix(X: Any, argument: str) -> Any:
                 input_name=argument,
             )
         except ValueError as error:
-            if "convert string" not in str(error):
+            if not _holds_text(X):
                 raise
             raise ValueError(
                 f"{argument} is an array with text in it ({error}). Pass a pandas or polars "

@@ -8,6 +8,7 @@ from .._data.tables import Table
 from .._requirements import Requirements
 from .evidence import Evidence, glossary_of
 from .provenance import versions
+from .quality import assess
 from .rates import Observed, groupings_of, tables_of
 
 _ASSUMPTIONS = [
@@ -32,7 +33,7 @@ def gather_audit(
         for kind in ("decisions", "probabilities", "predictions")
         if getattr(seen, kind) is not None
     ]
-    groupings = groupings_of(required, columns, Table(0, []))
+    tables = tables_of(seen, groupings_of(required, columns, Table(0, [])), certificate.confidence)
     return Evidence(
         summary=f"This is an audit of another model's {' and '.join(kinds)}, on "
         f"{certificate.total_rows:,} rows. dualfit did not train that model, and has not seen it.",
@@ -42,7 +43,7 @@ def gather_audit(
         confidence=certificate.confidence,
         glossary=glossary_of(required),
         workings=None,
-        groups=tables_of(seen, groupings, certificate.confidence),
+        groups=tables,
         groups_basis="These are the audited rows.",
         optimality=[],
         assumptions=[*_ASSUMPTIONS, *certificate.notes, *notes],
@@ -51,4 +52,5 @@ def gather_audit(
             "Requirements": "; ".join(map(repr, required.constraints)),
             "Versions for this report": versions(),
         },
+        quality=assess(seen, tables),
     )

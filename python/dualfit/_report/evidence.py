@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sklearn import config_context
 
 from .._certificate import Certificate
+from .._data.tables import sensitive_columns
 from .._duality import DualityGap, duality_gap
 from .._fitting import Rows, Trained
 from .._measure import catalogue
@@ -14,8 +15,8 @@ from .._requirements import Requirements
 from .._result import Result
 from .._solvers import solver_from_core
 from .provenance import fingerprint, versions
-from .quality import Quality, assess
-from .rates import GroupTable, tabulate
+from .quality import Quality, assess, baseline_outputs
+from .rates import GroupTable, groupings_of, observe, tables_of
 from .verdict import percent
 from .workings import Workings, workings
 
@@ -143,6 +144,16 @@ def _provenance(trained: Trained) -> dict[str, str]:
     }
 
 
+def _figures(
+    trained: Trained, rows: Rows, confidence: float, baseline: object
+) -> tuple[list[GroupTable], Quality | None]:
+    seen, sensitive = observe(trained, rows), sensitive_columns(rows.sensitive_features)
+    other = None if baseline is None else baseline_outputs(trained, rows.X, seen, baseline)
+    groupings = groupings_of(trained.requirements, sensitive, trained.table(rows.X))
+    tables = tables_of(seen, groupings, confidence)
+    return tables, assess(seen, tables, other)
+
+
 def gather(
     trained: Trained,
     certificate: Certificate | None,
@@ -184,7 +195,7 @@ def gather(
         extra = [rows.sample_weight] if rows.sample_weight is not None else []
         data = fingerprint(rows.X, rows.y, *extra)
     own = {f"Fingerprint of the {'held-out ' * held_out}rows": data} | _provenance(trained)
-    tables = [] if rows is None else tabulate(trained, rows, confidence)
+    tables, quality = ([], None) if rows is None else _figures(trained, rows, confidence, baseline)
     return Evidence(
         f"{kind}{subject}, trained to minimise {objective}{tested}.",
         objective,
@@ -199,5 +210,5 @@ def gather(
         list(dict.fromkeys([*_assumptions(trained, certificate), *notes])),
         {**provenance}
         | {key: text for key, text in own.items() if text not in provenance.values()},
-        None if rows is None else assess(trained, rows, tables, baseline),
+        quality,
     )

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from .._base.arrays import Floats
-from .._data.targets import as_numbers, as_weights
-from .._fitting import Rows, Trained
+from .._data.targets import as_numbers
+from .._fitting import Trained
 from .charts import DASHES, Chart, square_chart
-from .rates import GroupTable
+from .rates import GroupTable, Observed
 
 _BINS, _ROC_POINTS = 10, 40
 _ROWS_FOR_A_POINT = 30  # so that no point of a chart describes a person
@@ -33,48 +33,56 @@ class Figures:
 
 @dataclass(frozen=True)
 class Quality:
-    overall: Figures
+    overall: Figures | None
     charts: list[Chart]
     legend: list[str]
     by_group: list[Figures]
 
 
-class _Judge:
-    def __init__(self, trained: Trained, rows: Rows) -> None:
-        self._trained, self._X = trained, rows.X
-        weights = as_weights(rows.sample_weight, trained.table(rows.X).rows)
-        self.targets = trained.targets(rows.y, weights)
-        self.weights = np.ones(len(self.targets)) if weights is None else weights
-        self.classes = 0 if trained.classes is None else len(trained.classes)
-        self.positive = int(trained.model.specification.task.positive != 0)
-        self.actual = self.targets == self.positive if self.classes else self.targets
+def _positive(seen: Observed) -> int:
+    return int(seen.positive != 0)
 
-    def outputs(self, source: Any) -> Outputs:
-        """From a fitted model, or from an array of its answers."""
-        trained, predicts = self._trained, hasattr(source, "predict")
-        given = np.asarray(source.predict(self._X) if predicts else source)
-        if given.shape[:1] != self.targets.shape:
+
+def _own_outputs(seen: Observed) -> Outputs:
+    if seen.probabilities is None:
+        return Outputs(seen.predictions, seen.decisions)
+    decisions = seen.probabilities.argmax(axis=1) if seen.decisions is None else seen.decisions
+    return Outputs(seen.probabilities[:, _positive(seen)], decisions)
+
+
+def baseline_outputs(trained: Trained, X: Any, seen: Observed, source: Any) -> Outputs:
+    """From a fitted model, or from an array of its answers."""
+    classes, positive = trained.classes, _positive(seen)
+    given = np.asarray(source.predict(X) if hasattr(source, "predict") else source)
+    if given.shape[:1] != seen.targets.shape:
+        raise ValueError(f"baseline has shape {given.shape}, but X has {len(seen.targets)} rows.")
+    if classes is None:
+        return Outputs(as_numbers(given, "baseline"), None)
+    scores = None
+    if hasattr(source, "predict_proba") and len(classes) == 2:
+        order = list(getattr(source, "classes_", classes))
+        scores = source.predict_proba(X)[:, order.index(classes[positive])]
+    elif given.dtype.kind == "f" and (given.ndim == 2 or not np.isin(given, classes).all()):
+        if given.ndim == 1:
+            given = np.column_stack([1 - given, given] if positive else [given, 1 - given])
+        if given.shape[1] != len(classes) or not ((given >= 0) & (given <= 1)).all():
             raise ValueError(
-                f"baseline has shape {given.shape}, but X has {len(self.targets)} rows."
+                "baseline must hold classes, or probabilities from 0 to 1: of each class, or of "
+                "the positive one of two."
             )
-        if trained.classes is None:
-            return Outputs(as_numbers(given, "baseline"), None)
-        scores = None
-        if hasattr(source, "predict_proba") and self.classes == 2:
-            order = list(getattr(source, "classes_", trained.classes))
-            scores = source.predict_proba(self._X)[:, order.index(trained.classes[self.positive])]
-        elif given.dtype.kind == "f" and (
-            given.ndim == 2 or not np.isin(given, trained.classes).all()
-        ):
-            if not ((given >= 0) & (given <= 1)).all():
-                raise ValueError("baseline must hold classes, or probabilities from 0 to 1.")
-            if given.ndim == 1:
-                given = np.column_stack([1 - given, given] if self.positive else [given, 1 - given])
-            return Outputs(given[:, self.positive], given.argmax(axis=1).astype(float))
-        try:
-            return Outputs(scores, trained.targets(given, None))
-        except ValueError as error:
-            raise ValueError(f"baseline must hold the classes of y, but as such {error}") from None
+        return Outputs(given[:, positive], given.argmax(axis=1).astype(float))
+    try:
+        return Outputs(scores, trained.targets(given, None))
+    except ValueError as error:
+        raise ValueError(f"baseline must hold the classes of y, but as such {error}") from None
+
+
+class _Judge:
+    def __init__(self, seen: Observed, rows: int) -> None:
+        self.targets, self.positive = seen.targets, _positive(seen)
+        self.weights = np.ones(rows) if seen.weights is None else seen.weights
+        self.classes = 0 if seen.labels is None else len(seen.labels)
+        self.actual = self.targets == self.positive if self.classes else self.targets
 
     def auc(self, outputs: Outputs, among: Any) -> str:
         actual = self.actual[among]
@@ -149,26 +157,36 @@ def _by_group(judge: _Judge, models: dict[str, Outputs], table: GroupTable) -> F
     columns = {"Group": list(groups)}
     for name, outputs in models.items() if groups else ():
         prefix = "Baseline's " * (name == _BASELINE)
-        aucs = [
-            judge.auc(outputs, whole[group]) if group in whole else "hidden" for group in groups
-        ]
-        figures = aucs, *judge.selection(outputs, list(groups.values()))
-        titles = "AUC", "selection rate", "ratio to the highest"
-        columns |= {
-            (prefix + t)[:1].upper() + (prefix + t)[1:]: f
-            for t, f in zip(titles, figures, strict=True)
-        }
+        rates, ratios = judge.selection(outputs, list(groups.values()))
+        figures = {"selection rate": rates, "ratio to the highest": ratios}
+        if judge.targets is not None and outputs.scores is not None:
+            aucs = [judge.auc(outputs, whole[g]) if g in whole else "hidden" for g in groups]
+            figures = {"AUC": aucs, **figures}
+        columns |= {(prefix + t)[:1].upper() + (prefix + t)[1:]: f for t, f in figures.items()}
     return Figures(f"By {' and '.join(table.grouping.columns)}", columns)
 
 
-def assess(trained: Trained, rows: Rows, tables: list[GroupTable], baseline: Any) -> Quality | None:
+def _selections(
+    judge: _Judge, models: dict[str, Outputs], tables: list[GroupTable]
+) -> list[Figures]:
+    found = [_by_group(judge, models, table) for table in tables if judge.classes == 2]
+    return [figures for figures in found if figures.columns["Group"]]
+
+
+def assess(
+    seen: Observed, tables: list[GroupTable], baseline: Outputs | None = None
+) -> Quality | None:
     """It shows no figure for a group that `tables` hide."""
-    judge = _Judge(trained, rows)
-    models = {"This model": judge.outputs(trained)}
-    models |= {} if baseline is None else {_BASELINE: judge.outputs(baseline)}
+    judge = _Judge(seen, len(tables[0].grouping.codes))
+    grouped = [table for table in tables if table.grouping.columns]
+    models = {"This model": _own_outputs(seen)}
+    models |= {} if baseline is None else {_BASELINE: baseline}
     counted = judge.weights > 0
     if any(column[-1] is None for column in tables[0].columns.values()):
         return None
+    by_group = _selections(judge, models, grouped)
+    if seen.targets is None:
+        return Quality(None, [], [], by_group) if by_group else None
     found = [judge.figures(outputs, counted) for outputs in models.values()]
     overall = Figures(
         "", {"Model": list(models)} | {key: [f[key] for f in found] for key in found[0]}
@@ -176,7 +194,7 @@ def assess(trained: Trained, rows: Rows, tables: list[GroupTable], baseline: Any
     if judge.classes > 2:
         return Quality(overall, [], [], [])
 
-    own, grouped = models["This model"].scores, [t for t in tables if t.grouping.columns]
+    own = models["This model"].scores
     lines = [(_ALL, own, counted), (_BASELINE, models.get(_BASELINE, [None])[0], counted)]
     groups = _open_groups(grouped[0], None, counted) if grouped else {}
     lines += [(name, own, groups[name]) for name in sorted(groups, key=lambda n: -groups[n].sum())]
@@ -188,7 +206,4 @@ def assess(trained: Trained, rows: Rows, tables: list[GroupTable], baseline: Any
         and np.ptp(judge.actual[among] * 1)
     ][: len(DASHES)]
     charts = judge.charts([(scores, among) for _, scores, among in drawn]) if drawn else []
-    by_group = [_by_group(judge, models, table) for table in grouped if judge.classes]
-    return Quality(
-        overall, charts, [name for name, *_ in drawn], [f for f in by_group if f.columns["Group"]]
-    )
+    return Quality(overall, charts, [name for name, *_ in drawn], by_group)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.columns import Column, TextColumn, as_column
-from .._data.tables import Table, sensitive_columns
+from .._data.tables import Table
 from .._data.targets import as_weights
 from .._fitting import Rows, Trained
 from .._measure.tree import Between
@@ -132,19 +132,14 @@ def _mentions(grouping: Grouping, shown: Flags) -> list[str]:
     return texts
 
 
-def tabulate(trained: Trained, rows: Rows, confidence: float) -> list[GroupTable]:
-    table, positive = trained.table(rows.X), trained.model.specification.task.positive
-    weights, predicted = as_weights(rows.sample_weight, table.rows), trained.predict(rows.X)
+def observe(trained: Trained, rows: Rows) -> Observed:
+    weights = as_weights(rows.sample_weight, trained.table(rows.X).rows)
+    predicted, positive = trained.predict(rows.X), trained.model.specification.task.positive
     outputs: Any = None, None, predicted
     if trained.classes is not None:
         outputs = trained.targets(predicted, None), trained.predict_proba(rows.X), None
     seen = Observed(trained.classes, positive, trained.targets(rows.y, weights), *outputs)
-    groupings = groupings_of(
-        trained.requirements, sensitive_columns(rows.sensitive_features), table
-    )
-    return tables_of(
-        seen._replace(weights=weights, units=trained.units(rows)), groupings, confidence
-    )
+    return seen._replace(weights=weights, units=trained.units(rows))
 
 
 def tables_of(seen: Observed, given: Iterable[Grouping], confidence: float) -> list[GroupTable]:
