@@ -3,6 +3,8 @@
 import warnings
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn.kernel_approximation import Nystroem
@@ -11,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 import dualfit as dl
 import peers
 import workloads
+from support import datasets
 from timing import race
 from workloads import L2
 
@@ -79,7 +82,7 @@ def test_problem_b(benchmark, card, adult):
 @pytest.mark.parametrize(
     ("rows", "columns", "correlation", "target"),
     [
-        (1_000_000, 100, 0, 2),
+        (1_000_000, 100, 0, 2.5),
         (20_000, 30, 0.7, 1.5),
         (100_000, 200, 0.3, None),
         (1_000, 20, 0, 0.5),
@@ -94,6 +97,26 @@ def test_dense_rows(benchmark, card, rows, columns, correlation, target):
     ours, theirs = race(benchmark, problem.fit, free, rounds=3 if large else 30)
     work = f"Problem B's form on {rows:,} × {columns}" + (", correlated" if correlation else "")
     beside_fastest(card, work, ours, theirs, target)
+    card.check()
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in datasets.ACCURACY_TABLES if name not in datasets.REGRESSION_TABLES]
+)
+def test_real_tables(benchmark, card, name):
+    """As a standardised matrix. The positives' loss must fall by a fifth."""
+    split = datasets.accuracy_table(name)
+    X = pd.get_dummies(split.X, dtype=float).astype(float)
+    X = X.fillna(X.mean()).loc[:, X.std() > 0]
+    X, y = np.ascontiguousarray((X - X.mean()) / X.std()), pd.factorize(split.y, sort=True)[0]
+    model = dl.ConstrainedClassifier(dl.Linear(L2), standardize=False, n_jobs=1)
+    limit = -0.8 * np.log(model.fit(X, y).predict_proba(X)[y == 1, 1]).mean()
+    model.set_params(constraints=[dl.log_loss(label=1) <= limit])
+    problem = workloads.Logistic(X, y, None, None)
+    free = unconstrained_fits(problem, {"": X}, ["lbfgs", "newton-cg", "newton-cholesky"])
+    ours, theirs = race(benchmark, partial(model.fit, X, y), free, rounds=15, patience=1)
+    assert model.result_.status == "optimal"
+    beside_fastest(card, f"A binding limit on {name}, {len(X):,} × {X.shape[1]}", ours, theirs, 2)
     card.check()
 
 

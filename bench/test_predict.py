@@ -50,6 +50,5 @@ def test_predict(benchmark, card, kind):
         peer = make_peer(X[:3000], y[:3000])
     rounds = 1 if isinstance(model, dl.Kernel) else 7
     ours, theirs = race(benchmark, lambda: fitted.predict(X), {"peer": lambda: peer(X)}, rounds)
-    target = None if "frame" in kind else 1.5
-    card.faster(f"predict on 1,000,000 × 50, {kind}", ours, "scikit-learn", theirs["peer"], target)
+    card.faster(f"predict on 1,000,000 × 50, {kind}", ours, "scikit-learn", theirs["peer"], 1.5)
     card.check()

@@ -1,12 +1,8 @@
 """More threads, more rows, and busy neighbours."""
 
-import ctypes
-import json
 import subprocess
 import sys
-import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +11,16 @@ from sklearn.model_selection import GridSearchCV
 
 import dualfit as dl
 import workloads
-from timing import CORES, best_seconds, cores, duration, memory, race, seconds
+from timing import (
+    CORES,
+    best_seconds,
+    cores,
+    duration,
+    in_fresh_process,
+    race,
+    seconds,
+    time_and_memory,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualfit.UnmetConstraintsWarning")
 needs_two_cores = pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
@@ -30,6 +35,7 @@ THREADED = {
         workloads.epochs(1),
     ),
     "1,000,000 × 100": lambda _: workloads.dense(1_000_000, 100).fit,
+    "`Additive`": lambda adult: partial(workloads.fit_additive, adult),
     "the kernel": lambda adult: partial(
         workloads.problem_b(adult).fit, dl.Kernel(gamma=0.02, l2=1e-4)
     ),
@@ -49,7 +55,7 @@ def test_two_threads(benchmark, card, adult, name):
     with cores(2):
         two, theirs = race(benchmark, partial(fit, n_jobs=2), {"one": partial(fit, n_jobs=1)}, 3)
     beside = f"one thread (numpy's product gains {gain:.2f})"
-    card.faster(f"Two threads on {name}", two, beside, theirs["one"], at_least=1.7)
+    card.faster(f"Two threads on {name}", two, beside, theirs["one"], at_least=1.75)
     card.check()
 
 
@@ -74,22 +80,14 @@ def measure_fit(kind, rows):
         ).fit(problem.X[:count], problem.y[:count], sensitive_features={"group": codes[:count]})
 
     fit(2000)
-    ctypes.CDLL(None).malloc_trim(0)  # or the fit reuses freed pages unseen
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of making the data
-    before = memory("VmRSS")
-    start = time.perf_counter()
-    steps = len(fit(rows).result_.history["seconds"])
-    return (time.perf_counter() - start) / steps, memory("VmHWM") - before
+    fits = []
+    taken, added = time_and_memory(lambda: fits.append(fit(rows)))
+    return taken / len(fits[0].result_.history["seconds"]), added
 
 
 @pytest.mark.parametrize("kind", ["linear model", "rate limit", "network", "additive model"])
 def test_ten_times_the_rows(card, kind):
-    def measured(rows):
-        code = f"import json, test_scaling as t; print(json.dumps(t.measure_fit({kind!r}, {rows})))"
-        code = f"import sys; sys.path[:0] = {sys.path!r}; {code}"
-        return json.loads(subprocess.check_output([sys.executable, "-c", code]))
-
-    (short, small), (long, large) = measured(1_000_000), measured(10_000_000)
+    (short, small), (long, large) = (in_fresh_process(measure_fit, kind, n) for n in (10**6, 10**7))
     sizes = [f"{size / 1e6:.0f} MB" for size in (large, small, 4 * 50 * 10_000_000)]
     card.no_slower(f"A step on 10,000,000 × 50, {kind}", long, "1,000,000 rows", short, 12)
     work = f"Memory that its fit adds, {kind}"

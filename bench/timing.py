@@ -1,6 +1,8 @@
 """Fair timing: contenders take turns in one run, on the same cores, and each keeps its best."""
 
+import ctypes
 import json
+import multiprocessing
 import os
 import time
 from contextlib import contextmanager
@@ -43,6 +45,19 @@ def seconds(function):
     start = time.perf_counter()
     function()
     return time.perf_counter() - start
+
+
+def time_and_memory(function):
+    """Its seconds, and the most bytes that it adds."""
+    ctypes.CDLL(None).malloc_trim(0)  # or it reuses freed pages unseen
+    Path("/proc/self/clear_refs").write_text("5")  # forgets earlier peaks
+    before = memory("VmRSS")
+    return seconds(function), memory("VmHWM") - before
+
+
+def in_fresh_process(function, *arguments):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
 
 
 def best_seconds(function, rounds):

@@ -66,6 +66,13 @@ def fit_a(adult, limit=1e-3, units=256, n_jobs=1, solver="auto"):
     ).fit(adult.X, adult.y)
 
 
+def fit_additive(adult, n_jobs=1):
+    limits = [dl.log_loss(label=">50K") <= 0.5]
+    return dl.ConstrainedClassifier(dl.Additive(), None, limits, n_jobs=n_jobs).fit(
+        adult.X, adult.y
+    )
+
+
 def epochs(count):
     """Exactly this many, at the peers' batch size."""
     return dl.Stochastic(count, 256, repair=False)

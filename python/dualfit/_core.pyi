@@ -28,6 +28,7 @@ __all__: list[str] = [
     "Holdout",
     "Interval",
     "Line",
+    "Lock",
     "Loss",
     "Measure",
     "Model",
@@ -83,6 +84,7 @@ __all__: list[str] = [
     "sample_size_zero_events",
     "training_margin",
     "training_unit",
+    "try_lock",
     "unit_keys",
 ]
 
@@ -775,6 +777,9 @@ class Replacement:
     @property
     def descriptor(self) -> int: ...
 
+class Lock:
+    pass
+
 def audit(
     task: Task,
     data: Data,
@@ -930,6 +935,7 @@ def training_margin(
     beta: typing.SupportsFloat | typing.SupportsIndex,
 ) -> float: ...
 def training_unit(model: Model) -> str | None: ...
+def try_lock(folder: typing.Any) -> Lock: ...
 def unit_keys(
     model: Model, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
 ) -> numpy.typing.NDArray[numpy.uint64] | None: ...
