@@ -46,6 +46,7 @@ struct Request {
   // For the curvature, which is that of one weighted sum of the means' sums.
   const double* weights = nullptr;
   bool diagonal = false;
+  bool rough = false;  ///< whether a float's precision will do
   Levels levels;     ///< only with one output
   double share = 1;  ///< of the rows to draw it from, each in proportion to its own curvature
   std::uint64_t seed = 0;
@@ -115,6 +116,7 @@ struct BatchSums {
 struct Costs {
   double gradient = 0, curvature = 0;
   bool dense = false;  ///< whether a sample of rows is sure to touch every feature
+  bool cells = false;  ///< whether the features are made of cells, some of which few rows have
   Levels levels = {};  ///< the most that there are together
 };
 

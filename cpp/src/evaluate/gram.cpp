@@ -3,6 +3,23 @@
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
+namespace {
+
+constexpr int kFewestRough = 24;      // dense features; with fewer, floats save less than they cost
+constexpr int kMostRoughRows = 4096;  // in one sum of floats
+
+/// Adds the lower triangle of a'b, and some entries beyond it, for the first `dense` columns.
+template <class T>
+void add_products(const T* a, const T* b, int count, int stride, int dense, T* sum, std::ptrdiff_t size) {
+  // Bands of rows, each as far as the diagonal. Tall bands waste more, but reuse more.
+  const int band = dense > 400 ? 120 : dense > 200 ? 48 : 12, line = 64 / sizeof(T);
+  for (int first = 0; first < dense; first += band) {
+    const int rows = std::min(band, dense - first);
+    simd::kernels_of<T>().multiply({rows, round_up(first + rows, line), count, a + first, 1, stride, b, stride, sum + first * size, size, true});
+  }
+}
+
+}  // namespace
 
 void Gram::start(const Shape& shape, const FeatureRows& features, const Request& request,
                  double* sum) {
@@ -10,6 +27,7 @@ void Gram::start(const Shape& shape, const FeatureRows& features, const Request&
   dense_ = features.layout().constant + 1, basis_ = features.basis();
   drawn_.reset(0, features.features()->layout().stride);
   drawn_curvature_.clear();
+  if (rough_rows_ > 0) rough_.clear(), rough_rows_ = 0;  // left by a pass that was interrupted
 }
 
 void Gram::add(const simd::Rows<double>& x, const double* curvature, std::uint64_t key) {
@@ -34,10 +52,10 @@ void Gram::add(const simd::Rows<double>& x, const double* curvature, std::uint64
     for (int i = 0; i < outputs * outputs; ++i)
       drawn_curvature_.push_back(curvature[i * x.count + r] / chance);
   }
-  if (drawn_.count >= kBlockRows) flush();
+  if (drawn_.count >= kBlockRows) add_drawn();
 }
 
-void Gram::flush() {
+void Gram::add_drawn() {
   if (drawn_.count > 0)
     add_all(drawn_.rows(), drawn_curvature_.data(), 1, shape_.outputs * shape_.outputs);
   drawn_.reset(0, drawn_.stride);
@@ -57,7 +75,7 @@ void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int s
         continue;
       }
       double* block = sum_ + k * width * size + l * width;
-      add_dense(x, block);
+      request_->rough && shape_.outputs == 1 && dense_ >= kFewestRough ? add_dense_roughly(x) : add_dense(x, block);
       if (width > x.stride)
         simd::kernels().sparse_gram(request_->levels.count > 0 ? add_levels(x) : x, weights_.data(),
                                     block, size);
@@ -67,16 +85,28 @@ void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int s
 
 void Gram::add_dense(const simd::Rows<double>& x, double* block) {
   weighted_.resize(x.count * x.stride);
-  simd::kernels().scale_rows(x, weights_.data(), weighted_.data());
-  // Bands of rows, each as far as the diagonal. Tall bands waste more, but reuse more.
-  const int band = dense_ > 400 ? 120 : dense_ > 200 ? 48 : 12;
-  const std::ptrdiff_t size = shape_.size() - request_->levels.count;
-  for (int first = 0; first < dense_; first += band) {
-    const int rows = std::min(band, dense_ - first);
-    simd::kernels().dual.multiply({rows, round_up(first + rows, simd::kPad), x.count,
-                                   x.dense + first, 1, x.stride, weighted_.data(), x.stride,
-                                   block + first * size, size, true});
+  simd::kernels().dual.scale_rows(x, weights_.data(), weighted_.data(), x.stride);
+  add_products(x.dense, weighted_.data(), x.count, x.stride, dense_, block,
+               shape_.size() - request_->levels.count);
+}
+
+void Gram::add_dense_roughly(const simd::Rows<double>& x) {
+  const int stride = rough_stride_ = round_up(x.stride, 2 * simd::kPad);
+  if (rough_.empty()) rough_.assign(dense_ * stride, 0.0F);
+  for (Buffer<float>& copy : singles_) copy.resize(x.count * stride, 0.0F);
+  simd::kernels().single.scale_rows(x, nullptr, singles_[0].data(), stride);
+  simd::kernels().single.scale_rows(x, weights_.data(), singles_[1].data(), stride);
+  add_products(singles_[0].data(), singles_[1].data(), x.count, stride, dense_, rough_.data(), stride);
+  if ((rough_rows_ += x.count) >= kMostRoughRows) settle_rough();
+}
+
+void Gram::settle_rough() {
+  const std::ptrdiff_t size = shape_.size() - request_->levels.count, stride = rough_stride_;
+  for (std::ptrdiff_t i = 0; rough_rows_ > 0 && i < dense_; ++i) {
+    for (int j = 0; j <= i; ++j) sum_[i * size + j] += static_cast<double>(rough_[i * stride + j]);
+    std::fill_n(&rough_[i * stride], stride, 0.0F);
   }
+  rough_rows_ = 0;
 }
 
 /// Adds the levels' rows and diagonal, and returns x without them.

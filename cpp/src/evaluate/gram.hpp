@@ -12,8 +12,8 @@ class Gram {
   void start(const Shape& shape, const FeatureRows& features, const Request& request, double* sum);
   /// `curvature` has outputs^2 runs of rows. `key` identifies the block, for drawing rows from it.
   void add(const simd::Rows<double>& x, const double* curvature, std::uint64_t key);
-  /// Adds the drawn rows that are still waiting.
-  void flush();
+  /// Adds the rows that are still waiting.
+  void flush() { add_drawn(), settle_rough(); }
 
   /// Completes the lower triangle of a finished sum.
   static void mirror(const Shape& shape, double* sum);
@@ -22,6 +22,9 @@ class Gram {
   /// The curvature of row r for outputs (k, l) is curvature[(k * outputs + l) * run + r * step].
   void add_all(simd::Rows<double> x, const double* curvature, int run, int step);
   void add_dense(const simd::Rows<double>& x, double* block);
+  void add_dense_roughly(const simd::Rows<double>& x);
+  void settle_rough();
+  void add_drawn();
   simd::Rows<double> add_levels(const simd::Rows<double>& x);
   void add_diagonal(const simd::Rows<double>& x, double* diagonal) const;
 
@@ -32,6 +35,8 @@ class Gram {
   double* sum_ = nullptr;
   Block<double> drawn_, transformed_, others_;
   Buffer<double> drawn_curvature_, weights_, weighted_, level_factors_;
+  Buffer<float> singles_[2], rough_;
+  int rough_rows_ = 0, rough_stride_ = 0;
   std::vector<std::int32_t> level_rows_, level_places_;
 };
 

@@ -266,7 +266,7 @@ Costs LocalEvaluator::costs() const {
   const double products = own / 12 * (own * outputs * (outputs + 1) / 2 + (basis ? length : 0));
   return {features_.views() * (features_.cost() / 8 + length * (1 + outputs) + 60 * outputs),
           (features_.views() > 1 ? 2 : 1) * (products + 2 * own),
-          basis || layout.width == layout.stride, levels_};
+          basis || layout.width == layout.stride, head_shape_.width > features_.features()->layout().stride, levels_};
 }
 
 Sums LocalEvaluator::sums(const Request& request) {
@@ -318,7 +318,7 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
               if (task == tasks) {
                 worker.gram.start(shape_, features_, unsampled, partial + pass.curvature_at);
                 for (const Stop& stop : singles) worker.add_block(stop, pass, partial);
-                return;
+                return worker.gram.flush();
               }
               worker.gram.start(shape_, features_, request, partial + pass.curvature_at);
               for (std::size_t b = task * blocks / tasks; b < (task + 1) * blocks / tasks; ++b) {
@@ -341,11 +341,13 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
             {all + pass.curvature_at, all + pass.length}};
   if (request.order == Order::value) return sums;
   if (pass.steepness) {
-    // The longest chain of roundings: a row's score and loss, a task's rows, and the tasks.
+    // The longest chain of roundings: a row's score and loss, the change of basis and
+    // back, a task's rows, and the tasks.
     const std::size_t rows =
         std::min(sample_.size(), divide_up(blocks, std::max<std::size_t>(tasks, 1)) * kBlockRows);
-    sums.roundoff = kUnitRoundoff *
-                    (features_.row_length() + kRoundingsInLoss + static_cast<double>(rows + tasks));
+    const double changes = features_.basis() ? head_shape_.width + shape_.width : 0;
+    sums.roundoff = kUnitRoundoff * (features_.row_length() + kRoundingsInLoss + changes +
+                                     static_cast<double>(rows + tasks));
     for (std::size_t m = 0; m < means; ++m)
       sums.steepness.push_back(sample_.all_weight() * all[2 * means + m]);
   }

@@ -18,6 +18,9 @@ class Basis {
   /// Takes `count` gradients in a head, `from` apart, to gradients in theta, `to` apart.
   virtual void pull_back(const double* gradients, int count, std::ptrdiff_t from, double* out,
                          std::ptrdiff_t to) const = 0;
+  /// For each position of theta: what its feature cannot exceed on any row, even if no term of it
+  /// cancels another. Empty if that is too large to be of use.
+  virtual std::vector<double> reach() const { return {}; }
   /// Takes rows of features to those of theta.
   virtual simd::Rows<double> transform(const simd::Rows<double>& x, Block<double>& out) const = 0;
 };

@@ -12,38 +12,55 @@ double FeatureRows::row_length() const {
   return layout.width > layout.stride ? features_->row_length(design_) : layout.stride;
 }
 
-void FeatureRows::remember(Team& team) {
+template <class T>
+Buffer<T> FeatureRows::compute_all(Team& team) const {
   const std::size_t rows = design_.sample().size(), blocks = divide_up(rows, kBlockRows);
-  if (features_->cost(design_) == 0 || head_width() > features_->layout().stride) return;
-  if (8.0 * static_cast<double>(rows) * head_width() * views() > kMemoryShare * memory_limit())
-    return;
-  Buffer<double> all(rows * head_width() * views());
+  Buffer<T> all(rows * head_width() * views());
   PerWorker<FeatureWorkspace> workspaces(team);
   team.run(blocks * views(), [&](std::size_t task, int worker) {
     team.poll(worker);
     const RowList block = block_of(task % blocks, rows);
     const std::size_t view = task / blocks;
     const simd::Rows<double> x = read(block, static_cast<int>(view), workspaces[worker]);
-    std::copy_n(x.dense, x.count * x.stride, &all[(view * rows + block.first) * head_width()]);
+    std::transform(x.dense, x.dense + x.count * x.stride, &all[(view * rows + block.first) * head_width()], [](double value) { return static_cast<T>(value); });
   });
-  remembered_ = std::move(all);
+  return all;
+}
+
+void FeatureRows::remember(Team& team, double most_bytes) {
+  if (features_->cost(design_) == 0 || head_width() > features_->layout().stride) return;
+  const bool single = features_->single_precision();
+  const double numbers = static_cast<double>(design_.sample().size()) * head_width() * views();
+  if (numbers * (single ? 4 : 8) > std::min(most_bytes, kMemoryShare * memory_limit())) return;
+  if (single) {
+    singles_ = compute_all<float>(team);
+  } else {
+    doubles_ = compute_all<double>(team);
+  }
 }
 
 simd::Rows<double> FeatureRows::read(RowList rows, int view, FeatureWorkspace& workspace) const {
-  if (remembered_.empty())
+  if (!remembers())
     return features_->compute(design_, rows, view > 0 ? &views_[view - 1] : nullptr, workspace);
-  const double* all = &remembered_[view * design_.sample().size() * head_width()];
-  if (!rows.list)
-    return {rows.count, head_width(), all + rows.first * head_width(), {kZeros, nullptr, nullptr}};
-  workspace.block.reset(rows.count, head_width());
-  for (int r = 0; r < rows.count; ++r)
-    std::copy_n(all + rows[r] * head_width(), head_width(), workspace.block.row(r));
-  return workspace.block.rows();
+  const int width = head_width();
+  const auto start = [&](int r) { return (view * design_.sample().size() + rows[r]) * width; };
+  if (!rows.list && singles_.empty())
+    return {rows.count, width, &doubles_[start(0)], {kZeros, nullptr, nullptr}};
+  Block<double>& block = workspace.block;
+  block.reset(rows.count, width);
+  for (int r = 0; r < rows.count; ++r) {
+    if (singles_.empty()) {
+      std::copy_n(&doubles_[start(r)], width, block.row(r));
+    } else {
+      simd::kernels().widen({&singles_[start(r)], 0, simd::kPanel, 1, 0}, width, block.row(r), 0);
+    }
+  }
+  return block.rows();
 }
 
 simd::Rows<double> FeatureRows::score(RowList rows, int view, FeatureWorkspace& workspace,
                                       const Scoring& scoring) const {
-  if (remembered_.empty())
+  if (!remembers())
     return features_->score(design_, rows, view > 0 ? &views_[view - 1] : nullptr, workspace,
                             scoring);
   const simd::Rows<double> x = read(rows, view, workspace);

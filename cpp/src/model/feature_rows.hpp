@@ -27,10 +27,10 @@ class FeatureRows {
   /// About how many numbers a row's features take.
   double row_length() const;
   /// Multiply-adds to read a row, roughly.
-  double cost() const { return remembered_.empty() ? features_->cost(design_) : 0; }
+  double cost() const { return remembers() ? 0 : features_->cost(design_); }
 
-  /// Keeps dense features that are costly to compute, if they fit in memory.
-  void remember(Team& team);
+  /// Keeps dense features that are costly to compute, if they fit in memory and `most_bytes`.
+  void remember(Team& team, double most_bytes = kInfinity);
   simd::Rows<double> read(RowList rows, int view, FeatureWorkspace& workspace) const;
   /// Reads the rows, and scores them.
   simd::Rows<double> score(RowList rows, int view, FeatureWorkspace& workspace,
@@ -43,11 +43,16 @@ class FeatureRows {
                  std::ptrdiff_t to) const;
 
  private:
+  bool remembers() const { return !doubles_.empty() || !singles_.empty(); }
+  template <class T>
+  Buffer<T> compute_all(Team& team) const;
+
   const Design& design_;
   const std::vector<View>& views_;
   std::shared_ptr<const Features> features_;
   std::shared_ptr<const Basis> basis_;
-  Buffer<double> remembered_;
+  Buffer<double> doubles_;
+  Buffer<float> singles_;
 };
 
 }  // namespace dualfit::detail

@@ -61,6 +61,8 @@ class Features {
   double constant() const { return constant_; }
   /// Multiply-adds to compute one row's features, roughly.
   virtual double cost(const Design& design) const = 0;
+  /// Whether every feature is a float.
+  virtual bool single_precision() const { return false; }
   /// About how many numbers they take, if some are sparse.
   virtual double row_length(const Design& design) const { return design.row_length(); }
   /// The result lives until the next use of `workspace`.

@@ -25,14 +25,14 @@ namespace {
 
 template <class T>
 constexpr RealKernels<T> kReal = {kWidest<T>,   multiply<T>, multiply_nonzeros<T>,
-                                  transpose<T>, gather<T>,   add_cells<T>,
+                                  scale_rows<T>, transpose<T>, gather<T>,   add_cells<T>,
                                   forward<T>,   backward<T>, adam<T>};
 
 }  // namespace
 
 extern const Kernels DUALFIT_TABLE;
 const Kernels DUALFIT_TABLE = {
-    DUALFIT_NAME, kReal<float>, kReal<double>, score,   gather_and_score, scatter,  scale_rows,
+    DUALFIT_NAME, kReal<float>, kReal<double>, score,   gather_and_score, scatter, 
     sparse_gram,  add_sparse,   manhattan,     moments, exponential,      logistic, widen};
 
 }  // namespace dualfit::simd

@@ -111,6 +111,8 @@ struct RealKernels {
   /// is 1, and along it a can be read to the end of a panel.
   void (*multiply_nonzeros)(const T* a, std::ptrdiff_t a_row, std::ptrdiff_t a_column,
                             Band<const T> b, Band<T> c);
+  /// out = the dense part of each row times its weight, or as it is if `weight` is null.
+  void (*scale_rows)(const Rows<double>&, const double* weight, T* out, std::ptrdiff_t stride);
   /// Of a square of kPanel rows of a panel.
   void (*transpose)(const T* from, T* to);
   /// out[r] = (source[rows[r]] - center) * factor. Returns whether all of it is finite.
@@ -147,8 +149,6 @@ struct Kernels {
   /// `slot` is always 0, which is faster: the sums stay in registers.
   void (*scatter)(const Rows<double>&, int count, const std::int32_t* row, const std::int32_t* slot,
                   const double* factor, double* sums, std::ptrdiff_t stride);
-  /// out = the dense part of each row times its weight.
-  void (*scale_rows)(const Rows<double>&, const double* weight, double* out);
   /// Adds the products of pairs with a sparse feature, weighted, to a lower triangle.
   void (*sparse_gram)(const Rows<double>&, const double* weight, double* out,
                       std::ptrdiff_t stride);
@@ -166,7 +166,7 @@ struct Kernels {
   /// With s = factor * x: sigmoid(s), sigmoid(-s) and, unless null, log(1 + exp(-|s|)).
   void (*logistic)(const double* x, std::size_t count, double factor, double* p, double* q,
                    double* tail);
-  void (*widen)(Band<float> from, int columns, double* out, std::ptrdiff_t stride);
+  void (*widen)(Band<const float> from, int columns, double* out, std::ptrdiff_t stride);
 };
 
 }  // namespace dualfit::simd

@@ -45,7 +45,7 @@ void manhattan(const Rows<double>& x, int dense, const double* points, Panel<dou
   }
 }
 
-void widen(Band<float> from, int columns, double* out, std::ptrdiff_t stride) {
+void widen(Band<const float> from, int columns, double* out, std::ptrdiff_t stride) {
   for (int r = 0; r < from.count; ++r, out += stride) {
     const float* row = from.data + r * from.stride;
     int first = 0;

@@ -92,11 +92,19 @@ void scatter(const Rows<double>& rows, int count, const std::int32_t* row, const
   }
 }
 
-void scale_rows(const Rows<double>& rows, const double* weight, double* out) {
+template <class T>
+void scale_rows(const Rows<double>& rows, const double* weight, T* out, std::ptrdiff_t stride) {
+  typedef T To __attribute__((vector_size(kDoubles * sizeof(T))));
   const Rows<double> x = rows;
-  for (std::ptrdiff_t r = 0, i = 0; r < x.count; ++r) {
-    const double w = weight[r];
-    for (; i < (r + 1) * x.stride; i += kDoubles) store(out + i, w * load(x.dense + i));
+  for (std::ptrdiff_t r = 0; r < x.count; ++r) {
+    const double w = weight ? weight[r] : 1;
+    for (int f = 0; f < x.stride; f += kDoubles) {
+      Vec<double> v = w * load(x.dense + r * x.stride + f);
+      // The product of two such floats would be subnormal, which is slow.
+      if constexpr (sizeof(T) == 4) v = magnitude<double>(v) < 1e-18 ? Vec<double>{} : v;
+      const To scaled = __builtin_convertvector(v, To);
+      __builtin_memcpy(out + r * stride + f, &scaled, sizeof scaled);
+    }
   }
 }
 

@@ -22,7 +22,8 @@ struct Geometry {
   int intercept = 0;         ///< its position
   double fixed_penalty = 0;  ///< the part of the l2 term that the head cannot change
   double spread = 1;         ///< the natural scale of a score
-  bool measured = false;     ///< whether `energy` is exact, and no estimate
+  /// For each position of a head, a proved bound on its feature's root mean square; or empty.
+  std::vector<double> reach = {};
   bool wild = false;         ///< whether some rows' features are far beyond their energy
   std::shared_ptr<const Walls> walls = nullptr;  ///< null without shapes
 

@@ -131,10 +131,7 @@ std::optional<Proof> Newton::prove(double enough) {
   prover_.lean_on(direction_.force);
   const std::optional<Proof> quick = prover_.at_once(here_, direction_.multipliers);
   if (quick && quick->bound >= enough) return quick;
-  const double near = prover_.has_sums() ? tuning::proof::kConverged : tuning::proof::kNear;
-  if (!kinked_ &&
-      !(direction_.gain < near * std::max(1.0, std::abs(here_.f)) && lagrangian() >= enough))
-    return quick;
+  if (!kinked_ && !worth_proving(enough)) return quick;
   if (kinked_) measure_curvature();
   const Direction first = kinked_ ? solve_model(here_.c) : direction_;
   prover_.lean_on(first.force);
@@ -144,6 +141,15 @@ std::optional<Proof> Newton::prove(double enough) {
       enough);
   if (kinked_) aim();
   return quick && (!careful || quick->bound > careful->bound) ? quick : careful;
+}
+
+/// A careful proof's pass costs several steps, and gains no more than one does.
+bool Newton::worth_proving(double enough) const {
+  const double gain = direction_.gain / std::max(1.0, std::abs(here_.f));
+  if (!(lagrangian() >= enough && gain < tuning::proof::kNear)) return false;
+  if (gain < tuning::proof::kConverged || direction_.decrement >= last_decrement_ * kStuck) return true;
+  return !prover_.has_sums() &&
+         lagrangian() - prover_.shortfall(here_.lagrangian_gradient(direction_.multipliers)) >= enough;
 }
 
 /// It is solved for by itself, and scaled up, since it is far below the rounding of a whole step.
@@ -176,7 +182,7 @@ void Newton::choose_curvature() {
   }
   request_.diagonal = size > most;
   const double drawn =
-      std::clamp(rows * costs.gradient / costs.curvature, kFewestDraws * size, kMostDraws * size);
+      std::clamp(rows * costs.gradient / costs.curvature, (costs.cells ? kFewestDrawsOfCells : kFewestDraws) * size, kMostDraws * size);
   if (costs.dense && !kinked_ && !context_.geometry.wild && drawn < rows / 2 &&
       rows * costs.curvature > kCheapCycles)
     request_.share = drawn / rows;
@@ -215,7 +221,10 @@ bool Newton::wants_curvature() const {
     return true;
   const bool far = direction_.decrement > (expense_ < 3 ? kFarIfCheap : kFarIfDear);
   const bool slow = direction_.decrement > kSlowWithUpdates * last_decrement_;
-  return (far && age_ + 1 >= expense_ / 4) || (slow && age_ >= 1 + 2 * expense_);
+  // The steps that are left at the pace since the last factor.
+  const double pace = std::log(first_decrement_ / direction_.decrement) / std::max(age_, 1);
+  const bool long_way = std::log(direction_.decrement / kEndDecrement) > pace * expense_ || !(pace > 0);
+  return (far && age_ + 1 >= expense_ / 4) || (slow && long_way && age_ >= 1 + 2 * expense_);
 }
 
 Direction Newton::solve_model(const Vector& c) {
@@ -297,6 +306,7 @@ Linearization Newton::trial(const Vector& step, Order order) {
 }
 
 void Newton::accept(Linearization next, const Vector& white_step, double length, bool refresh) {
+  if (age_ == 0) first_decrement_ = direction_.decrement;
   ++steps_, ++age_;
   prover_.remember(here_);
   if (length < kShortWithSample && request_.share < 1) {

@@ -80,6 +80,7 @@ class Newton {
   Direction solve_model(const Vector& c);
   Direction solve_model(const Vector& gradient, const Vector& c, const Vector& lower,
                         const Vector& upper, bool walled);
+  bool worth_proving(double enough) const;
   Correction correction(const Vector& slope, const Correction& so_far);
   void update_prices(const Vector& c);
   Vector credited() const;
@@ -102,6 +103,7 @@ class Newton {
   double ceiling_, reach_, damping_ = tuning::newton::kFirstDamping;
   double expense_ = 0;  // of a fresh factor, in gradient passes
   double last_decrement_ = kInfinity, last_length_ = 1;
+  double first_decrement_ = kInfinity;  // with the last factor
   int steps_ = 0, age_ = 0;  // in all, and since the last factor
   bool convex_, kinked_;
 };

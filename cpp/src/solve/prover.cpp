@@ -18,7 +18,7 @@ Prover::Prover(const SmoothProblem& problem) : problem_(problem), plan_(problem.
   const Geometry& geometry = problem.context.geometry;
   Coordinates& c = coordinates_ = {problem.ridge, problem.metric.cwiseSqrt(),
                                    Vector::Zero(shape.size()), shape.weights()};
-  from_sums_ = geometry.measured && plan_.convex() && !plan_.kinked() && problem.scope.every == 1;
+  from_sums_ = !geometry.reach.empty() && plan_.convex() && !plan_.kinked() && problem.scope.every == 1;
   for (int i = 0; i < shape.size(); ++i) {
     if (c.typical[i] == 0) continue;
     c.shifts[i] = i >= shape.weights() || i % shape.width == geometry.intercept;
@@ -70,8 +70,8 @@ Minorant Prover::from_sums(const Linearization& at, const Vector& multipliers) c
   });
   const double roundoff =
       at.sums.roundoff + kFewRoundings * static_cast<double>(multipliers.size());
-  m.error.head(weights) +=
-      roundoff * slopes * problem_.context.geometry.spread * coordinates_.typical.head(weights);
+  const std::vector<double>& reach = problem_.context.geometry.reach;
+  for (int i = 0; i < weights; ++i) m.error[i] += roundoff * slopes * reach[i % reach.size()];
   m.constant = at.f + multipliers.dot(at.c) - (m.slope + pull / 2).dot(at.x) - roundoff * values -
                m.error.dot(at.x.cwiseAbs());
   return with_force(std::move(m));
@@ -83,6 +83,12 @@ std::optional<Proof> Prover::at_once(const Linearization& latest, const Vector& 
   for (const Linearization& at : earlier_) all.push_back(from_sums(at, multipliers));
   all.push_back(from_sums(latest, multipliers));
   return check(problem_.context.team, coordinates_, all, latest.x);
+}
+
+double Prover::shortfall(const Vector& slope) const {
+  const Vector all = force_.normal.size() > 0 ? slope + force_.normal : slope;
+  const auto ridge = coordinates_.ridge.array();
+  return (ridge > 0).select(all.array().square() / (2 * ridge), 0).sum();
 }
 
 Minorant Prover::from_pass(const Vector& x, const std::vector<std::vector<double>>& steps,

@@ -25,6 +25,8 @@ class Prover {
   /// whose sizes are known.
   std::optional<Proof> at_once(const Linearization& latest, const Vector& multipliers) const;
   bool has_sums() const { return from_sums_; }
+  /// How far below the Lagrangian the l2 term lets a bound fall, where it has this slope.
+  double shortfall(const Vector& slope) const;
 
   /// Answers what would cancel this slope of the Lagrangian, after that step, at those multipliers.
   using Corrector = std::function<Correction(const Vector& slope, const Correction& so_far)>;

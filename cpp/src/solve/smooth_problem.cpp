@@ -3,6 +3,12 @@
 #include <cmath>
 
 namespace dualfit::detail {
+namespace {
+
+/// A Hessian may be summed in floats if the l2 term outweighs their rounding, at ordinary multipliers.
+constexpr double kLeastRoughRidge = 1e-6, kMostRoughWeight = 30;
+
+}  // namespace
 
 SmoothProblem::SmoothProblem(const Context& given, Scope wanted)
     : context(given),
@@ -20,6 +26,9 @@ SmoothProblem::SmoothProblem(const Context& given, Scope wanted)
     metric[shape.weights() + l] = 1 / std::pow(plan.auxiliaries[l].unit, 2);
     caps[shape.weights() + l] = plan.auxiliaries[l].tail < 0;
   }
+  well_ridged_ = !plan.kinked() && !geometry.wild;
+  for (int i = 0; i < shape.weights(); ++i)
+    well_ridged_ &= i % shape.width == geometry.intercept || ridge[i] >= kLeastRoughRidge * metric[i];
   in_scope.resize(count_of(plan.inequalities));
   for (int i = 0; i < in_scope.size(); ++i) {
     const int entry = plan.inequalities[i].entry;
@@ -72,6 +81,7 @@ Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request req
   request.step = sees_step ? step->data() : nullptr;
   request.weights = weights.data();
   request.every = scope.every;
+  request.rough = well_ridged_ && multipliers.lpNorm<1>() < kMostRoughWeight;
   t.sums = context.rows.sums(request);
 
   t.gradient = ridge.cwiseProduct(t.x);

@@ -64,6 +64,7 @@ class SmoothProblem {
   void add_gradient(const Form& form, double factor, const Sums& sums, double* gradient) const;
 
   double unit_;
+  bool well_ridged_;
 };
 
 }  // namespace dualfit::detail

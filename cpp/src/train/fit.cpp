@@ -21,6 +21,8 @@ namespace {
 /// Slack that costs this much of the objective, in natural units, is worth a repair.
 constexpr double kWorthRepair = 1e-3;
 constexpr double kRepairTolerance = 1e-5;
+/// A repair makes several passes, so the last hidden layer is kept if it is no larger than this.
+constexpr double kLastLayerBytes = 160e6;
 /// A target whose mean is this many deviations from zero is solved for about that mean.
 constexpr double kFarTarget = 10;
 
@@ -109,7 +111,7 @@ class Fitter {
 
   /// With `solve`, it solves for the head first.
   Outcome from(const Snapshot& model, const Outcome& like, bool solve) {
-    const Head head(*this, plan_, model);
+    const Head head(*this, plan_, model, solve);
     const auto weights = static_cast<std::ptrdiff_t>(like.model.theta.size());
     const auto auxiliaries = like.iterate.point.begin() + weights;
     Solution solution;
@@ -128,7 +130,7 @@ class Fitter {
  private:
   /// A head on one model's features, with the rows and the context that solve for it.
   struct Head {
-    Head(const Fitter& fitter, const Plan& plan, Snapshot model,
+    Head(const Fitter& fitter, const Plan& plan, Snapshot model, bool solved = false,
          std::shared_ptr<const Basis> basis = nullptr)
         : snapshot(std::move(model)),
           own(*fitter.setup_.design, fitter.setup_.planned->views, snapshot.features, basis),
@@ -140,7 +142,9 @@ class Fitter {
                   plan,
                   fitter.setup_.geometry(features, snapshot.body_penalty),
                   fitter.setup_.specification.seed,
-                  nullptr} {}
+                  nullptr} {
+      if (!fitter.setup_.fixed() && solved) own.remember(fitter.team_, kLastLayerBytes);
+    }
 
     Iterate start(const std::vector<double>& auxiliaries, std::vector<double> multipliers) const {
       std::vector<double> point = snapshot.theta;
@@ -204,7 +208,7 @@ class Fitter {
     if (!collinear) return first;
     collinear_ = collinear->involved;
 
-    Head turned(*this, head.context.plan, {head.features.features(), {}, 0}, collinear->basis);
+    Head turned(*this, head.context.plan, {head.features.features(), {}, 0}, true, collinear->basis);
     const Shape shape = turned.rows.shape();
     const auto to_heads = [&](std::vector<double>& point) {
       std::copy_n(turned.features.heads(point.data(), shape.outputs).data(), shape.weights(),
@@ -236,7 +240,7 @@ class Fitter {
   /// The last steps are noisy, so a limit may be just missed, or left unused. Solving for the head
   /// alone mends either, at the cost of a few passes.
   Assessed finish(const Snapshot& model, const Trained& trained, bool may_repair) {
-    Head head(*this, plan_, model);
+    Head head(*this, plan_, model, may_repair && !plan_.entries.empty());
     Solution solution;
     static_cast<Iterate&>(solution) = head.start(trained.auxiliaries, trained.multipliers);
     solution.stop_reason = trained.stop_reason;

@@ -11,11 +11,13 @@
 namespace dualfit::detail {
 namespace {
 
-constexpr int kFolds = 3;
+/// Many rows overfit little, so two folds, at half the cost of three, say enough.
+constexpr std::size_t kManyRows = 20'000;
 /// Decisions are softened a little, or the estimate would be a count of a few rows.
 constexpr double kSoftening = 0.05, kHard = 1e-9;
-/// A fold's model has two thirds of the rows. Learnt features overfit only a little less on all.
-constexpr double kShareOfFolds = 0.9;
+/// A fold's model has only a share of the rows. On all of them, learnt features overfit less by this
+/// power of that share.
+constexpr double kFading = 0.26;
 
 /// Half a row is added to each side, so that a rate of 0 or 1 has log-odds too.
 double spare(const Mean& mean) { return 0.5 / static_cast<double>(mean.rows); }
@@ -44,7 +46,7 @@ bool features_saw_labels(const Setup& setup) {
 }
 
 /// A unit stays whole.
-std::vector<int> deal_folds(const Setup& setup) {
+std::vector<int> deal_folds(const Setup& setup, int count) {
   const Sample& sample = setup.sample;
   const Shuffle shuffle(sample.all().size(), stream(setup.specification.seed, Stream::folds));
   std::vector<int> folds(sample.size());
@@ -52,7 +54,7 @@ std::vector<int> deal_folds(const Setup& setup) {
   for (std::size_t i = 0; i < folds.size(); ++i) {
     const std::uint64_t lot =
         units ? mix(shuffle.seed(), (*units)[i]) : shuffle(sample.all().place_of(i));
-    folds[i] = static_cast<int>(lot % kFolds);
+    folds[i] = static_cast<int>(lot % count);
   }
   return folds;
 }
@@ -76,12 +78,12 @@ Comparison one_at_a_time(const Setup& setup, Plan plan, const Outcome& fitted,
 class Optimism::Folds {
  public:
   Folds(const Setup& setup, const Options& options)
-      : setup_(setup), resources_(options.resources), of_(deal_folds(setup)) {
+      : setup_(setup), resources_(options.resources), count_(setup.sample.all().size() < kManyRows ? 3 : 2), of_(deal_folds(setup, count_)), parts_(count_) {
     const Sample& sample = setup.sample;
     Specification asked = setup.asked;
     asked.model = setup.specification.model;  // as settled, so that a saved model refits alike
     asked.unseen = "average";
-    for (int fold = 0; fold < kFolds; ++fold) {
+    for (int fold = 0; fold < count_; ++fold) {
       Part& part = parts_[fold];
       Dataset data = sample.data();
       part.weights.assign(data.table.rows - data.unlabeled, 0.0);
@@ -97,8 +99,8 @@ class Optimism::Folds {
   Comparison compare(const Plan& plan) {
     ScoreTable unseen(setup_), scores(setup_);
     Comparison found{
-        std::vector<double>(setup_.planned->plan.means.size(), 0.0), {}, kShareOfFolds};
-    for (int fold = 0; fold < kFolds; ++fold) {
+        std::vector<double>(setup_.planned->plan.means.size(), 0.0), {}, std::pow(1 - 1.0 / count_, kFading)};
+    for (int fold = 0; fold < count_; ++fold) {
       const Model model = fit_without(fold, plan);
       const Predictor& predictor = ModelAccess::predictor(model);
       const Design design(*predictor.encoding, setup_.sample);
@@ -112,12 +114,12 @@ class Optimism::Folds {
         });
         const std::vector<double> all = scores.rates(team, kHard);
         for (std::size_t m = 0; m < all.size(); ++m) found.seen[m] += all[m];
-        if (fold == kFolds - 1) found.unseen = unseen.rates(team, kHard);
+        if (fold == count_ - 1) found.unseen = unseen.rates(team, kHard);
       });
     }
     // Each row was scored by every fold's model, and all of them but one had seen it.
     for (std::size_t m = 0; m < found.seen.size(); ++m)
-      found.seen[m] = (found.seen[m] - found.unseen[m]) / (kFolds - 1);
+      found.seen[m] = (found.seen[m] - found.unseen[m]) / (count_ - 1);
     return found;
   }
 
@@ -144,8 +146,9 @@ class Optimism::Folds {
 
   const Setup& setup_;
   const Resources& resources_;
+  int count_;
   std::vector<int> of_;  // by position
-  Part parts_[kFolds];
+  std::vector<Part> parts_;
 };
 
 Optimism::Optimism(const Setup& setup, const Options& options)

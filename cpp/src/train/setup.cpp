@@ -145,10 +145,15 @@ Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
                     layout.constant,
                     body_penalty,
                     spread,
-                    fixed() && !rows.basis() && encoding->wild.empty(),
+                    {},
                     !encoding->wild.empty()};
   geometry.energy[layout.constant] = family->intercept();
   geometry.l2[layout.constant] = 0;
+  if (rows.basis()) {
+    geometry.reach = rows.basis()->reach();
+  } else if (fixed() && !geometry.wild) {
+    for (const double energy : geometry.energy) geometry.reach.push_back(std::sqrt(energy));
+  }
   if (auto shapes = ShapeLimit::all(specification.constraints); !shapes.empty())
     geometry.walls = std::make_shared<Walls>(rows, std::move(shapes), spread);
   return geometry;

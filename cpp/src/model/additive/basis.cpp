@@ -17,6 +17,7 @@ class AdditiveBasis : public Basis {
   void to_theta(const double* head, double* theta) const override;
   void pull_back(const double* gradients, int count, std::ptrdiff_t from, double* out,
                  std::ptrdiff_t to) const override;
+  std::vector<double> reach() const override;
   simd::Rows<double> transform(const simd::Rows<double>& x, Block<double>& out) const override;
 
  private:
@@ -153,6 +154,21 @@ void AdditiveBasis::pull_back(const double* gradients, int count, std::ptrdiff_t
     for (int i = 0; i < count; ++i)
       std::copy_n(&product[i * part.stride], part.count, out + i * to + part.theta);
   }
+}
+
+/// A row's entries in one term are positive, and add up to 1.
+std::vector<double> AdditiveBasis::reach() const {
+  std::vector<double> most(layout_.width, 0.0);
+  most[layout_.constant] = 1;
+  for (const Part& part : parts_) {
+    double* own = &most[part.theta];
+    if (part.matrix.empty()) std::fill_n(own, part.count, 3 * part.scale);  // with the mean, twice
+    for (int c = 0; !part.matrix.empty() && c < part.cells; ++c) {
+      for (int j = 0; j < part.count; ++j)
+        own[j] = std::max(own[j], std::abs(part.matrix[c * part.stride + j]));
+    }
+  }
+  return most;
 }
 
 simd::Rows<double> AdditiveBasis::transform(const simd::Rows<double>& x, Block<double>& out) const {

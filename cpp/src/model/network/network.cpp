@@ -169,8 +169,9 @@ simd::Rows<double> NetworkFeatures::compute(const Design& design, RowList rows, 
       const Span span = spans[s];
       activations.forward(weights_.data(), span, {x, 0, {}, nullptr, kZeros});
       if (layer < shape_.last()) continue;
+      const simd::Band<float> band = activations.band(span);
       simd::kernels().widen(
-          activations.band(span),
+          {band.data, band.stride, band.next, band.count, band.panels},
           std::min(span.panels * kPanel, shape_.units(layer) - span.first * kPanel),
           workspace.block.row(0) + span.first * kPanel, workspace.block.stride);
     }

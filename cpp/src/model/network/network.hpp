@@ -150,6 +150,7 @@ class NetworkFeatures : public Features {
   double cost(const Design& design) const override { return shape_.cost(design.row_length()); }
   simd::Rows<double> compute(const Design& design, RowList rows, const View* view,
                              FeatureWorkspace& workspace) const override;
+  bool single_precision() const override { return true; }
   std::shared_ptr<const Basis> basis(Team&) const override { return nullptr; }
   Interval score_range(const Encoding& encoding, const double* head,
                        const ColumnBounds& bounds) const override;

@@ -12,56 +12,62 @@ namespace {
 
 constexpr double kDamping = 1e-7;
 constexpr double kMostLeverage = 0.9;  // nearer to 1, one step is no guide
+/// Random directions estimate a row's leverage to sqrt(2 / their number), and the errors average out.
+constexpr int kFewestProbes = 2 * simd::kPanel;
+constexpr double kCheapProducts = 3e8;
 
-/// The inverse of the Lagrangian's Hessian, or one row with that of its diagonal.
-Matrix inverse_hessian(const SmoothProblem& problem, const Outcome& fitted,
-                       const Smoothing& smoothing) {
+/// Steps v whose sum of vv' is the inverse of the Lagrangian's Hessian: exactly, or on average where
+/// that would take too many. They are heads, by output, and then by panel, feature and step.
+std::vector<Buffer<double>> probes(const SmoothProblem& problem, const FeatureRows& features,
+                                   const Outcome& fitted, const Smoothing& smoothing) {
+  const Evaluator& rows = problem.context.rows;
+  const int size = rows.shape().size(), outputs = rows.shape().outputs;
   Request request;
   request.order = Order::curvature, request.smoothing = smoothing;
-  const Eigen::Index n = problem.metric.size();
-  request.diagonal = n > tuning::newton::kMostFactored;
+  request.diagonal = size > tuning::newton::kMostFactored;
   const Linearization at = problem.at(to_vector(fitted.iterate.point), nullptr, request,
                                       to_vector(fitted.iterate.multipliers));
   Curvature curvature(problem.context.team);
   const Vector unused = (problem.metric.array() == 0).cast<double>();
   curvature.reset(at.sums.curvature, problem.ridge + unused + kDamping * problem.metric);
-  if (request.diagonal) return curvature.whiten(Matrix::Ones(1, n)).cwiseAbs2();
-  const Matrix white = curvature.whiten(Matrix::Identity(n, n)), turned = white.transpose();
-  Matrix inverse(n, n);
-  const int size = static_cast<int>(n);
-  simd::kernels().dual.multiply(
-      {size, size, size, white.data(), n, 1, turned.data(), n, inverse.data(), n, false});
-  return inverse;
+
+  const double cheap = kCheapProducts / static_cast<double>(rows.count()) / rows.costs().gradient;
+  const int count = static_cast<int>(std::min<double>(size, std::max<double>(kFewestProbes, cheap)));
+  const std::ptrdiff_t width = features.head_width();
+  std::vector<Buffer<double>> all(outputs, Buffer<double>(round_up(count, simd::kPanel) * width, 0.0));
+  problem.context.team.run(count, [&](std::size_t p, int) {
+    Vector white = Vector::Unit(size, static_cast<Eigen::Index>(p));
+    for (int i = 0; count < size && i < size; ++i)
+      white[i] = (mix(mix(0, p), i) % 2 ? 1 : -1) / std::sqrt(count);
+    const std::vector<double> heads = features.heads(curvature.unwhiten(white).data(), outputs);
+    for (std::size_t i = 0; i < heads.size(); ++i)
+      all[i / width][(p / simd::kPanel * width + i % width) * simd::kPanel + p % simd::kPanel] = heads[i];
+  });
+  return all;
 }
 
-/// For each row, a' block a, where the block of `inverse` starts at (first, second).
-void quadratic_forms(const simd::Rows<double>& x, const Matrix& inverse, int first, int second,
-                     Buffer<double>& products, double* out) {
-  const std::ptrdiff_t n = inverse.cols();
-  const bool diagonal = inverse.rows() == 1;
-  const double* block = inverse.data() + (diagonal ? first : first * n + second);
-  products.resize(x.count * x.stride);
-  if (!diagonal)
-    simd::kernels().dual.multiply({x.count, x.stride, x.stride, x.dense, x.stride, 1, block, n,
-                                   products.data(), x.stride, false});
-  const double* mirror = inverse.data() + (diagonal ? 0 : second * n + first);
-  for (int r = 0; r < x.count; ++r) {
-    const double *dense = x.dense + r * x.stride, *product = &products[r * x.stride];
-    const int begin = x.sparse.start[r], end = x.sparse.start[r + 1];
-    double sum = 0;
-    for (int j = 0; j < x.stride; ++j)
-      sum += dense[j] * (diagonal ? block[j] * dense[j] : product[j]);
-    for (int e = begin; e < end; ++e) {
-      const std::ptrdiff_t i = x.sparse.index[e];
-      double along = diagonal ? block[i] * x.sparse.value[e] : 0;
-      for (int j = 0; !diagonal && j < x.stride; ++j)
-        along += (block[i * n + j] + mirror[i * n + j]) * dense[j];
-      for (int f = begin; !diagonal && f < end; ++f)
-        along += block[i * n + x.sparse.index[f]] * x.sparse.value[f];
-      sum += x.sparse.value[e] * along;
+/// For each pair of outputs, a run of the rows' a' inverse(H) a.
+std::vector<double> quadratic_forms(const simd::Rows<double>& x, int width,
+                                    const std::vector<Buffer<double>>& probes, Buffer<double>& moves) {
+  using simd::kPanel;
+  const int outputs = count_of(probes), run = x.count * kPanel;
+  std::vector<double> forms(outputs * outputs * x.count, 0.0);
+  moves.resize(outputs * run);
+  for (std::size_t first = 0; first < probes[0].size(); first += width * kPanel) {
+    for (int k = 0; k < outputs; ++k) {
+      double* own = &moves[k * run];
+      simd::kernels().dual.multiply({x.count, kPanel, x.stride, x.dense, x.stride, 1,
+                                     &probes[k][first], kPanel, own, kPanel, false});
+      simd::kernels().add_sparse(x.sparse, &probes[k][first], {own, kPanel, x.count});
     }
-    out[r] = diagonal && first != second ? 0 : sum;
+    using Moves = Eigen::Map<const Eigen::Matrix<double, kPanel, 1>>;
+    for (int pair = 0; pair < outputs * outputs; ++pair) {
+      const double *a = &moves[pair / outputs * run], *b = &moves[pair % outputs * run];
+      for (int r = 0; r < x.count; ++r)
+        forms[pair * x.count + r] += Moves(a + r * kPanel).dot(Moves(b + r * kPanel));
+    }
   }
+  return forms;
 }
 
 /// Each row's part in the Lagrangian, to second order in its scores.
@@ -107,13 +113,12 @@ void leave_one_out(Team& team, const Setup& setup, const Plan& plan, const Outco
   const Context context{team, evaluator, plan, setup.geometry(features, 0), 0, nullptr};
   const SmoothProblem problem(context, Scope::whole(plan));
   const Smoothing smoothing{tuning::kFirstKink, tuning::kFirstKink, width};
-  const Matrix inverse = inverse_hessian(problem, fitted, smoothing);
+  const std::vector<Buffer<double>> steps = probes(problem, features, fitted, smoothing);
   const std::vector<double> weights = problem.weights(to_vector(fitted.iterate.multipliers));
 
   struct Workspace {
     FeatureWorkspace features;
-    Block<double> turned;
-    Buffer<double> products;
+    Buffer<double> moves;
   };
   PerWorker<Workspace> workspaces(team);
   const Partition& partition = setup.planned->partition;
@@ -121,21 +126,13 @@ void leave_one_out(Team& team, const Setup& setup, const Plan& plan, const Outco
   scores.each(team, [&](RowList rows, int worker) {
     BlockLosses losses(setup.sample, partition, membership);
     Workspace& workspace = workspaces[worker];
-    simd::Rows<double> x = features.read(rows, 0, workspace.features);
-    if (features.basis()) x = features.basis()->transform(x, workspace.turned);
+    const simd::Rows<double> x = features.read(rows, 0, workspace.features);
     std::vector<double> slope(outputs * rows.count), curvature(outputs * slope.size()),
-        forms(curvature), move(outputs);
+        move(outputs);
     losses.start(rows, outputs, smoothing, Order::curvature);
     expand_rows(plan, weights, {scores.of(rows), nullptr, nullptr, fitted.values().auxiliaries},
                 losses, rows.count, slope, curvature);
-    for (int k = 0; k < outputs; ++k) {
-      for (int l = 0; l <= k; ++l) {
-        double* form = &forms[(k * outputs + l) * rows.count];
-        quadratic_forms(x, inverse, k * features.width(), l * features.width(), workspace.products,
-                        form);
-        if (l < k) std::copy_n(form, rows.count, &forms[(l * outputs + k) * rows.count]);
-      }
-    }
+    const std::vector<double> forms = quadratic_forms(x, features.head_width(), steps, workspace.moves);
     for (int r = 0; r < rows.count; ++r)
       move_row(outputs, rows.count, &slope[r], &curvature[r], &forms[r], scores.of(rows) + r, move);
   });
