@@ -2,7 +2,7 @@
 #include "certify/overlap.hpp"
 #include "model/record.hpp"
 #include "train/certify.hpp"
-#include "train/held_out_risk.hpp"
+#include "train/ball.hpp"
 
 namespace dualfit::bindings {
 namespace {
@@ -48,6 +48,22 @@ void bind_held_out_risk(py::module_& module) {
       .def_readonly("plain", &Risk::plain)
       .def_readonly("gain", &Risk::gain);
 
+  using detail::LogWealth;
+  py::class_<LogWealth>(module, "LogWealth")
+      .def(py::init([](const std::string& loss, double bet, const Doubles& offset, const Doubles& weight, const Doubles& knot) {
+             if (weight.size() != offset.size() || knot.size() != offset.size()) throw py::value_error("Each row needs an offset, a weight and a knot.");
+             using Kind = LogWealth::Kind;
+             const Kind kind = loss == "log_loss" ? Kind::log_loss : loss == "squared_error" ? Kind::squared_error : Kind::chord;
+             return LogWealth{kind, bet, to_list(offset), to_list(weight), to_list(knot)};
+           }),
+           "loss"_a, "bet"_a, "offset"_a, "weight"_a, "knot"_a)
+      .def("__call__", [](const LogWealth& wealth, const Doubles& y) {
+            std::vector<double> terms = to_list(y);
+            if (terms.size() != wealth.offset.size()) throw py::value_error("Each row needs one y.");
+            for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = wealth.at(i, terms[i]).first;
+            return to_array(terms);
+          }, "y"_a);
+
   py::class_<HeldOutRisk>(module, "HeldOutRisk")
       .def(py::init([](const Model& model, const Data& data, int threads) {
              const py::gil_scoped_release released;
@@ -76,20 +92,21 @@ void bind_held_out_risk(py::module_& module) {
           },
           "theta"_a)
       .def(
-          "gradient",
-          [](const HeldOutRisk& h, const Doubles& slopes) {
-            return to_array(h.gradient(to_list(slopes)));
-          },
-          "slopes"_a)
-      .def(
           "loss",
-          [](const HeldOutRisk& h, int index, const Doubles& scores, double kink, bool minorant) {
-            const detail::LossOutput out =
-                h.loss(index, to_list(scores), {kink, kink, 1, minorant});
-            return std::pair(to_array({out.value.begin(), out.value.end()}),
-                             to_array({out.slope.begin(), out.slope.end()}));
+          [](const HeldOutRisk& h, int index, const Doubles& scores, double kink) {
+            const detail::LossOutput out = h.loss(index, to_list(scores), {kink, kink, 1});
+            return to_array({out.value.begin(), out.value.end()});
           },
-          "index"_a, "scores"_a, "kink"_a, "minorant"_a);
+          "index"_a, "scores"_a, "kink"_a)
+      .def(
+          "lowest_tangent",
+          [](const HeldOutRisk& h, const std::map<int, Doubles>& weights, std::vector<std::size_t> rows, const LogWealth& wealth, double radius, double unit, double tolerance) {
+            detail::BallProblem problem{h, {}, std::move(rows), wealth, radius, unit};
+            for (const auto& [index, own] : weights) problem.weights[index] = to_list(own);
+            const detail::BallTangent found = detail::lowest_tangent(problem, tolerance);
+            return std::tuple(found.value, to_array(found.gradient), to_array(found.point));
+          },
+          "weights"_a, "rows"_a, "wealth"_a, "radius"_a, "unit"_a, "tolerance"_a);
 }
 
 }  // namespace

@@ -190,7 +190,7 @@ TEST_CASE("score, scale_rows and sparse_gram") {
         }
       }
       table.score(x.rows(), weights.data(), scores.data());
-      table.scale_rows(x.rows(), row_weights.data(), scaled.data());
+      table.dual.scale_rows(x.rows(), row_weights.data(), scaled.data(), x.rows().stride);
       table.sparse_gram(x.rows(), row_weights.data(), gram.data(), x.width);
       check_close(scores, expected_scores);
       check_close(scaled, expected_scaled);

@@ -36,7 +36,7 @@ void KnownCells::merge(Partition& batch) {
   for (std::size_t cell = 0; cell < own.rows.size(); ++cell) {
     std::vector<int> meets;
     std::vector<std::string> levels;
-    for (const auto& [text, each] : own.conditions) meets.push_back(each[cell]);
+    for (const auto& [text, each] : own.conditions) meets.push_back(std::binary_search(each.begin(), each.end(), static_cast<int>(cell)));
     for (const auto& [name, by] : own.groupings)
       levels.push_back(by.codes[cell] < 0 ? "" : by.levels[by.codes[cell]]);
     const auto [place, fresh] =
@@ -54,7 +54,10 @@ void KnownCells::merge(Partition& batch) {
 Cells KnownCells::cells() const {
   Cells all{{rows_.begin(), rows_.end()}, rows_, labels_, {}, {}, sensitive_, references_};
   for (std::size_t j = 0; j < conditions_.size(); ++j) {
-    for (const std::vector<int>& meets : meets_) all.conditions[conditions_[j]].push_back(meets[j]);
+    std::vector<int>& meeting = all.conditions[conditions_[j]];
+    for (int cell = 0; cell < count_of(meets_); ++cell) {
+      if (meets_[cell][j]) meeting.push_back(cell);
+    }
   }
   for (std::size_t j = 0; j < groupings_.size(); ++j) {
     Grouping& grouping = all.groupings[groupings_[j]];

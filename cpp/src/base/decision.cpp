@@ -8,19 +8,28 @@
 namespace dualfit::detail {
 
 void softmax(const double* scores, int count, int outputs, double width, double* p, double* log_p) {
-  const int size = count * outputs;
-  for (int r = 0; r < count; ++r) {
-    const double top = scores[decide(scores + r, outputs, count) * count + r];
-    for (int i = r; i < size; i += count) p[i] = (scores[i] - top) / width;
-  }
-  if (log_p) std::copy_n(p, size, log_p);
-  simd::kernels().exponential(p, size, 0, 1, 0, p);
-  for (int r = 0; r < count; ++r) {
-    double sum = 0;
-    for (int i = r; i < size; i += count) sum += p[i];
-    for (int i = r; i < size; i += count) p[i] /= sum;
-    const double log_sum = log_p ? std::log(sum) : 0;
-    for (int i = r; log_p && i < size; i += count) log_p[i] -= log_sum;
+  constexpr int kRows = 128;
+  for (int first = 0; first < count; first += kRows) {
+    const int rows = std::min(kRows, count - first);
+    double tops[kRows], sums[kRows];
+    // The inner loop runs along the rows, where the numbers are adjacent.
+    const auto each = [=](auto visit) {
+      for (int at = first; at < count * outputs; at += count) {
+        for (int r = 0; r < rows; ++r) visit(at + r, r);
+      }
+    };
+    std::copy_n(scores + first, rows, tops), std::fill_n(sums, rows, 0.0);
+    each([&](int i, int r) { tops[r] = scores[i] > tops[r] ? scores[i] : tops[r]; });
+    each([&, over = 1 / width](int i, int r) { p[i] = (scores[i] - tops[r]) * over; });
+    if (log_p) each([&](int i, int) { log_p[i] = p[i]; });
+    const int runs = rows == count ? 1 : outputs, length = rows * outputs / runs;
+    for (int at = first; at < runs * count; at += count)
+      simd::kernels().exponential(p + at, length, 0, 1, 0, p + at);
+    each([&](int i, int r) { sums[r] += p[i]; });
+    each([&](int i, int r) { p[i] /= sums[r]; });
+    if (!log_p) continue;
+    for (int r = 0; r < rows; ++r) sums[r] = std::log(sums[r]);
+    each([&](int i, int r) { log_p[i] -= sums[r]; });
   }
 }
 

@@ -2,6 +2,7 @@
 // can add up such sums, in one process or many, can stand behind it.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/team.hpp"
@@ -34,6 +35,22 @@ struct Levels {
   std::size_t entries(std::size_t size) const { return size * (size - count) + count; }
 };
 
+/// Where each mean's gradient is stored. If the mean's rows touch one level at most, all the levels
+/// shrink to kPad numbers, of which that one's is the first.
+struct NarrowLayout {
+  static constexpr int kWide = -1;
+
+  Levels levels;
+  std::vector<int> level;            ///< of each mean, counted from the first; or kWide
+  std::vector<std::int32_t> starts;  ///< of each mean and the end, in units of kPad
+
+  std::size_t start(int mean) const { return static_cast<std::size_t>(starts[mean]) * simd::kPad; }
+  /// Of a weight, in a narrow gradient.
+  int place(int weight) const {
+    return weight < levels.first ? weight : levels.has(weight) ? levels.first : weight - levels.count + simd::kPad;
+  }
+};
+
 struct Request {
   const double* point = nullptr;
   /// Optional: evaluate at point + step, and let kinks see the step.
@@ -42,6 +59,7 @@ struct Request {
   Order order = Order::value;
   /// Above 1: estimate the sums from one in this many rows, evenly spread.
   std::size_t every = 1;
+  bool narrow = false;  ///< whether gradients may take a NarrowLayout, for `levels`
 
   // For the curvature, which is that of one weighted sum of the means' sums.
   const double* weights = nullptr;
@@ -64,6 +82,7 @@ struct Sums {
   /// `steepness` times the feature's mean square.
   double roundoff = 0;
   std::vector<double> steepness = {};
+  std::shared_ptr<const NarrowLayout> narrow = nullptr;  ///< of `gradients`, if they have one
 };
 
 /// Asks for a line below each row's loss, that touches it near point + the sum of `steps`.

@@ -2,6 +2,7 @@
 
 #include "data/selection.hpp"
 #include "evaluate/gram.hpp"
+#include "evaluate/narrow.hpp"
 #include "evaluate/tangent.hpp"
 #include "simd/dispatch.hpp"
 
@@ -19,6 +20,7 @@ struct Pass {
   std::vector<double> heads, head_changes;
   std::size_t smooth_at, gradients_at, curvature_at, length;
   bool steepness = false;  // it follows the smooth sums
+  const NarrowLayout* narrow = nullptr;
 };
 
 /// One in `every` of the blocks that one process would cut all the rows into. A cluster then draws
@@ -46,22 +48,6 @@ class Blocks {
   std::size_t cut_;      // the rows of the first block that another process holds
   std::size_t skipped_;  // the blocks before the first that is taken
 };
-
-/// The longest run of sparse features that come from one column.
-Levels most_levels(const FeatureRows& features) {
-  const Layout& layout = features.layout();
-  const std::vector<int> owners = features.features()->owners(features.design().encoding());
-  Levels most, run;
-  for (std::size_t f = 0; f < std::min(owners.size(), layout.positions.size()); ++f) {
-    const int position = layout.positions[f];
-    if (f > 0 && owners[f] != owners[f - 1]) run.count = 0;
-    if (position < layout.stride || owners[f] < 0) continue;
-    run =
-        position == run.first + run.count ? Levels{run.first, run.count + 1} : Levels{position, 1};
-    if (run.count > most.count) most = run;
-  }
-  return {most.first, most.count / simd::kPad * simd::kPad};
-}
 
 }  // namespace
 
@@ -109,7 +95,8 @@ class alignas(128) LocalEvaluator::Worker {
       const Loss& loss = plan_.losses[l];
       if (!stop.counts(l) || !losses.evaluate(l, loss, at)) continue;
       add_values(sums, sums + pass.smooth_at);
-      if (order != Order::value) add_gradients(loss, sums + pass.gradients_at);
+      if (order != Order::value)
+        pass.narrow ? add_narrow_gradients(loss, *pass.narrow, sums + pass.gradients_at) : add_gradients(loss, sums + pass.gradients_at);
       if (pass.steepness) add_steepness(rows.count, sums + 2 * pass.smooth_at);
       if (order == Order::curvature)
         add_curvature(loss, pass.request, rows, sums + pass.curvature_at);
@@ -171,6 +158,28 @@ class alignas(128) LocalEvaluator::Worker {
       const std::size_t place = static_cast<std::size_t>(losses.mean[i]) * heads_.size() +
                                 heads_.weights() + loss.auxiliary;
       gradients[place] += losses.weight[losses.row[i]] * losses.loss.auxiliary_slope[losses.row[i]];
+    }
+  }
+
+  void add_narrow_gradients(const Loss& loss, const NarrowLayout& layout, double* gradients) {
+    const simd::Rows<double>& x = x_[0];
+    const std::int32_t first = x.sparse.start[0];
+    narrow_starts_.resize(x.count + 1), narrow_index_.resize(x.sparse.start[x.count] - first);
+    for (int r = 0; r <= x.count; ++r) narrow_starts_[r] = x.sparse.start[r] - first;
+    for (int e = 0; e < count_of(narrow_index_); ++e) narrow_index_[e] = layout.place(x.sparse.index[first + e]);
+    const simd::Rows<double> narrow{x.count, x.stride, x.dense, {narrow_starts_.data(), narrow_index_.data(), x.sparse.value + first}};
+    factors_.resize(losses.pairs), pair_rows_.resize(losses.pairs), pair_slots_.resize(losses.pairs);
+    for (const bool wide : {false, true}) {
+      int count = 0;
+      for (int i = 0; i < losses.pairs; ++i) {
+        const int r = losses.row[i], mean = losses.mean[i];
+        if ((layout.level[mean] == NarrowLayout::kWide) != wide) continue;
+        pair_rows_[count] = r, pair_slots_[count] = layout.starts[mean];
+        factors_[count++] = losses.weight[r] * losses.loss.slope[r];
+        if (const int at = heads_.weights() + loss.auxiliary; loss.auxiliary >= 0)
+          gradients[layout.start(mean) + (wide ? at : layout.place(at))] += losses.weight[r] * losses.loss.auxiliary_slope[r];
+      }
+      simd::kernels().scatter(wide ? x : narrow, count, pair_rows_.data(), pair_slots_.data(), factors_.data(), gradients, simd::kPad);
     }
   }
 
@@ -237,6 +246,7 @@ class alignas(128) LocalEvaluator::Worker {
   std::vector<FeatureWorkspace> workspaces_;
   std::vector<simd::Rows<double>> x_;
   Block<double> difference_;
+  Buffer<std::int32_t> narrow_starts_, narrow_index_, pair_rows_, pair_slots_;
   Buffer<double> scores_, start_, change_, factors_, curvature_, pair_curvature_, mixed_;
 };
 
@@ -293,8 +303,10 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   pass.steepness =
       request.order != Order::value && request.every == 1 && !plan_.kinked() && plan_.convex();
   if (request.step) pass.head_changes = features_.heads(request.step, shape_.outputs);
+  if (request.narrow && !narrow_) narrow_ = narrow_layout(team_, plan_, partition_, features_, shape_, levels_);
+  if (request.narrow) pass.narrow = narrow_->get();
   pass.curvature_at =
-      pass.gradients_at + (request.order == Order::value ? 0 : means * head_shape_.size());
+      pass.gradients_at + (request.order == Order::value ? 0 : pass.narrow ? pass.narrow->start(count_of(plan_.means)) : means * head_shape_.size());
   pass.length = pass.curvature_at + (!curved            ? 0
                                      : request.diagonal ? size
                                                         : request.levels.entries(size));
@@ -352,6 +364,10 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
       sums.steepness.push_back(sample_.all_weight() * all[2 * means + m]);
   }
   const double* gradients = all + pass.gradients_at;
+  if (pass.narrow) {
+    sums.narrow = *narrow_, sums.gradients.assign(gradients, all + pass.curvature_at);
+    return sums;
+  }
   sums.gradients.resize(means * size);
   features_.pull_back(gradients, shape_.outputs, static_cast<int>(means), head_shape_.size(),
                       sums.gradients.data(), size);

@@ -47,6 +47,7 @@ class LocalEvaluator : public Evaluator {
   Membership membership_;
   RowMultipliers row_multipliers_;
   Levels levels_;
+  std::optional<std::shared_ptr<const NarrowLayout>> narrow_;  // found when first asked for
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<double> last_point_;  // of a convex plan, with the values found there
   Sums last_values_;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 #include <cstring>
-
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
@@ -19,6 +19,15 @@ namespace {
 struct Coded {
   Buffer<int> codes;
   std::vector<Value> values;
+};
+
+/// A column's conditions of one kind, which cut its values into parts. Those depend on the
+/// conditions alone, so every process numbers them alike.
+struct Split {
+  std::vector<Condition> conditions;
+  std::vector<std::vector<int>> parts;  ///< that meet each condition
+  std::vector<int> part_of;             ///< each cell, or -1
+  int count = 0;
 };
 
 class Partitioner {
@@ -58,6 +67,7 @@ class Partitioner {
   }
 
   Partition finish() {
+    for (auto& [key, split] : splits_) key.second ? split_between(key.first, split) : split_among(key.first, split);
     const auto add_rows = [this](std::size_t first, std::size_t end, double* sums) {
       for (std::size_t i = first; i < end; ++i) {
         sums[out_.cell_of[i]] += sample_.weight(i);
@@ -68,6 +78,7 @@ class Partitioner {
     out_.cells.weights.assign(sums.begin(), sums.begin() + count_);
     out_.cells.rows.assign(sums.begin() + count_, sums.end());
     if (!sample_.peers().alone()) pool_cells();
+    for (const auto& [key, split] : splits_) mark_cells(split);
     return std::move(out_);
   }
 
@@ -199,56 +210,74 @@ class Partitioner {
            grouping.codes);
   }
 
-  void split_between(const Condition& condition, std::size_t column, std::vector<int>& meets) {
+  /// Splits the cells at every end of a column's intervals, in one pass however many there are.
+  void split_between(std::size_t column, Split& split) {
     if (table_.columns[column].kind == Column::Kind::text) {
-      fail("Column ", quote(condition.column),
+      fail("Column ", quote(split.conditions[0].column),
            " holds text, so between() cannot apply. List its levels.");
     }
-    const auto inside = [&](std::size_t i) {
-      const double number = number_at(table_, column, sample_.row(i));
-      return number >= condition.between->first && number < condition.between->second;
+    std::vector<double> ends;
+    for (const Condition& one : split.conditions) ends.insert(ends.end(), {one.between->first, one.between->second});
+    std::sort(ends.begin(), ends.end());
+    const auto part = [&](double number) {
+      return std::isnan(number) ? -1 : static_cast<int>(std::upper_bound(ends.begin(), ends.end(), number) - ends.begin());
     };
-    refine(inside, meets);
+    for (const Condition& one : split.conditions) {
+      std::vector<int>& parts = split.parts.emplace_back();
+      for (int k = part(one.between->first); k < part(one.between->second); ++k) parts.push_back(k);
+    }
+    split.count = count_of(ends) + 1;
+    refine([&](std::size_t i) { return part(number_at(table_, column, sample_.row(i))); }, split.part_of);
   }
 
-  void split_among(const Condition& condition, std::size_t column, std::vector<int>& meets) {
+  /// Likewise, by the levels that are named.
+  void split_among(std::size_t column, Split& split) {
     const Column& source = table_.columns[column];
     const bool single =
         source.kind == Column::Kind::sparse ? table_.matrix->values.single : source.values.single;
-    Coded coded = code(column);
-    std::map<std::string, int> codes;
+    const Coded coded = code(column);
     std::vector<std::string> levels;
-    for (const Value& value : coded.values) {
-      levels.push_back(level_text(value));
-      codes[levels.back()] = count_of(levels) - 1;
-    }
-    std::vector<int> chosen(levels.size() + 1, 0);
-    for (const Value& value : condition.values) {
-      std::string wanted = level_text(value);
-      if (const auto number = as_number(value); number && source.kind != Column::Kind::text) {
-        wanted = number_text(single ? static_cast<double>(static_cast<float>(*number)) : *number);
-      }
-      const auto found = codes.find(wanted);
-      double holders = found != codes.end();
-      if (holders > 0) chosen[found->second + 1] = 1;
-      if (!strict_) continue;
-      sample_.peers().sum(&holders, 1);
-      if (holders == 0) {
+    for (const Value& value : coded.values) levels.push_back(level_text(value));
+    const std::set<std::string> held(levels.begin(), levels.end());
+    std::map<std::string, int> named;
+    for (const Condition& condition : split.conditions) {
+      std::vector<int>& parts = split.parts.emplace_back();
+      for (const Value& value : condition.values) {
+        std::string wanted = level_text(value);
+        if (const auto number = as_number(value); number && source.kind != Column::Kind::text)
+          wanted = number_text(single ? static_cast<double>(static_cast<float>(*number)) : *number);
+        parts.push_back(named.try_emplace(wanted, count_of(named)).first->second);
+        if (!strict_) continue;
+        auto holders = static_cast<double>(held.count(wanted));
+        sample_.peers().sum(&holders, 1);
+        if (holders > 0) continue;
         sort_levels(levels);
         fail("Column ", quote(condition.column), " has no level ", literal(value), ". ",
              suggest(wanted, levels));
       }
     }
-    refine([&](std::size_t i) { return chosen[coded.codes[i] + 1]; }, meets);
+    std::vector<int> part = {-1};  // for "missing", and then each code
+    for (const std::string& level : levels) part.push_back(named.count(level) ? named[level] : -1);
+    split.count = count_of(named);
+    refine([&](std::size_t i) { return part[coded.codes[i] + 1]; }, split.part_of);
   }
 
   void add_condition(const Condition& condition) {
-    const std::string text = to_string(condition);
-    if (out_.cells.conditions.count(text)) return;
-    const std::size_t column = find_named(condition.column, "`where` names");
-    std::vector<int>& meets = out_.cells.conditions[text];
-    condition.between ? split_between(condition, column, meets)
-                      : split_among(condition, column, meets);
+    if (!out_.cells.conditions.try_emplace(to_string(condition)).second) return;
+    splits_[{find_named(condition.column, "`where` names"), !!condition.between}].conditions.push_back(condition);
+  }
+
+  void mark_cells(const Split& split) {
+    std::vector<std::vector<int>> cells(split.count);
+    for (int cell = 0; cell < count_of(split.part_of); ++cell) {
+      if (split.part_of[cell] >= 0) cells[split.part_of[cell]].push_back(cell);
+    }
+    for (std::size_t c = 0; c < split.conditions.size(); ++c) {
+      std::vector<int>& meeting = out_.cells.conditions[to_string(split.conditions[c])];
+      for (const int part : split.parts[c]) meeting.insert(meeting.end(), cells[part].begin(), cells[part].end());
+      std::sort(meeting.begin(), meeting.end());
+      meeting.erase(std::unique(meeting.begin(), meeting.end()), meeting.end());
+    }
   }
 
   void add_reference(const std::string& name) {
@@ -282,6 +311,7 @@ class Partitioner {
   bool strict_;
   Partition out_;
   int count_ = 1;
+  std::map<std::pair<std::size_t, bool>, Split> splits_;  // by column, and whether of intervals
   std::vector<std::vector<int>*> tracked_;
 };
 

@@ -18,6 +18,12 @@ CellList filter(const CellList& cells, Keep keep) {
   return kept;
 }
 
+/// Of two sorted lists, in time that follows the shorter.
+CellList common(const CellList& a, const CellList& b) {
+  if (a.size() > b.size()) return common(b, a);
+  return filter(a, [&](int cell) { return std::binary_search(b.begin(), b.end(), cell); });
+}
+
 auto identity(const Loss& loss) {
   return std::tie(loss.type->evaluate, loss.parameter, loss.of, loss.view, loss.other_view,
                   loss.reference, loss.auxiliary, loss.custom);
@@ -35,11 +41,10 @@ std::string names_of(unsigned domain) {
 }  // namespace
 
 CellList MeanMaker::select(const Measure& measure, const CellList& among) const {
-  CellList kept = among;
+  CellList kept = measure.conditions.empty() ? among : CellList();
+  const CellList* left = &among;
   for (const Condition& condition : measure.conditions) {
-    kept = filter(kept, [&meets = cells_.conditions.at(to_string(condition))](int cell) {
-      return meets[cell] != 0;
-    });
+    kept = common(*std::exchange(left, &kept), cells_.conditions.at(to_string(condition)));
   }
   if (!measure.true_label) return kept;
   if (task_.classes.empty())

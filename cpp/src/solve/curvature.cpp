@@ -12,7 +12,7 @@ void Curvature::reset(const Buffer<double>& sums, const Vector& added, Levels le
   updates_.clear();
   levels_ = count_of(sums) == added.size() ? Levels{0, count_of(sums)} : levels;
   if (levels_.count == 0) return factor(sums.data(), added);
-  factor(eliminate_levels(sums, added).data(), others_of(added.transpose()).row(0));
+  factor(eliminate_levels(sums, added).data(), others_of(levels_, added.transpose()).row(0));
 }
 
 /// Returns the Schur complement.
@@ -67,23 +67,27 @@ void Curvature::update(const Vector& s, const Vector& change, double least) {
   updates_.emplace_back(s, (y - std::sqrt(along / length) * s) / along);
 }
 
-Matrix Curvature::others_of(const Matrix& rows) const {
-  Matrix others(rows.rows(), rows.cols() - levels_.count);
-  others << rows.leftCols(levels_.first), rows.rightCols(others.cols() - levels_.first);
-  return others;
+Matrix Curvature::whiten_others(const Matrix& others) const {
+  Matrix columns = Matrix::Zero(others.cols(), round_up(others.rows(), simd::kPad));
+  columns.leftCols(others.rows()) = others.transpose();
+  solve_transposed(team_, static_cast<int>(others.cols()), factor_.data(), static_cast<int>(columns.cols()), columns.data());
+  return columns.leftCols(others.rows()).transpose();
 }
 
-Matrix Curvature::joined(const Matrix& others, const Matrix& of_levels) const {
-  Matrix rows(others.rows(), others.cols() + levels_.count);
-  rows << others.leftCols(levels_.first), of_levels,
-      others.rightCols(others.cols() - levels_.first);
+Jacobian Curvature::whiten_levels(Jacobian rows) const {
+  for (Eigen::Index i = 0; i < rows.own.size(); ++i)
+    rows.others.row(i) -= (rows.own[i] /= root_[rows.level[i]]) * coupling_.row(rows.level[i]);
+  for (auto& [i, entries] : rows.wide) {
+    entries.array() /= root_.array();
+    rows.others.row(i) -= entries.transpose() * coupling_;
+  }
+  rows.others = whiten_others(rows.others);
   return rows;
 }
 
 Matrix Curvature::whiten(const Matrix& gradients) const {
   const Eigen::Index count = gradients.rows(), n = gradients.cols() - levels_.count;
-  Matrix columns = Matrix::Zero(n, round_up(count, simd::kPad)), of_levels(count, 0);
-  columns.leftCols(count) = others_of(gradients).transpose();
+  Matrix others = others_of(levels_, gradients), of_levels(count, 0);
   if (levels_.count > 0) {
     of_levels =
         gradients.middleCols(levels_.first, levels_.count) * root_.cwiseInverse().asDiagonal();
@@ -91,11 +95,9 @@ Matrix Curvature::whiten(const Matrix& gradients) const {
     simd::kernels().dual.multiply({static_cast<int>(count), static_cast<int>(n), levels_.count,
                                    of_levels.data(), levels_.count, 1, coupling_.data(), n,
                                    shared.data(), n, false});
-    columns.leftCols(count) -= shared.transpose();
+    others -= shared;
   }
-  solve_transposed(team_, static_cast<int>(n), factor_.data(), static_cast<int>(columns.cols()),
-                   columns.data());
-  Matrix white = joined(columns.leftCols(count).transpose(), of_levels);
+  Matrix white = joined(levels_, whiten_others(others), of_levels);
   team_.run(updates_.empty() ? 0 : white.rows(), [&](std::size_t i, int) {
     auto row = white.row(static_cast<Eigen::Index>(i));
     for (const auto& [s, u] : updates_) row -= row.dot(s) * u.transpose();
@@ -107,12 +109,12 @@ Vector Curvature::unwhiten(Vector step) const {
   for (auto update = updates_.rbegin(); update != updates_.rend(); ++update) {
     step -= update->second.dot(step) * update->first;
   }
-  Vector others = others_of(step.transpose()).row(0);
+  Vector others = others_of(levels_, step.transpose()).row(0);
   solve_upper(static_cast<int>(others.size()), factor_.data(), others.data());
   if (levels_.count == 0) return others;
   const Vector of_levels =
       (step.segment(levels_.first, levels_.count) - coupling_ * others).cwiseQuotient(root_);
-  return joined(others.transpose(), of_levels.transpose()).row(0);
+  return joined(levels_, others.transpose(), of_levels.transpose()).row(0);
 }
 
 }  // namespace dualfit::detail

@@ -4,8 +4,7 @@
 #pragma once
 
 #include "base/team.hpp"
-#include "evaluate/evaluator.hpp"
-#include "solve/algebra.hpp"
+#include "solve/jacobian.hpp"
 
 namespace dualfit::detail {
 
@@ -21,14 +20,15 @@ class Curvature {
 
   /// Gradients, one a row, in white coordinates.
   Matrix whiten(const Matrix& gradients) const;
+  /// The same for rows that keep these levels apart. There must have been no update.
+  Jacobian whiten_levels(Jacobian rows) const;
   /// A step in white coordinates, in the original ones.
   Vector unwhiten(Vector step) const;
 
  private:
   Buffer<double> eliminate_levels(const Buffer<double>& sums, const Vector& added);
   void factor(const double* lower, const Vector& added);
-  Matrix others_of(const Matrix& rows) const;
-  Matrix joined(const Matrix& others, const Matrix& of_levels) const;
+  Matrix whiten_others(const Matrix& others) const;
 
   Team& team_;
   Levels levels_;          // of a diagonal Hessian, every weight

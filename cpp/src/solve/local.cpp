@@ -20,7 +20,7 @@ class LocalSolver {
         tol_(rates_ ? std::max(options.tol, 0.1 * kWaste) : options.tol) {}
 
   Solution run(const Iterate& given) {
-    Iterate start = options_.warm ? given : unconstrained(given);
+    Iterate start = options_.warm || options_.free ? given : unconstrained(given);
     // No search may end worse than a free fit that meets every limit.
     if (!options_.warm && !done() && !plan_.guide && attempt(start))
       attempt(minimum(plan_.goal, start, tol_, kMostFreeSteps)), waste_ = 0;

@@ -4,11 +4,26 @@
 
 #include "base/text.hpp"
 #include "solve/caps.hpp"
-#include "solve/qp.hpp"
+#include "solve/level_qp.hpp"
 
 namespace dualfit::detail {
 
 using namespace tuning::newton;
+
+namespace {
+
+/// 1 for each column, but for a cap's: that which makes it far easier to move than the weights.
+Vector cap_scales(const Matrix& white, const Vector& lengths, const Vector& caps) {
+  Vector scale = Vector::Ones(caps.size());
+  for (Eigen::Index j = 0; j < scale.size(); ++j) {
+    if (!caps[j]) continue;
+    const double longest = lengths.cwiseProduct(white.col(j).head(lengths.size()).cwiseAbs()).maxCoeff();
+    scale[j] = kCapFreedom * std::max(longest, kLeastCapLength);
+  }
+  return scale;
+}
+
+}  // namespace
 
 Newton::Newton(const Context& context, Scope scope, const Iterate& start, NewtonOptions options)
     : context_(context),
@@ -16,6 +31,7 @@ Newton::Newton(const Context& context, Scope scope, const Iterate& start, Newton
       prover_(problem_),
       walls_(context, problem_.scope),
       curvature_(context.team),
+      request_(problem_.fitting_request()),
       ceiling_(options.ceiling),
       reach_(options.reach),
       convex_(context.plan.convex()),
@@ -171,19 +187,16 @@ void Newton::choose_curvature() {
   const auto size = static_cast<double>(here_.x.size()),
              rows = static_cast<double>(context_.rows.count() / problem_.scope.every);
   const Costs costs = context_.rows.costs();
-  const double most = kinked_ ? kMostFactoredWithKinks : kMostFactored,
-               others = size - costs.levels.count;
-  if (costs.levels.count >= std::max<double>(kFewestLevels, others) &&
-      size * others <= most * most) {
-    request_.levels = costs.levels;  // unsampled, since a sample would miss some
+  if (request_.levels.count > 0) {  // unsampled, since a sample would miss some
+    const double others = size - request_.levels.count;
     expense_ =
         (costs.curvature + 3 * size * others * others / kFactorSpeed / rows) / costs.gradient;
     return;
   }
-  request_.diagonal = size > most;
   const double drawn =
       std::clamp(rows * costs.gradient / costs.curvature, (costs.cells ? kFewestDrawsOfCells : kFewestDraws) * size, kMostDraws * size);
-  if (costs.dense && !kinked_ && !context_.geometry.wild && drawn < rows / 2 &&
+  const bool dear = costs.curvature > kDearPasses * costs.gradient || rows > kMostDraws * size;
+  if (costs.dense && dear && !kinked_ && !context_.geometry.wild && drawn < rows / 2 &&
       rows * costs.curvature > kCheapCycles)
     request_.share = drawn / rows;
   expense_ =
@@ -216,7 +229,7 @@ bool Newton::wants_curvature() const {
     const double fitting = kUpdateBytes / 16 / static_cast<double>(here_.x.size());
     return steps_ < 2 || age_ >= std::min({kMostUpdates, fitting, 4.0 + 2 * (steps_ - age_)});
   }
-  if (kinked_ || context_.geometry.wild ||
+  if (kinked_ || context_.geometry.wild || request_.narrow ||
       expense_ * static_cast<double>(context_.rows.count()) < kCheapRows)
     return true;
   const bool far = direction_.decrement > (expense_ < 3 ? kFarIfCheap : kFarIfDear);
@@ -235,18 +248,14 @@ Direction Newton::solve_model(const Vector& c) {
 /// If `walled`, the walls that its answer breaks join it, until there is none.
 Direction Newton::solve_model(const Vector& gradient, const Vector& c, const Vector& lower,
                               const Vector& upper, bool walled) {
+  if (request_.narrow) return solve_by_levels(gradient, c, lower, upper, walled);
   const Eigen::Index count = c.size();
   Matrix stacked(count + 1, gradient.size());
-  stacked << here_.jacobian, gradient.transpose();
+  stacked << here_.jacobian.others, gradient.transpose();
   Matrix white = curvature_.whiten(stacked);
   const Vector curved = Vector::Ones(gradient.size()) - problem_.caps;
   const Vector lengths = (white.topRows(count) * curved.asDiagonal()).rowwise().norm();
-  Vector scale = curved;
-  for (Eigen::Index j = 0; j < scale.size(); ++j) {
-    if (!problem_.caps[j]) continue;
-    const double longest = lengths.cwiseProduct(white.col(j).head(count).cwiseAbs()).maxCoeff();
-    scale[j] = kCapFreedom * std::max(longest, kLeastCapLength);
-  }
+  const Vector scale = cap_scales(white, lengths, problem_.caps);
   white *= scale.asDiagonal();
 
   Matrix b = white.topRows(count);
@@ -283,6 +292,21 @@ Direction Newton::solve_model(const Vector& gradient, const Vector& c, const Vec
   if (program.extend)
     found.force = walls_.settle(solution.multipliers.tail(walls_.count()), here_.x + found.step);
   return found;
+}
+
+Direction Newton::solve_by_levels(const Vector& gradient, const Vector& c, const Vector& lower,
+                                  const Vector& upper, bool warm) {
+  const Levels levels = request_.levels;
+  Jacobian b = curvature_.whiten_levels(here_.jacobian);
+  const Vector caps = others_of(levels, problem_.caps.transpose()).row(0);
+  const Vector lengths = (b.others.cwiseAbs2() * (1 - caps.array()).matrix() + b.level_squares()).cwiseSqrt();
+  const Vector own = cap_scales(b.others, lengths, caps);
+  b.others *= own.asDiagonal();
+  const Vector scale = joined(levels, own.transpose(), Matrix::Ones(1, levels.count)).row(0);
+  const Vector g = scale.cwiseProduct(curvature_.whiten(gradient.transpose()).row(0).transpose());
+  const Vector start = (warm ? 1 : 0) * direction_.multipliers;
+  const QuadraticSolution solution = solve(context_.team, LevelProgram{b, g, c, lower, upper, lengths, start});
+  return {curvature_.unwhiten(solution.step.cwiseProduct(scale)), (problem_.caps.array() == 0).select(solution.step, 0), solution.multipliers, solution.step.squaredNorm()};
 }
 
 void Newton::update_prices(const Vector& c) {

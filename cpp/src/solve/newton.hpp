@@ -80,6 +80,8 @@ class Newton {
   Direction solve_model(const Vector& c);
   Direction solve_model(const Vector& gradient, const Vector& c, const Vector& lower,
                         const Vector& upper, bool walled);
+  Direction solve_by_levels(const Vector& gradient, const Vector& c, const Vector& lower,
+                            const Vector& upper, bool warm);
   bool worth_proving(double enough) const;
   Correction correction(const Vector& slope, const Correction& so_far);
   void update_prices(const Vector& c);

@@ -48,7 +48,7 @@ void Prover::remember(const Linearization& at) {
   const Sums kept{{}, at.sums.smooth, {}, {}, at.sums.roundoff, at.sums.steepness};
   earlier_.push_back({at.x, kept, at.f, at.c, at.gradient, at.jacobian});
   const double bytes =
-      8.0 * static_cast<double>(earlier_.size() * (at.jacobian.size() + 2 * at.x.size()));
+      8.0 * static_cast<double>(earlier_.size() * (at.jacobian.numbers() + 2 * at.x.size()));
   if (earlier_.size() > kMostTangents || bytes > kTangentBytes) earlier_.pop_front();
 }
 

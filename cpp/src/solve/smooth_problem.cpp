@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "solve/tuning.hpp"
+
 namespace dualfit::detail {
 namespace {
 
@@ -51,12 +53,56 @@ void SmoothProblem::add_gradient(const Form& form, double factor, const Sums& su
                                  double* gradient) const {
   const Eigen::Index size = metric.size();
   for (const Term& term : form.means) {
-    Eigen::Map<Vector>(gradient, size) +=
-        factor * term.weight / context.plan.means[term.index].weight *
-        Eigen::Map<const Vector>(&sums.gradients[term.index * size], size);
+    const double weight = factor * term.weight / context.plan.means[term.index].weight;
+    const NarrowLayout* narrow = sums.narrow.get();
+    const double* own = &sums.gradients[narrow ? narrow->start(term.index) : term.index * size];
+    if (!narrow || narrow->level[term.index] == NarrowLayout::kWide) {
+      Eigen::Map<Vector>(gradient, size) += weight * Eigen::Map<const Vector>(own, size);
+      continue;
+    }
+    const auto [first, count] = narrow->levels;
+    for (int i = 0; i < first; ++i) gradient[i] += weight * own[i];
+    gradient[first + narrow->level[term.index]] += weight * own[first];
+    for (int i = first + count; i < size; ++i) gradient[i] += weight * own[narrow->place(i)];
   }
   for (const Term& term : form.auxiliaries)
     gradient[context.rows.shape().weights() + term.index] += factor * term.weight;
+}
+
+/// False if the inequality may touch several levels.
+bool SmoothProblem::add_narrow_row(int i, const Sums& sums, Jacobian& jacobian) const {
+  const Inequality& one = context.plan.inequalities[i];
+  if (!sums.narrow) return false;
+  const NarrowLayout& narrow = *sums.narrow;
+  for (const Term& term : one.form.means) {
+    const int level = narrow.level[term.index];
+    if (level == NarrowLayout::kWide || level != narrow.level[one.form.means[0].index]) return false;
+  }
+  const auto [first, count] = narrow.levels;
+  double* row = &jacobian.others(i, 0);
+  for (const Term& term : one.form.means) {
+    const double weight = term.weight / one.unit / context.plan.means[term.index].weight;
+    const double* own = &sums.gradients[narrow.start(term.index)];
+    for (int j = 0; j < jacobian.others.cols(); ++j) row[j] += weight * own[j < first ? j : j + simd::kPad];
+    jacobian.level[i] = narrow.level[term.index], jacobian.own[i] += weight * own[first];
+  }
+  for (const Term& term : one.form.auxiliaries)
+    row[context.rows.shape().weights() - count + term.index] += term.weight / one.unit;
+  return true;
+}
+
+Request SmoothProblem::fitting_request() const {
+  using namespace tuning::newton;
+  const Levels levels = context.rows.costs().levels;
+  const double size = static_cast<double>(metric.size()), others = size - levels.count,
+               most = context.plan.kinked() ? kMostFactoredWithKinks : kMostFactored;
+  const bool fits = levels.count >= others && size * others <= most * most;
+  Request request;
+  request.narrow = fits && !context.geometry.walls &&
+                   count_of(context.plan.inequalities) >= std::max<double>(others, kFewestLimits);
+  if (request.narrow || (fits && levels.count >= kFewestLevels)) request.levels = levels;
+  request.diagonal = request.levels.count == 0 && size > most;
+  return request;
 }
 
 std::vector<double> SmoothProblem::weights(const Vector& multipliers) const {
@@ -91,11 +137,12 @@ Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request req
     add_gradient(*scope.objective, 1 / unit_, t.sums, t.gradient.data());
   }
   t.c = inequalities(t.sums.smooth, t.x);
-  t.jacobian = Matrix::Zero(in_scope.size(), x.size());
+  t.jacobian = Jacobian(in_scope.size(), x.size(), request.narrow ? request.levels : Levels{});
+  Vector row(x.size());
   for (int i = 0; i < in_scope.size(); ++i) {
-    if (in_scope[i])
-      add_gradient(plan.inequalities[i].form, 1 / plan.inequalities[i].unit, t.sums,
-                   &t.jacobian(i, 0));
+    if (!in_scope[i] || add_narrow_row(i, t.sums, t.jacobian)) continue;
+    add_gradient(plan.inequalities[i].form, 1 / plan.inequalities[i].unit, t.sums, row.setZero().data());
+    t.jacobian.set_row(i, row);
   }
   return t;
 }

@@ -1,8 +1,8 @@
 // A plan as a smooth problem in natural units: minimise f(x) subject to c(x) <= 0.
 #pragma once
 
-#include "solve/algebra.hpp"
 #include "solve/context.hpp"
+#include "solve/jacobian.hpp"
 
 namespace dualfit::detail {
 
@@ -24,13 +24,13 @@ struct Linearization {
   double f = 0;
   Vector c;
   Vector gradient;
-  Matrix jacobian;
+  Jacobian jacobian;
 
   Vector lagrangian_gradient(const Vector& multipliers) const {
-    return gradient + jacobian.transpose() * multipliers;
+    return gradient + jacobian.combined(multipliers);
   }
   bool finite() const {
-    return std::isfinite(f) && c.allFinite() && gradient.allFinite() && jacobian.allFinite();
+    return std::isfinite(f) && c.allFinite() && gradient.allFinite() && jacobian.finite();
   }
 };
 
@@ -42,6 +42,8 @@ class SmoothProblem {
   /// the Lagrangian at `multipliers`. With a `step`, the tangent is at x + step.
   Linearization at(const Vector& x, const Vector* step, Request request,
                    const Vector& multipliers) const;
+  /// A request whose Hessian is whole, or has its levels apart, or is its diagonal: as its size allows.
+  Request fitting_request() const;
   /// The Lagrangian's weight on each mean's sum.
   std::vector<double> weights(const Vector& multipliers) const;
   /// c, from any sums.
@@ -62,6 +64,7 @@ class SmoothProblem {
 
  private:
   void add_gradient(const Form& form, double factor, const Sums& sums, double* gradient) const;
+  bool add_narrow_row(int inequality, const Sums& sums, Jacobian& jacobian) const;
 
   double unit_;
   bool well_ridged_;

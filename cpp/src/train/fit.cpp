@@ -50,8 +50,9 @@ class Fitter {
   Fitter(Team& team, const Setup& setup, const Plan& plan, double origin, const Callback& callback)
       : team_(team), setup_(setup), plan_(plan), origin_(origin), callback_(callback) {}
 
-  Outcome exact(const Exact& options, const Iterate* warm, const Snapshot& first) {
+  Outcome exact(const Exact& options, const Iterate* warm, const Snapshot* free) {
     check(options, setup_);
+    const Snapshot first = free ? *free : Snapshot{nullptr, setup_.trainable->initial()};
     std::optional<Plan> moved =
         origin_ == 0 ? std::nullopt : std::optional(with_centred_scores(plan_, origin_));
     Head head(*this, moved ? *moved : plan_, with_offsets(setup_, first, plan_.offsets));
@@ -62,7 +63,7 @@ class Fitter {
     start.point[intercept] -= origin_;
     if (!warm) head.context.settle_tails(start.point);
     const auto solve = [&] {
-      return with_collinear_columns(head, solve_head(head.context, start, options, !!warm), start,
+      return with_collinear_columns(head, solve_head(head.context, start, options, !!warm, !!free), start,
                                     options);
     };
     const Solution solution = solve();
@@ -187,10 +188,10 @@ class Fitter {
   };
 
   static Solution solve_head(const Context& context, const Iterate& start, const Exact& options,
-                             bool warm) {
+                             bool warm, bool free = false) {
     return context.plan.convex()
                ? solve_convex(context, start, options, warm)
-               : solve_local(context, start, {options.tol, options.max_iter, warm});
+               : solve_local(context, start, {options.tol, options.max_iter, warm, {}, free});
   }
 
   /// If `first` falls short and some columns are nearly collinear, solves again in coordinates that
@@ -323,8 +324,7 @@ Outcome solve(const Setup& setup, const Plan& plan, const Options& options, cons
     Fitter fitter(team, setup, moved ? *moved : plan, origin, options.callback);
     outcome = stochastic || (!setup.fixed() && !exact)
                   ? fitter.stochastic(stochastic ? *stochastic : Stochastic{})
-                  : fitter.exact(exact ? *exact : Exact{}, warm,
-                                 first ? *first : Snapshot{nullptr, setup.trainable->initial()});
+                  : fitter.exact(exact ? *exact : Exact{}, warm, first);
   });
   return outcome;
 }

@@ -4,13 +4,16 @@
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "evaluate/gram.hpp"
 #include "model/record.hpp"
 #include "simd/dispatch.hpp"
+#include "solve/tuning.hpp"
 
 namespace dualfit::detail {
 namespace {
 
-constexpr std::size_t kBlocksPerTask = 32;
+constexpr std::size_t kBlocksPerTask = 32, kHessianTasks = 4;
+constexpr std::size_t kLargeHessian = 400;  // from here on, dense rows are sampled
 
 /// Lists the expression's losses, and returns its gain.
 double describe(const Plan& plan, const Expression& expression, Risk& risk) {
@@ -144,6 +147,35 @@ std::vector<double> HeldOutRisk::gradient(const std::vector<double>& slopes) con
   std::vector<double> gradient(model_.outputs() * features_->width());
   features_->pull_back(total.data(), static_cast<int>(model_.outputs()), 1, 0, gradient.data(), 0);
   return gradient;
+}
+
+Buffer<double> HeldOutRisk::hessian(const std::vector<double>& curvatures) const {
+  const Shape shape{ModelAccess::predictor(model_).outputs(), features_->width(), 0};
+  const std::size_t size = shape.size(), count = sample_.size(), blocks = divide_up(count, kBlockRows);
+  Request request;
+  request.diagonal = size > tuning::newton::kMostFactored;
+  if (size > kLargeHessian && features_->head_width() == features_->features()->layout().stride)
+    request.share = tuning::newton::kFewestDraws * static_cast<double>(size) / static_cast<double>(count);
+  Buffer<double> total(request.diagonal ? size : size * size, 0.0);
+  Team::open(resources_, ModelAccess::predictor(model_).work(design_), [&](Team& team) {
+    const std::size_t tasks = std::min(blocks, kHessianTasks);
+    team.sum(tasks, total.size(), total.data(), [&](std::size_t task, int worker, double* sum) {
+      Gram gram;
+      FeatureWorkspace workspace;
+      gram.start(shape, *features_, request, sum);
+      for (std::size_t b = task; b < blocks; b += tasks) {
+        team.poll(worker);
+        const RowList rows = block_of(b, count);
+        std::vector<double> own;
+        for (std::size_t first = rows.first; first < curvatures.size(); first += count)
+          own.insert(own.end(), &curvatures[first], &curvatures[first] + rows.count);
+        gram.add(features_->read(rows, 0, workspace), own.data(), b);
+      }
+      gram.flush();
+    });
+  });
+  if (!request.diagonal) Gram::mirror(shape, total.data());
+  return total;
 }
 
 LossOutput HeldOutRisk::loss(int index, const std::vector<double>& scores,

@@ -41,6 +41,8 @@ class HeldOutRisk {
   std::vector<double> scores(const std::vector<double>& theta) const;
   /// The sum over rows of each slope times the row's features.
   std::vector<double> gradient(const std::vector<double>& slopes) const;
+  /// As Sums::curvature, from a run of rows for each pair of outputs. It may be from a sample.
+  Buffer<double> hessian(const std::vector<double>& curvatures) const;
   /// A loss's smooth values and slopes, or with `minorant` those of a line that never exceeds it.
   LossOutput loss(int index, const std::vector<double>& scores, const Smoothing& smoothing) const;
 

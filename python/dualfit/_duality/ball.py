@@ -10,16 +10,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from .. import _core, bounds
 from .._base.arrays import Floats
-from .minorants import ENVELOPES, Minorant, chord
+from .minorants import minorant
 
 Rows = NDArray[np.intp]
 
 FEWEST_ROWS = 50
-_KINK = 1e-2
 _SHARP = 1e-12
 _TOLERANCE = 2e-4  # of the minimum, as a share of the mean loss
 _MOST_STAKE = 0.9  # the share of its wealth that a bet may lose on one row
@@ -52,17 +50,10 @@ class RowLagrangian:
         self.offset = self.offset + factor * limit * (1 - members)
         self.limits += factor * limit
 
-    def at(
-        self, scores: Floats, kink: float = _SHARP, below: bool = False
-    ) -> tuple[Floats, Floats]:
-        """Each row's Y less its offset, and the slopes in its scores."""
-        rows = self.held.rows
-        values, slopes = np.zeros(rows), np.zeros((self.held.outputs, rows))
-        for index, weights in self.weights.items():
-            value, slope = self.held.loss(index, scores, kink, below)
-            values += weights * value
-            slopes += weights * slope.reshape(-1, rows)
-        return values, slopes
+    def at(self, scores: Floats) -> Floats:
+        """Each row's Y less its offset."""
+        parts = (w * self.held.loss(index, scores, _SHARP) for index, w in self.weights.items())
+        return sum(parts, np.zeros(self.held.rows))
 
     def only_loss(self) -> str | None:
         """The name of the loss of one output that Y is a multiple of, if it is."""
@@ -87,13 +78,10 @@ class Ball:
     def lower_bound(self, lagrangian: RowLagrangian, baseline: Floats, ceiling: float) -> float:
         """On the least mean of Y − λ·c − `baseline`, for a baseline from 0 to `ceiling`."""
         top, offset = self._largest(lagrangian), lagrangian.offset - baseline
-        envelope = ENVELOPES.get(lagrangian.only_loss() or "")
-        weight, fitted = np.sum([*lagrangian.weights.values()], 0), lagrangian.at(self.scores)[0]
+        weight, fitted = np.sum([*lagrangian.weights.values()], 0), lagrangian.at(self.scores)
 
-        def minorant(bet: float, rows: Rows) -> Minorant:
-            if envelope is None:
-                return chord(bet, offset[rows], top[rows])
-            return envelope(bet, offset[rows], top[rows], weight[rows])
+        def wealth(bet: float, rows: Rows) -> _core.LogWealth:
+            return minorant(lagrangian.only_loss(), bet, offset[rows], top[rows], weight[rows])
 
         def bound(bet: float, mean_log: float) -> float:
             n = len(self.rows)
@@ -102,46 +90,19 @@ class Ball:
             )
 
         def promise(bet: float) -> float:
-            return bound(bet, float(minorant(bet, self.pilot)(fitted[self.pilot])[0].mean()))
+            return bound(bet, float(wealth(bet, self.pilot)(fitted[self.pilot]).mean()))
 
         unit = float(fitted[self.pilot].mean()) + lagrangian.limits or 1.0
         bets = 2.0 ** np.arange(-10, 4) / unit / math.sqrt(len(self.rows) / 100)
         bet = max(np.unique(bets.clip(0, _MOST_STAKE / ceiling if ceiling else None)), key=promise)
-        return bound(bet, self._minimum(lagrangian, minorant(bet, self.rows), bet * unit))
+        tangent = self.held.lowest_tangent(
+            {**lagrangian.weights}, self.rows.tolist(), wealth(bet, self.rows), self.radius, bet * unit, _TOLERANCE
+        )
+        return bound(bet, bet * unit * bounds.minimum_lower_on_ball(*tangent, radius=1))
 
     def _largest(self, lagrangian: RowLagrangian) -> Floats:
         """A convex loss is largest at a corner of the diamond around a row's possible scores."""
         outputs = self.held.outputs
         corners = math.sqrt(outputs) * np.vstack([np.eye(outputs), -np.eye(outputs)])
-        values = [lagrangian.at(np.outer(corner, self._reach).ravel())[0] for corner in corners]
+        values = [lagrangian.at(np.outer(corner, self._reach).ravel()) for corner in corners]
         return np.asarray(np.max(values, axis=0))
-
-    def _minimum(self, lagrangian: RowLagrangian, minorant: Minorant, unit: float) -> float:
-        """Any point proves a bound, through its tangent plane. A ridge leads to a good one."""
-        held, rows = self.held, self.rows
-
-        def mean_log(point: Floats, below: bool = False) -> tuple[float, Floats]:
-            values, slopes = lagrangian.at(held.scores(self.radius * point), _KINK, below)
-            terms, pull = minorant(values[rows])
-            pulls = np.zeros(held.rows)
-            pulls[rows] = pull * (self.radius / len(rows) / unit)
-            return float(terms.mean()) / unit, held.gradient((slopes * pulls).ravel())
-
-        def with_ridge(point: Floats, ridge: float) -> tuple[float, Floats]:
-            value, gradient = mean_log(point)
-            return value + ridge / 2 * float(point @ point), gradient + ridge * point
-
-        point, best = self.theta / self.radius, -math.inf
-        # Less ridge than `loose` leaves the ball, and more than `tight` stays inside it.
-        loose, tight, ridge = 0.0, math.inf, 16 * _TOLERANCE
-        for _ in range(12):
-            options = {"maxiter": 300, "maxcor": 30, "ftol": 0, "gtol": _TOLERANCE / 20}
-            point = minimize(with_ridge, point, (ridge,), "L-BFGS-B", True, options=options).x
-            value, gradient = mean_log(point, below=True)
-            proved = bounds.minimum_lower_on_ball(value, gradient, point, radius=1)
-            best, norm = max(best, proved), float(np.linalg.norm(point))
-            if ridge * (norm - 1) ** 2 / 2 < _TOLERANCE:  # the most that another ridge could gain
-                break
-            loose, tight = (ridge, tight) if norm > 1 else (loose, ridge)
-            ridge = 8 * loose if tight == math.inf else math.sqrt(loose * tight) or tight / 8
-        return best * unit

@@ -41,7 +41,7 @@ def best_risk(study: Study, ball: Ball) -> dict[str, Figure]:
         raise UnavailableError("The objective must be a convex loss that is never negative.")
     lagrangian = RowLagrangian(study.held)
     lagrangian.add(study.objective, 1)
-    own = lagrangian.at(ball.scores)[0]
+    own = lagrangian.at(ball.scores)
     study.clip = clip = max(study.typical_range(), float(own[ball.pilot].max()))
     ignored = _price(study, lagrangian, study.result.multipliers)
     floor = ball.lower_bound(lagrangian, np.zeros_like(own), 0)

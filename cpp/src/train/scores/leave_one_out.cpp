@@ -22,14 +22,13 @@ std::vector<Buffer<double>> probes(const SmoothProblem& problem, const FeatureRo
                                    const Outcome& fitted, const Smoothing& smoothing) {
   const Evaluator& rows = problem.context.rows;
   const int size = rows.shape().size(), outputs = rows.shape().outputs;
-  Request request;
+  Request request = problem.fitting_request();
   request.order = Order::curvature, request.smoothing = smoothing;
-  request.diagonal = size > tuning::newton::kMostFactored;
   const Linearization at = problem.at(to_vector(fitted.iterate.point), nullptr, request,
                                       to_vector(fitted.iterate.multipliers));
   Curvature curvature(problem.context.team);
   const Vector unused = (problem.metric.array() == 0).cast<double>();
-  curvature.reset(at.sums.curvature, problem.ridge + unused + kDamping * problem.metric);
+  curvature.reset(at.sums.curvature, problem.ridge + unused + kDamping * problem.metric, request.levels);
 
   const double cheap = kCheapProducts / static_cast<double>(rows.count()) / rows.costs().gradient;
   const int count = static_cast<int>(std::min<double>(size, std::max<double>(kFewestProbes, cheap)));
