@@ -58,10 +58,10 @@ void bind_held_out_risk(py::module_& module) {
            }),
            "loss"_a, "bet"_a, "offset"_a, "weight"_a, "knot"_a)
       .def("__call__", [](const LogWealth& wealth, const Doubles& y) {
-            std::vector<double> terms = to_list(y);
+            std::vector<double> terms = to_list(y), slopes = terms;
             if (terms.size() != wealth.offset.size()) throw py::value_error("Each row needs one y.");
-            for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = wealth.at(i, terms[i]).first;
-            return to_array(terms);
+            for (std::size_t i = 0; i < terms.size(); ++i) std::tie(terms[i], slopes[i]) = wealth.at(i, terms[i]);
+            return std::pair(to_array(terms), to_array(slopes));
           }, "y"_a);
 
   py::class_<HeldOutRisk>(module, "HeldOutRisk")

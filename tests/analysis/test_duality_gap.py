@@ -53,10 +53,7 @@ def test_minorants_are_convex_and_below_the_log_wealth(name):
         scores = np.linspace(-reach, reach, 401)
         y = weight * LOSSES["log_loss" if name == "chord" else name](scores, 0)
         offset, top = np.full_like(y, rng.uniform(-0.9, 2) / bet), np.full_like(y, y.max())
-        if name == "chord":
-            minorant = minorants.chord(bet, offset, top)
-        else:
-            minorant = minorants.ENVELOPES[name](bet, offset, top, np.full_like(y, weight))
+        minorant = minorants.minorant(name, bet, offset, top, np.full_like(y, weight))
         values, slopes = minorant(y)
         assert np.all(values <= np.log1p(bet * (y + offset)) + 1e-12)
         assert np.diff(values, 2).min() > -1e-12

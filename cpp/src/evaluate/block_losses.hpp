@@ -61,6 +61,9 @@ class BlockLosses {
   /// `own_means`, if given, takes the place of the rows' cells.
   void start(RowList rows, int outputs, const Smoothing& smoothing, Order order,
              const std::int32_t* own_means = nullptr);
+  /// As in LossInput, from now on.
+  void keep_outputs_apart(bool apart) { input_.outputs_apart = apart; }
+  int curvature_runs() const { return input_.pairs(); }
   /// Fills what follows, for the plan's loss `index` or a variant of it. False if no row counts.
   bool evaluate(int index, const Loss& loss, const BlockScores& at);
   /// For each row: its weight times the sum of `mean_weights` over its means.

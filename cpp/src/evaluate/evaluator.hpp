@@ -64,10 +64,19 @@ struct Request {
   // For the curvature, which is that of one weighted sum of the means' sums.
   const double* weights = nullptr;
   bool diagonal = false;
+  /// Only each output's own square, one after another, and then zeros for the auxiliaries.
+  bool by_output = false;
   bool rough = false;  ///< whether a float's precision will do
   Levels levels;     ///< only with one output
   double share = 1;  ///< of the rows to draw it from, each in proportion to its own curvature
   std::uint64_t seed = 0;
+
+  /// Whether no product of two different outputs is needed.
+  bool outputs_apart() const { return diagonal || by_output; }
+  std::size_t curvature_size(const Shape& shape) const {
+    const std::size_t size = shape.size();
+    return diagonal ? size : by_output ? size * shape.width : levels.entries(size);
+  }
 };
 
 /// Sums over rows, each times its weight.

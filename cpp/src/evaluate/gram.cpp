@@ -31,7 +31,7 @@ void Gram::start(const Shape& shape, const FeatureRows& features, const Request&
 }
 
 void Gram::add(const simd::Rows<double>& x, const double* curvature, std::uint64_t key) {
-  if (request_->share >= 1) return add_all(x, curvature, x.count, 1);
+  if (request_->share >= 1 || request_->outputs_apart()) return add_all(x, curvature, x.count, 1);
   const int outputs = shape_.outputs;
   const auto size = [&](int r) {
     double trace = 0;
@@ -64,17 +64,18 @@ void Gram::add_drawn() {
 
 void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int step) {
   if (basis_) x = basis_->transform(x, transformed_);
-  const std::ptrdiff_t size = shape_.size() - request_->levels.count, width = shape_.width;
+  const bool apart = request_->outputs_apart();
+  const std::ptrdiff_t size = row_stride(), width = shape_.width;
   weights_.resize(x.count);
   for (int k = 0; k < shape_.outputs; ++k) {
-    for (int l = request_->diagonal ? k : 0; l <= k; ++l) {
+    for (int l = apart ? k : 0; l <= k; ++l) {
       for (int r = 0; r < x.count; ++r)
-        weights_[r] = curvature[(k * shape_.outputs + l) * run + r * step];
+        weights_[r] = curvature[(apart ? k : k * shape_.outputs + l) * run + r * step];
       if (request_->diagonal) {
         add_diagonal(x, sum_ + k * width);
         continue;
       }
-      double* block = sum_ + k * width * size + l * width;
+      double* block = sum_ + k * width * size + (apart ? 0 : l * width);
       request_->rough && shape_.outputs == 1 && dense_ >= kFewestRough ? add_dense_roughly(x) : add_dense(x, block);
       if (width > x.stride)
         simd::kernels().sparse_gram(request_->levels.count > 0 ? add_levels(x) : x, weights_.data(),
@@ -86,8 +87,7 @@ void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int s
 void Gram::add_dense(const simd::Rows<double>& x, double* block) {
   weighted_.resize(x.count * x.stride);
   simd::kernels().dual.scale_rows(x, weights_.data(), weighted_.data(), x.stride);
-  add_products(x.dense, weighted_.data(), x.count, x.stride, dense_, block,
-               shape_.size() - request_->levels.count);
+  add_products(x.dense, weighted_.data(), x.count, x.stride, dense_, block, row_stride());
 }
 
 void Gram::add_dense_roughly(const simd::Rows<double>& x) {
@@ -101,7 +101,7 @@ void Gram::add_dense_roughly(const simd::Rows<double>& x) {
 }
 
 void Gram::settle_rough() {
-  const std::ptrdiff_t size = shape_.size() - request_->levels.count, stride = rough_stride_;
+  const std::ptrdiff_t size = row_stride(), stride = rough_stride_;
   for (std::ptrdiff_t i = 0; rough_rows_ > 0 && i < dense_; ++i) {
     for (int j = 0; j <= i; ++j) sum_[i * size + j] += static_cast<double>(rough_[i * stride + j]);
     std::fill_n(&rough_[i * stride], stride, 0.0F);

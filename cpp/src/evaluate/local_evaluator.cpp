@@ -89,8 +89,8 @@ class alignas(128) LocalEvaluator::Worker {
     const RowList rows = stop.rows;
     const BlockScores at = score(stop, pass);
     const Order order = pass.request.order;
-    if (order == Order::curvature)
-      curvature_.assign(rows.count * shape_.outputs * shape_.outputs, 0.0);
+    losses.keep_outputs_apart(pass.request.outputs_apart());
+    if (order == Order::curvature) curvature_.assign(rows.count * losses.curvature_runs(), 0.0);
     for (int l = 0; l < count_of(plan_.losses); ++l) {
       const Loss& loss = plan_.losses[l];
       if (!stop.counts(l) || !losses.evaluate(l, loss, at)) continue;
@@ -307,13 +307,11 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   if (request.narrow) pass.narrow = narrow_->get();
   pass.curvature_at =
       pass.gradients_at + (request.order == Order::value ? 0 : pass.narrow ? pass.narrow->start(count_of(plan_.means)) : means * head_shape_.size());
-  pass.length = pass.curvature_at + (!curved            ? 0
-                                     : request.diagonal ? size
-                                                        : request.levels.entries(size));
+  pass.length = pass.curvature_at + (curved ? request.curvature_size(shape_) : 0);
 
   const double cycles =
       kBlockRows *
-      (costs().gradient + (curved && !request.diagonal ? request.share * costs().curvature : 0));
+      (costs().gradient + (curved && !request.outputs_apart() ? request.share * costs().curvature : 0));
   const Blocks taken(sample_, request.every);
   const std::size_t blocks = taken.count();
   const auto worthwhile = static_cast<std::size_t>(
@@ -375,7 +373,7 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
     std::copy_n(gradients + m * head_shape_.size() + head_shape_.weights(), size - shape_.weights(),
                 sums.gradients.data() + m * size + shape_.weights());
   }
-  if (curved && !request.diagonal) Gram::mirror(shape_, sums.curvature.data());
+  if (curved && !request.outputs_apart()) Gram::mirror(shape_, sums.curvature.data());
   return sums;
 }
 

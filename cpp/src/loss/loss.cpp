@@ -38,7 +38,7 @@ void Loss::evaluate(const LossInput& in, LossOutput& out) const {
   out.exact.resize(is(LossType::rate | LossType::kinked) ? count : 0);
   out.slope.resize(size);
   out.other_slope.resize(size);
-  out.curvature.resize(in.order == Order::curvature ? size * in.outputs : size);
+  out.curvature.resize(in.order == Order::curvature ? count * in.pairs() : size);
   for (Buffer<double>& scratch : out.scratch) scratch.resize(size);
   const bool chained = log_link && !is(LossType::deviance);
   const auto run = chained         ? losses::through_logarithm

@@ -40,13 +40,20 @@ struct LossInput {
   double auxiliary = 0, auxiliary_change = 0;  ///< of a tail, at the start and in the step
   Smoothing smoothing;
   Order order = Order::value;
+  bool outputs_apart = false;  ///< the curvature is wanted only of each output with itself
+
+  /// The runs of the curvature, and the two outputs of each.
+  int pairs() const { return outputs_apart ? outputs : outputs * outputs; }
+  int first_of(int pair) const { return outputs_apart ? pair : pair / outputs; }
+  int second_of(int pair) const { return pair % outputs; }
+  int own_pair(int output) const { return outputs_apart ? output : output * (outputs + 1); }
 };
 
 struct LossOutput {
   Buffer<double> value;  ///< of the smooth stand-in
   Buffer<double> exact;  ///< the true loss; empty where that is `value`
   Buffer<double> slope, other_slope;
-  /// outputs^2 runs. For two views it acts on their difference; with several outputs it is kept
+  /// A run for each pair of outputs. For two views it acts on their difference; with several outputs it is kept
   /// positive semi-definite.
   Buffer<double> curvature;
   /// Derivatives of a tail in its auxiliary: first, second, and mixed with each score.

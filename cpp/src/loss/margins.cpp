@@ -159,10 +159,10 @@ void tail(const Loss& loss, const LossInput& in, LossOutput& out) {
     out.auxiliary_curvature[r] = curvature;
     for (int k = 0; k < outputs; ++k)
       out.auxiliary_mixed[k * n + r] = -curvature * out.slope[k * n + r];
-    for (int i = 0; in.order == Order::curvature && i < outputs * outputs; ++i) {
+    for (int i = 0; in.order == Order::curvature && i < in.pairs(); ++i) {
       double& entry = out.curvature[i * n + r];
       entry =
-          slope * entry - out.auxiliary_mixed[i / outputs * n + r] * out.slope[i % outputs * n + r];
+          slope * entry - out.auxiliary_mixed[in.first_of(i) * n + r] * out.slope[in.second_of(i) * n + r];
     }
     for (int k = 0; k < outputs; ++k) out.slope[k * n + r] *= slope;
   }

@@ -26,12 +26,10 @@ void softmax_curvature(const LossInput& in, const double* p, const double* weigh
   if (in.order != Order::curvature) return;
   const int n = in.count;
   double* curvature = out.curvature.data();
-  for (int k = 0; k < in.outputs; ++k) {
-    for (int l = 0; l < in.outputs; ++l, curvature += n) {
-      for (int r = 0; r < n; ++r) {
-        curvature[r] = (weight ? weight[r] : scale) * p[k * n + r] * ((k == l) - p[l * n + r]);
-      }
-    }
+  for (int pair = 0; pair < in.pairs(); ++pair, curvature += n) {
+    const int k = in.first_of(pair), l = in.second_of(pair);
+    for (int r = 0; r < n; ++r)
+      curvature[r] = (weight ? weight[r] : scale) * p[k * n + r] * ((k == l) - p[l * n + r]);
   }
 }
 
@@ -90,7 +88,7 @@ void log_loss(const Loss&, const LossInput& in, LossOutput& out) {
   softmax_curvature(in, at.p, nullptr, 1, out);
   for (int r = 0; r < n && in.order == Order::curvature; ++r) {
     const int k = static_cast<int>(in.targets[r]);
-    out.curvature[k * (in.outputs + 1) * n + r] = -at.p[k * n + r] * out.slope[k * n + r];
+    out.curvature[in.own_pair(k) * n + r] = -at.p[k * n + r] * out.slope[k * n + r];
   }
 }
 

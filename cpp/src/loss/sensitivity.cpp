@@ -76,8 +76,8 @@ void of_probability(const Loss&, const LossInput& in, LossOutput& out) {
       out.other_slope[i] = -b.p[i] * (pulls[i] - mean_b);
     }
     // Each class's kink bends only the direction in which its own probability moves.
-    for (int k = 0; in.order == Order::curvature && k < in.outputs * in.outputs; ++k) {
-      const int i = k / in.outputs * n + r, j = k % in.outputs * n + r;
+    for (int k = 0; in.order == Order::curvature && k < in.pairs(); ++k) {
+      const int i = in.first_of(k) * n + r, j = in.second_of(k) * n + r;
       const double p = (a.p[i] + b.p[i]) / 2, q = (a.p[j] + b.p[j]) / 2;
       out.curvature[k * n + r] = (i == j) * bends[i] - bends[i] * q - bends[j] * p + bend * p * q;
     }

@@ -34,10 +34,10 @@ void share_past(const Loss& loss, const LossInput& in, LossOutput& out) {
     const double pace = gain / (far * scale), slope = p * (1 - p) * pace;
     const double bend = std::max(slope * pace * (1 - 2 * p), 0.0);
     out.value[r] = in.order == Order::value ? out.exact[r] : p;
-    for (int i = 0; in.order == Order::curvature && i < outputs * outputs; ++i) {
+    for (int i = 0; in.order == Order::curvature && i < in.pairs(); ++i) {
       double& entry = out.curvature[i * n + r];
       entry =
-          slope * entry + bend * out.slope[i / outputs * n + r] * out.slope[i % outputs * n + r];
+          slope * entry + bend * out.slope[in.first_of(i) * n + r] * out.slope[in.second_of(i) * n + r];
     }
     for (int i = r; i < n * outputs; i += n) {
       out.slope[i] *= slope;

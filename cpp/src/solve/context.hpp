@@ -13,6 +13,10 @@ namespace dualfit::detail {
 
 class Walls;
 
+inline bool has_custom_loss(const Plan& plan) {
+  return std::any_of(plan.losses.begin(), plan.losses.end(), [](const Loss& loss) { return !!loss.custom; });
+}
+
 /// What a solver must know of the head's coordinates.
 struct Geometry {
   /// For each position of a head, the mean square of its feature; 0 where there is none.

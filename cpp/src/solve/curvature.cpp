@@ -7,9 +7,30 @@
 #include "simd/kernels.hpp"
 
 namespace dualfit::detail {
+namespace {
 
-void Curvature::reset(const Buffer<double>& sums, const Vector& added, Levels levels) {
-  updates_.clear();
+void factor_square(Team& team, const double* sums, const Vector& added, double* factor) {
+  const auto n = static_cast<std::size_t>(added.size());
+  // Rounding can leave a singular Hessian slightly indefinite, and a custom loss truly so.
+  for (double swell = 2e-15; swell < 1e12; swell *= 30) {
+    for (std::size_t first = 0; first < n; first += simd::kPad) {
+      for (std::size_t j = first; j < n; ++j) {
+        for (std::size_t i = first; i < first + simd::kPad; ++i)
+          factor[i * n + j] = sums[j * n + i];
+      }
+    }
+    for (std::size_t i = 0; i < n; ++i)
+      factor[i * n + i] = (std::abs(sums[i * n + i]) + added[i]) * (1 + swell);
+    if (cholesky(team, static_cast<int>(n), factor)) return;
+  }
+  fail("The loss's curvature is not finite. Scale the columns and the target, ",
+       "and check any custom loss.");
+}
+
+}  // namespace
+
+void Curvature::reset(const Buffer<double>& sums, const Vector& added, Levels levels, int block) {
+  updates_.clear(), block_ = block;
   levels_ = count_of(sums) == added.size() ? Levels{0, count_of(sums)} : levels;
   if (levels_.count == 0) return factor(sums.data(), added);
   factor(eliminate_levels(sums, added).data(), others_of(levels_, added.transpose()).row(0));
@@ -34,23 +55,18 @@ Buffer<double> Curvature::eliminate_levels(const Buffer<double>& sums, const Vec
   return rest;
 }
 
+template <class Visit>
+void Curvature::each_block(Eigen::Index size, const Visit& visit) const {
+  const Eigen::Index block = block_ > 0 ? block_ : size;
+  for (Eigen::Index first = 0; first < size; first += block)
+    visit(first, static_cast<int>(std::min(block, size - first)), first * block);
+}
+
 void Curvature::factor(const double* sums, const Vector& added) {
-  const auto n = static_cast<std::size_t>(added.size());
-  factor_.resize(n * n);
-  // Rounding can leave a singular Hessian slightly indefinite, and a custom loss truly so.
-  for (double swell = 2e-15; swell < 1e12; swell *= 30) {
-    for (std::size_t first = 0; first < n; first += simd::kPad) {
-      for (std::size_t j = first; j < n; ++j) {
-        for (std::size_t i = first; i < first + simd::kPad; ++i)
-          factor_[i * n + j] = sums[j * n + i];
-      }
-    }
-    for (std::size_t i = 0; i < n; ++i)
-      factor_[i * n + i] = (std::abs(sums[i * n + i]) + added[i]) * (1 + swell);
-    if (cholesky(team_, static_cast<int>(n), factor_.data())) return;
-  }
-  fail("The loss's curvature is not finite. Scale the columns and the target, ",
-       "and check any custom loss.");
+  factor_.resize(added.size() * (block_ > 0 ? block_ : added.size()));
+  each_block(added.size(), [&](Eigen::Index first, int n, std::ptrdiff_t place) {
+    factor_square(team_, sums + place, added.segment(first, n), &factor_[place]);
+  });
 }
 
 // In white coordinates the BFGS update is H = WW', with W = I + (y - as)s' / (a s.s) and
@@ -70,7 +86,9 @@ void Curvature::update(const Vector& s, const Vector& change, double least) {
 Matrix Curvature::whiten_others(const Matrix& others) const {
   Matrix columns = Matrix::Zero(others.cols(), round_up(others.rows(), simd::kPad));
   columns.leftCols(others.rows()) = others.transpose();
-  solve_transposed(team_, static_cast<int>(others.cols()), factor_.data(), static_cast<int>(columns.cols()), columns.data());
+  each_block(others.cols(), [&](Eigen::Index first, int n, std::ptrdiff_t place) {
+    solve_transposed(team_, n, &factor_[place], static_cast<int>(columns.cols()), columns.row(first).data());
+  });
   return columns.leftCols(others.rows()).transpose();
 }
 
@@ -110,7 +128,7 @@ Vector Curvature::unwhiten(Vector step) const {
     step -= update->second.dot(step) * update->first;
   }
   Vector others = others_of(levels_, step.transpose()).row(0);
-  solve_upper(static_cast<int>(others.size()), factor_.data(), others.data());
+  each_block(others.size(), [&](Eigen::Index first, int n, std::ptrdiff_t place) { solve_upper(n, &factor_[place], &others[first]); });
   if (levels_.count == 0) return others;
   const Vector of_levels =
       (step.segment(levels_.first, levels_.count) - coupling_ * others).cwiseQuotient(root_);

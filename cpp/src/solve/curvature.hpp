@@ -13,7 +13,8 @@ class Curvature {
   explicit Curvature(Team& team) : team_(team) {}
 
   /// H = `sums` (a lower triangle, laid out as `levels` says, or a diagonal) + diag(added).
-  void reset(const Buffer<double>& sums, const Vector& added, Levels levels = {});
+  /// With a `block`, the sums are only the squares of that size along the diagonal.
+  void reset(const Buffer<double>& sums, const Vector& added, Levels levels = {}, int block = 0);
   /// Learns that a step, given in white coordinates, changed the gradient by `change`. The
   /// curvature along it is kept at `least` times what it was, or more.
   void update(const Vector& white_step, const Vector& change, double least);
@@ -28,10 +29,14 @@ class Curvature {
  private:
   Buffer<double> eliminate_levels(const Buffer<double>& sums, const Vector& added);
   void factor(const double* lower, const Vector& added);
+  /// Calls visit(first weight, size, place of its square) for each block of `size` weights.
+  template <class Visit>
+  void each_block(Eigen::Index size, const Visit& visit) const;
   Matrix whiten_others(const Matrix& others) const;
 
   Team& team_;
   Levels levels_;          // of a diagonal Hessian, every weight
+  int block_ = 0;
   Vector root_;            // of the levels' diagonal
   Matrix coupling_;        // their rows of the Hessian, over that root
   Buffer<double> factor_;  // of what they leave of the other weights

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "solve/edges.hpp"
 #include "solve/steering.hpp"
 
 namespace dualfit::detail {
@@ -132,14 +133,16 @@ class LocalSolver {
     Steering steering(plan_, tol_);
     Vector multipliers = to_vector(start.multipliers);
     const int most = rates_ ? kMostRateSteps : options_.warm ? kMostWarmSteps : kMostSteps;
-    for (int step = 0, idle = 0, stalls = 0; step < most && stalls < kMostStalls;
+    for (int step = 0, idle = 0, idle_edges = 0, stalls = 0; step < most && stalls < kMostStalls;
          ++step, ++steps_) {
       const Merit now = newton.merit();
-      steering.aim(newton, multipliers, now.met);
+      std::optional<Edges> edges = find_edges(newton);
+      steering.aim(newton, multipliers, now.met, edges ? &edges->shifts : nullptr);
       multipliers = newton.direction().multipliers;
       idle = progresses(newton, now) ? 0 : idle + 1;
       out_.stopped = !newton.report();
       out_.diverged = now.met && now.objective < kUnbounded * plan_.unit;
+      if (edges && exhausts(std::move(edges->mended), newton, idle_edges)) break;
       if (done() || (now.met && converged(newton)) || (rates_ && idle > kMostIdleSteps)) break;
 
       if (newton.held_by_ceiling(0) &&
@@ -160,6 +163,16 @@ class LocalSolver {
       if (!before.met || before.objective - now.objective > tol_ * plan_.unit) return true;
     }
     return !(best_.met && decrement < kIdleDecrement);
+  }
+
+  /// Tries a point whose levels are at their edges. True once several in a row have gained nothing.
+  bool exhausts(Iterate mended, const Newton& newton, int& idle) {
+    const Merit before = best_;
+    if (!attempt(std::move(mended))) return false;
+    idle = before.met && before.objective - best_.objective < kWaste * plan_.unit ? idle + 1 : 0;
+    const bool over = idle >= (newton.direction().decrement < kWorthNarrowing ? edges::kMostIdleSteps : kMostIdleSteps);
+    if (over) waste_ = 0;
+    return over;
   }
 
   bool sharp(const Newton& newton) const {

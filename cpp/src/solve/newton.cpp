@@ -40,7 +40,7 @@ Newton::Newton(const Context& context, Scope scope, const Iterate& start, Newton
   shifts_ = prices_ = floors_ = equalities_ = Vector::Zero(problem_.in_scope.size());
   for (int i = 0; i < shifts_.size(); ++i) equalities_[i] = context.plan.inequalities[i].equality;
   direction_.multipliers = to_vector(start.multipliers).cwiseProduct(problem_.in_scope);
-  here_.x = to_vector(start.point);
+  here_.x = centred(to_vector(start.point));
   choose_curvature();
   measure_curvature();
   if (!here_.finite())
@@ -109,6 +109,13 @@ bool Newton::step() {
   return false;
 }
 
+Vector Newton::inequalities_at(const Vector& x, bool smooth) const {
+  Request request = request_;
+  request.point = x.data(), request.order = smooth ? Order::slope : Order::value;
+  const Sums sums = context_.rows.sums(request);
+  return problem_.inequalities(smooth ? sums.smooth : sums.exact, x);
+}
+
 bool Newton::held_by_ceiling(double least) const {
   return direction_.unmended > least && direction_.gain < kHeld * ceiling_ * direction_.unmended;
 }
@@ -163,8 +170,8 @@ std::optional<Proof> Newton::prove(double enough) {
 bool Newton::worth_proving(double enough) const {
   const double gain = direction_.gain / std::max(1.0, std::abs(here_.f));
   if (!(lagrangian() >= enough && gain < tuning::proof::kNear)) return false;
-  if (gain < tuning::proof::kConverged || direction_.decrement >= last_decrement_ * kStuck) return true;
-  return !prover_.has_sums() &&
+  if (gain < tuning::proof::kConverged || prover_.has_sums()) return gain < tuning::proof::kConverged;
+  return (age_ > 0 && direction_.decrement >= last_decrement_ * kStuck) ||
          lagrangian() - prover_.shortfall(here_.lagrangian_gradient(direction_.multipliers)) >= enough;
 }
 
@@ -187,6 +194,7 @@ void Newton::choose_curvature() {
   const auto size = static_cast<double>(here_.x.size()),
              rows = static_cast<double>(context_.rows.count() / problem_.scope.every);
   const Costs costs = context_.rows.costs();
+  if (request_.by_output) return;
   if (request_.levels.count > 0) {  // unsampled, since a sample would miss some
     const double others = size - request_.levels.count;
     expense_ =
@@ -201,6 +209,16 @@ void Newton::choose_curvature() {
     request_.share = drawn / rows;
   expense_ =
       (request_.share * costs.curvature + std::pow(size, 3) / kFactorSpeed / rows) / costs.gradient;
+}
+
+/// No built-in loss sees a change that all the outputs share, so only the l2 term curves that way.
+/// A Hessian by output cannot know that, so the search keeps to where that term is least.
+Vector Newton::centred(Vector x) const {
+  if (!request_.by_output || has_custom_loss(context_.plan) || context_.geometry.walls) return x;
+  const Shape shape = context_.rows.shape();
+  Eigen::Map<Matrix> heads(x.data(), shape.outputs, shape.width);
+  heads.rowwise() -= heads.colwise().mean().eval();
+  return x;
 }
 
 void Newton::measure_curvature(const Vector* step) {
@@ -218,14 +236,14 @@ void Newton::factor() {
   curvature_.reset(here_.sums.curvature,
                    problem_.ridge + unused +
                        problem_.metric.cwiseProduct(damping_ * weight * curved + problem_.caps),
-                   request_.levels);
+                   request_.levels, request_.by_output ? context_.rows.shape().width : 0);
   here_.sums.curvature = {};
   age_ = 0;
 }
 
 /// Far from the answer the Hessian changes quickly; near it, updates do as well for less.
 bool Newton::wants_curvature() const {
-  if (request_.diagonal) {
+  if (request_.diagonal || request_.by_output) {
     const double fitting = kUpdateBytes / 16 / static_cast<double>(here_.x.size());
     return steps_ < 2 || age_ >= std::min({kMostUpdates, fitting, 4.0 + 2 * (steps_ - age_)});
   }
@@ -237,7 +255,7 @@ bool Newton::wants_curvature() const {
   // The steps that are left at the pace since the last factor.
   const double pace = std::log(first_decrement_ / direction_.decrement) / std::max(age_, 1);
   const bool long_way = std::log(direction_.decrement / kEndDecrement) > pace * expense_ || !(pace > 0);
-  return (far && age_ + 1 >= expense_ / 4) || (slow && long_way && age_ >= 1 + 2 * expense_);
+  return (far && age_ + 1 >= expense_ / 4) || (slow && long_way && age_ >= (request_.share < 1 ? 1 + 2 * expense_ : expense_ / 2));
 }
 
 Direction Newton::solve_model(const Vector& c) {
@@ -272,7 +290,7 @@ Direction Newton::solve_model(const Vector& gradient, const Vector& c, const Vec
         all_upper.tail(added).setConstant(tuning::walls::kPrice * ceiling_);
   };
   const auto step_of = [&](const Vector& white_step) {
-    return curvature_.unwhiten(white_step.cwiseProduct(scale));
+    return centred(curvature_.unwhiten(white_step.cwiseProduct(scale)));
   };
   QuadraticProgram program{b, g, all_c, all_lower, all_upper};
   int rounds = 0;
@@ -347,6 +365,10 @@ void Newton::accept(Linearization next, const Vector& white_step, double length,
   const bool slow = decrement > kSlowWithSample * last_decrement_ && decrement < kFarIfCheap;
   if (refresh && slow && convex_) request_.share = std::min(1.0, kDrawGrowth * request_.share);
   last_decrement_ = decrement, last_length_ = length;
+  if (request_.by_output && steps_ == kMostStepsByOutput && here_.x.size() <= kMostFactored) {
+    request_.by_output = false, refresh = true, next.sums.curvature = {};
+    choose_curvature();
+  }
   if (refresh && next.sums.curvature.empty()) {
     const Vector step = next.x - here_.x;
     return measure_curvature(&step);

@@ -53,6 +53,9 @@ class Newton {
     return {to_list(here_.x), to_list(direction_.multipliers), direction_.force.prices};
   }
   Vector true_inequalities() const { return problem_.inequalities(here_.sums.exact, here_.x); }
+  /// The true ones or their surrogates, at another point. It takes a pass.
+  Vector inequalities_at(const Vector& x, bool smooth) const;
+  const SmoothProblem& problem() const { return problem_; }
   Merit merit() const {
     return context_.merit(here_.sums.exact, here_.x.data(), &problem_.scope.entries);
   }
@@ -61,7 +64,7 @@ class Newton {
     return context_.report(here_.sums.exact, here_.x.data(), to_list(direction_.multipliers));
   }
   /// Whether the Hessian is whole, and from every row.
-  bool exact_curvature() const { return !request_.diagonal && request_.share == 1; }
+  bool exact_curvature() const { return !request_.diagonal && !request_.by_output && request_.share == 1; }
   /// Whether a violation above `least` remains only because multipliers are at the ceiling.
   bool held_by_ceiling(double least) const;
   /// Whether the smoothed problem is solved well enough for its kinks to be sharpened.
@@ -74,6 +77,7 @@ class Newton {
 
  private:
   void choose_curvature();
+  Vector centred(Vector x) const;
   void measure_curvature(const Vector* step = nullptr);
   void factor();
   bool wants_curvature() const;

@@ -101,7 +101,9 @@ Request SmoothProblem::fitting_request() const {
   request.narrow = fits && !context.geometry.walls &&
                    count_of(context.plan.inequalities) >= std::max<double>(others, kFewestLimits);
   if (request.narrow || (fits && levels.count >= kFewestLevels)) request.levels = levels;
-  request.diagonal = request.levels.count == 0 && size > most;
+  const Shape shape = context.rows.shape();
+  request.by_output = shape.outputs > 1 && !context.plan.kinked() && (shape.outputs >= kManyOutputs || size > most) && size * shape.width <= most * most;
+  request.diagonal = request.levels.count == 0 && !request.by_output && size > most;
   return request;
 }
 

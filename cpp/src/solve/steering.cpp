@@ -16,10 +16,12 @@ Steering::Steering(const Plan& plan, double tol)
   }
 }
 
-void Steering::aim(Newton& newton, const Vector& multipliers, bool met) {
+void Steering::aim(Newton& newton, const Vector& multipliers, bool met, const Vector* known) {
   const Vector truth = newton.true_inequalities(), &smooth = newton.here().c;
   for (int i = 0; i < shifts_.size(); ++i) {
-    if (plan_.inequalities[i].grain > 0)
+    if (known && !std::isnan((*known)[i]))
+      shifts_[i] = (*known)[i];
+    else if (plan_.inequalities[i].grain > 0)
       follow_rate(i, truth[i], smooth[i], multipliers[i] == 0, met);
     else
       shifts_[i] = truth[i] - smooth[i] + states_[i].margin;

@@ -14,8 +14,8 @@ class Steering {
   Steering(const Plan& plan, double tol);
 
   /// Shifts the inequalities for Newton's present point, which has `met` the limits or not, and
-  /// aims it. `multipliers` are the last step's.
-  void aim(Newton& newton, const Vector& multipliers, bool met);
+  /// aims it. `multipliers` are the last step's. `known`, if given, has some shifts, and else NaN.
+  void aim(Newton& newton, const Vector& multipliers, bool met, const Vector* known);
 
  private:
   struct State {

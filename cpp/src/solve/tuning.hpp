@@ -18,6 +18,8 @@ constexpr double kHeld = 0.03;  // a gain this small beside the price of what is
 constexpr int kMostFactored = 2500;           // variables; past this a factor outweighs many passes
 constexpr int kMostFactoredWithKinks = 5000;  // kinks hardly converge without one
 constexpr int kFewestLevels = 256;            // that are worth eliminating apart
+constexpr int kManyOutputs = 12;  // from here on, the products of pairs of them cost more than they tell
+constexpr int kMostStepsByOutput = 60;  // by then it is clear that they do tell
 constexpr int kFewestLimits = 32;  // that are worth a program by levels
 constexpr double kUpdateBytes = 200e6;        // for BFGS updates
 constexpr double kMostUpdates = 400;          // each makes every later step dearer
@@ -129,6 +131,13 @@ constexpr double kMissShare = 0.3, kMissGrains = 0.05;    // what a repeated mis
 constexpr double kLeastGain = 0.1, kMostGain = 4, kGrowth = 1.3, kSlackGrowth = 1.2;
 constexpr double kOnTarget = 0.2, kHardlyMoved = 0.6;
 }  // namespace steering
+
+namespace edges {
+constexpr double kFarthest = 8;  // that a level's weight is moved, in logits
+constexpr int kHalvings = 10;    // to less than a hundredth, where few rows are nearer each other
+constexpr std::size_t kMostTurns = 4;  // as for equalized odds
+constexpr int kMostIdleSteps = 3;      // every step then ends within the limits, so none is a probe
+}  // namespace edges
 
 namespace stochastic {
 constexpr double kRate = 0.01, kKink = 0.005;  // Adam cannot resolve a sharper kink

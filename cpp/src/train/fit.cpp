@@ -158,10 +158,7 @@ class Fitter {
     /// No built-in loss sees a shift of all the classes' scores, so a solver leaves it to chance.
     void center_intercepts(std::vector<double>& point) const {
       const Shape shape = rows.shape();
-      const std::vector<Loss>& losses = context.plan.losses;
-      if (shape.outputs == 1 ||
-          std::any_of(losses.begin(), losses.end(), [](const Loss& loss) { return !!loss.custom; }))
-        return;
+      if (shape.outputs == 1 || has_custom_loss(context.plan)) return;
       double* intercepts = &point[context.geometry.intercept];
       double mean = 0;
       for (int k = 0; k < shape.outputs; ++k) mean += intercepts[k * shape.width] / shape.outputs;

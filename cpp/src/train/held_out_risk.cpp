@@ -153,6 +153,7 @@ Buffer<double> HeldOutRisk::hessian(const std::vector<double>& curvatures) const
   const Shape shape{ModelAccess::predictor(model_).outputs(), features_->width(), 0};
   const std::size_t size = shape.size(), count = sample_.size(), blocks = divide_up(count, kBlockRows);
   Request request;
+  request.rough = true;
   request.diagonal = size > tuning::newton::kMostFactored;
   if (size > kLargeHessian && features_->head_width() == features_->features()->layout().stride)
     request.share = tuning::newton::kFewestDraws * static_cast<double>(size) / static_cast<double>(count);
@@ -167,7 +168,8 @@ Buffer<double> HeldOutRisk::hessian(const std::vector<double>& curvatures) const
         team.poll(worker);
         const RowList rows = block_of(b, count);
         std::vector<double> own;
-        for (std::size_t first = rows.first; first < curvatures.size(); first += count)
+        const std::size_t next = request.diagonal ? (shape.outputs + 1) * count : count;
+        for (std::size_t first = rows.first; first < curvatures.size(); first += next)
           own.insert(own.end(), &curvatures[first], &curvatures[first] + rows.count);
         gram.add(features_->read(rows, 0, workspace), own.data(), b);
       }

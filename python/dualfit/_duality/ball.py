@@ -90,7 +90,7 @@ class Ball:
             )
 
         def promise(bet: float) -> float:
-            return bound(bet, float(wealth(bet, self.pilot)(fitted[self.pilot]).mean()))
+            return bound(bet, float(wealth(bet, self.pilot)(fitted[self.pilot])[0].mean()))
 
         unit = float(fitted[self.pilot].mean()) + lagrangian.limits or 1.0
         bets = 2.0 ** np.arange(-10, 4) / unit / math.sqrt(len(self.rows) / 100)

@@ -28,7 +28,7 @@ std::vector<Buffer<double>> probes(const SmoothProblem& problem, const FeatureRo
                                       to_vector(fitted.iterate.multipliers));
   Curvature curvature(problem.context.team);
   const Vector unused = (problem.metric.array() == 0).cast<double>();
-  curvature.reset(at.sums.curvature, problem.ridge + unused + kDamping * problem.metric, request.levels);
+  curvature.reset(at.sums.curvature, problem.ridge + unused + kDamping * problem.metric, request.levels, request.by_output ? rows.shape().width : 0);
 
   const double cheap = kCheapProducts / static_cast<double>(rows.count()) / rows.costs().gradient;
   const int count = static_cast<int>(std::min<double>(size, std::max<double>(kFewestProbes, cheap)));
