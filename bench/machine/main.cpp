@@ -1,10 +1,11 @@
 // What this machine gives dualfit: the kernels' GFLOP/s, and the scaling by thread count.
-// Usage: dualfit_machine [most threads]. It prints Markdown tables.
+// Usage: dualfit_machine [most threads] [part of a row's name]. It prints Markdown tables.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <random>
 #include <thread>
@@ -84,7 +85,8 @@ void report_scaling(const Workload& work, const std::vector<int>& teams) {
         .solve(options);
   };
 
-  const double alone = best_seconds(3, [&] { fit(1); });
+  const int rounds = std::holds_alternative<Linear>(work.model) ? 3 : 1;
+  const double alone = best_seconds(rounds, [&] { fit(1); });
   std::vector<detail::JobRecord> jobs;
   detail::record_jobs(&jobs);
   const double recorded = seconds([&] { fit(1); });
@@ -103,7 +105,8 @@ void report_scaling(const Workload& work, const std::vector<int>& teams) {
   for (const detail::JobRecord& job : jobs) shared += job.tasks > 1 ? job.seconds : 0;
 
   std::printf("| %s | %.2f s |", work.name, alone);
-  for (int threads : teams) std::printf(" %.2f× |", alone / best_seconds(3, [&] { fit(threads); }));
+  for (int threads : teams)
+    std::printf(" %.2f× |", alone / best_seconds(rounds, [&] { fit(threads); }));
   std::printf(" %.1f%% | %.1f× | %.1f× |\n", 100 * (1 - shared / recorded), predicted(8),
               predicted(64));
   std::fflush(stdout);
@@ -125,11 +128,13 @@ int main(int argc, char** argv) {
   std::puts("");
   MLP wide, deep;
   wide.hidden = {256}, wide.activation = "sigmoid", deep.hidden = {256, 256};
+  wide.inputs = deep.inputs = "standard";
   for (const Workload& work :
        {Workload{"linear, 1,000,000 × 100", 1'000'000, 100, Linear{}, 0},
-        Workload{"kernel of rank 1,000, 30,000 × 20", 30'000, 20, Kernel{}, 0},
-        Workload{"256 units, 30,000 × 14, 20 epochs", 30'000, 14, wide, 20},
-        Workload{"(256, 256) units, 100,000 × 128, 1 epoch", 100'000, 128, deep, 1}}) {
-    report_scaling(work, teams);
+        Workload{"`Additive`, 1,000,000 × 20", 1'000'000, 20, Additive{}, 0},
+        Workload{"kernel of rank 1,000, 1,000,000 × 20", 1'000'000, 20, Kernel{}, 0},
+        Workload{"256 units, 1,000,000 × 14, 2 epochs", 1'000'000, 14, wide, 2},
+        Workload{"(256, 256) units, 1,000,000 × 128, 2 epochs", 1'000'000, 128, deep, 2}}) {
+    if (argc < 3 || std::strstr(work.name, argv[2])) report_scaling(work, teams);
   }
 }

@@ -1,8 +1,8 @@
 #include "bindings.hpp"
 #include "certify/overlap.hpp"
 #include "model/record.hpp"
-#include "train/certify.hpp"
 #include "train/ball.hpp"
+#include "train/certify.hpp"
 
 namespace dualfit::bindings {
 namespace {
@@ -50,19 +50,28 @@ void bind_held_out_risk(py::module_& module) {
 
   using detail::LogWealth;
   py::class_<LogWealth>(module, "LogWealth")
-      .def(py::init([](const std::string& loss, double bet, const Doubles& offset, const Doubles& weight, const Doubles& knot) {
-             if (weight.size() != offset.size() || knot.size() != offset.size()) throw py::value_error("Each row needs an offset, a weight and a knot.");
+      .def(py::init([](const std::string& loss, double bet, const Doubles& offset,
+                       const Doubles& weight, const Doubles& knot) {
+             if (weight.size() != offset.size() || knot.size() != offset.size())
+               throw py::value_error("Each row needs an offset, a weight and a knot.");
              using Kind = LogWealth::Kind;
-             const Kind kind = loss == "log_loss" ? Kind::log_loss : loss == "squared_error" ? Kind::squared_error : Kind::chord;
+             const Kind kind = loss == "log_loss"        ? Kind::log_loss
+                               : loss == "squared_error" ? Kind::squared_error
+                                                         : Kind::chord;
              return LogWealth{kind, bet, to_list(offset), to_list(weight), to_list(knot)};
            }),
            "loss"_a, "bet"_a, "offset"_a, "weight"_a, "knot"_a)
-      .def("__call__", [](const LogWealth& wealth, const Doubles& y) {
+      .def(
+          "__call__",
+          [](const LogWealth& wealth, const Doubles& y) {
             std::vector<double> terms = to_list(y), slopes = terms;
-            if (terms.size() != wealth.offset.size()) throw py::value_error("Each row needs one y.");
-            for (std::size_t i = 0; i < terms.size(); ++i) std::tie(terms[i], slopes[i]) = wealth.at(i, terms[i]);
+            if (terms.size() != wealth.offset.size())
+              throw py::value_error("Each row needs one y.");
+            for (std::size_t i = 0; i < terms.size(); ++i)
+              std::tie(terms[i], slopes[i]) = wealth.at(i, terms[i]);
             return std::pair(to_array(terms), to_array(slopes));
-          }, "y"_a);
+          },
+          "y"_a);
 
   py::class_<HeldOutRisk>(module, "HeldOutRisk")
       .def(py::init([](const Model& model, const Data& data, int threads) {
@@ -100,8 +109,10 @@ void bind_held_out_risk(py::module_& module) {
           "index"_a, "scores"_a, "kink"_a)
       .def(
           "lowest_tangent",
-          [](const HeldOutRisk& h, const std::map<int, Doubles>& weights, std::vector<std::size_t> rows, const LogWealth& wealth, double radius, double unit, double tolerance) {
-            detail::BallProblem problem{h, {}, std::move(rows), wealth, radius, unit};
+          [](HeldOutRisk& h, const std::map<int, Doubles>& weights, std::vector<std::size_t> rows,
+             const LogWealth& wealth, double radius, double unit, double tolerance) {
+            detail::BallProblem problem{h,      {},   std::move(rows), wealth,
+                                        radius, unit, h.kept_hessian};
             for (const auto& [index, own] : weights) problem.weights[index] = to_list(own);
             const detail::BallTangent found = detail::lowest_tangent(problem, tolerance);
             return std::tuple(found.value, to_array(found.gradient), to_array(found.point));

@@ -29,6 +29,7 @@ __all__: list[str] = [
     "Interval",
     "Line",
     "Lock",
+    "LogWealth",
     "Loss",
     "Measure",
     "Model",
@@ -659,21 +660,42 @@ class Risk:
     @property
     def plain(self) -> bool: ...
 
+class LogWealth:
+    def __call__(
+        self, y: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
+    ) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]: ...
+    def __init__(
+        self,
+        loss: str,
+        bet: typing.SupportsFloat | typing.SupportsIndex,
+        offset: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        weight: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        knot: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    ) -> None: ...
+
 class HeldOutRisk:
     def __init__(
         self, model: Model, data: Data, threads: typing.SupportsInt | typing.SupportsIndex
     ) -> None: ...
     def feature_norms(self) -> numpy.typing.NDArray[numpy.float64]: ...
-    def gradient(
-        self, slopes: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
-    ) -> numpy.typing.NDArray[numpy.float64]: ...
     def loss(
         self,
         index: typing.SupportsInt | typing.SupportsIndex,
         scores: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
         kink: typing.SupportsFloat | typing.SupportsIndex,
-        minorant: bool,
-    ) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]: ...
+    ) -> numpy.typing.NDArray[numpy.float64]: ...
+    def lowest_tangent(
+        self,
+        weights: collections.abc.Mapping[
+            typing.SupportsInt | typing.SupportsIndex,
+            typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        ],
+        rows: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex],
+        wealth: LogWealth,
+        radius: typing.SupportsFloat | typing.SupportsIndex,
+        unit: typing.SupportsFloat | typing.SupportsIndex,
+        tolerance: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> tuple[float, numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]: ...
     def members(self, risk: Risk) -> numpy.typing.NDArray[numpy.float64]: ...
     def risks(self) -> list[Risk]: ...
     def scores(

@@ -1,5 +1,6 @@
 """On a cluster, every answer is compared with that of one process on the same rows."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -171,6 +172,26 @@ def test_predictions_stay_on_the_cluster(client):
         lazy = method(spread(X, UNEVEN))
         assert isinstance(lazy, da.Array)
         np.testing.assert_array_equal(lazy.compute(), method(X))
+
+
+@pytest.mark.parametrize("source", ["pandas", "csv", "parquet", "delayed"])
+@pytest.mark.parametrize("filtered", [False, True])
+def test_predictions_become_a_column_that_is_written(client, tmp_path, source, filtered):
+    frame = population()
+    model, rows = convex().fit(*split(frame)), spread(frame)
+    if source == "pandas":
+        rows = dd.from_pandas(frame, 3)
+    elif source == "csv":
+        rows = dd.read_csv(rows.to_csv(tmp_path / "in/*.csv", index=False))
+    elif source == "parquet":
+        rows.to_parquet(tmp_path / "in")
+        rows = dd.read_parquet(tmp_path / "in")
+    if filtered:
+        rows, frame = rows[rows.age > 30], frame[frame.age > 30]
+    rows["p"] = model.predict_proba(split(rows)[0])[:, 1]
+    gc.collect()
+    written = pd.concat(map(pd.read_csv, rows.to_csv(tmp_path / "out/*.csv")))
+    np.testing.assert_allclose(written.p, model.predict_proba(split(frame)[0])[:, 1])
 
 
 def test_scores(client):

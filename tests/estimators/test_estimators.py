@@ -172,5 +172,5 @@ def test_a_notebook_shows_the_result_with_users_text_escaped():
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    script = "import sys, dualfit; print({'numpy', 'sklearn', 'dualfit._core'} & set(sys.modules))"
+    script = "import sys, dualfit; print({'numpy', 'sklearn', 'pandas'} & set(sys.modules))"
     assert run_python("-c", script).strip() == "set()"

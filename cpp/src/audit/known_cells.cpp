@@ -36,7 +36,8 @@ void KnownCells::merge(Partition& batch) {
   for (std::size_t cell = 0; cell < own.rows.size(); ++cell) {
     std::vector<int> meets;
     std::vector<std::string> levels;
-    for (const auto& [text, each] : own.conditions) meets.push_back(std::binary_search(each.begin(), each.end(), static_cast<int>(cell)));
+    for (const auto& [text, each] : own.conditions)
+      meets.push_back(std::binary_search(each.begin(), each.end(), static_cast<int>(cell)));
     for (const auto& [name, by] : own.groupings)
       levels.push_back(by.codes[cell] < 0 ? "" : by.levels[by.codes[cell]]);
     const auto [place, fresh] =

@@ -99,11 +99,16 @@ void add_probes(int column, double rows, std::vector<Probe>& probes) {
 }
 
 /// A pooled quantile lies between the processes' own, and bisection finds it.
-void settle(const Peers& peers, const std::vector<Distribution>& columns,
+void settle(Team& team, const Peers& peers, const std::vector<Distribution>& columns,
             const std::vector<double>& totals, std::vector<Probe>& probes) {
-  std::vector<double> sums;
-  for (const Probe& p : probes)
-    sums.push_back(columns[p.column].at(p.rank * (columns[p.column].total() / totals[p.column])));
+  std::vector<double> sums(probes.size());
+  const auto look_up = [&](const auto& own) {
+    team.run(probes.size(),
+             [&](std::size_t i, int) { sums[i] = own(probes[i], columns[probes[i].column]); });
+  };
+  look_up([&](const Probe& p, const Distribution& column) {
+    return column.at(p.rank * (column.total() / totals[p.column]));
+  });
   for (const auto& [theirs] : peers.gather(sums)) {
     for (std::size_t i = 0; i < probes.size(); ++i) {
       if (std::isnan(theirs[i])) continue;
@@ -111,11 +116,7 @@ void settle(const Peers& peers, const std::vector<Distribution>& columns,
       probes[i].high = std::max(probes[i].high, key_of(theirs[i]));
     }
   }
-  const auto pool = [&](const auto& own) {
-    for (std::size_t i = 0; i < probes.size(); ++i)
-      sums[i] = own(probes[i], columns[probes[i].column]);
-    peers.sum(sums);
-  };
+  const auto pool = [&](const auto& own) { look_up(own), peers.sum(sums); };
   const auto middle = [](const Probe& p) { return p.low + (p.high - p.low) / 2; };
   while (std::any_of(probes.begin(), probes.end(), [](const Probe& p) { return p.low < p.high; })) {
     pool([&](const Probe& p, const Distribution& column) { return column.up_to(middle(p)); });
@@ -200,7 +201,7 @@ std::vector<std::vector<double>> choose_knots(Team& team, const Peers& peers,
   peers.sum(totals);
   std::vector<Probe> probes;
   for (int c = 0; c < count_of(own); ++c) add_probes(c, totals[c], probes);
-  settle(peers, own, totals, probes);
+  settle(team, peers, own, totals, probes);
   std::vector<std::vector<double>> knots;
   const Probe *first = probes.data(), *last = first + probes.size();
   for (int c = 0; c < count_of(own); ++c) {

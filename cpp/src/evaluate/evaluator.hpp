@@ -47,7 +47,9 @@ struct NarrowLayout {
   std::size_t start(int mean) const { return static_cast<std::size_t>(starts[mean]) * simd::kPad; }
   /// Of a weight, in a narrow gradient.
   int place(int weight) const {
-    return weight < levels.first ? weight : levels.has(weight) ? levels.first : weight - levels.count + simd::kPad;
+    return weight < levels.first ? weight
+           : levels.has(weight)  ? levels.first
+                                 : weight - levels.count + simd::kPad;
   }
 };
 
@@ -67,8 +69,8 @@ struct Request {
   /// Only each output's own square, one after another, and then zeros for the auxiliaries.
   bool by_output = false;
   bool rough = false;  ///< whether a float's precision will do
-  Levels levels;     ///< only with one output
-  double share = 1;  ///< of the rows to draw it from, each in proportion to its own curvature
+  Levels levels;       ///< only with one output
+  double share = 1;    ///< of the rows to draw it from, each in proportion to its own curvature
   std::uint64_t seed = 0;
 
   /// Whether no product of two different outputs is needed.

@@ -10,12 +10,14 @@ constexpr int kMostRoughRows = 4096;  // in one sum of floats
 
 /// Adds the lower triangle of a'b, and some entries beyond it, for the first `dense` columns.
 template <class T>
-void add_products(const T* a, const T* b, int count, int stride, int dense, T* sum, std::ptrdiff_t size) {
+void add_products(const T* a, const T* b, int count, int stride, int dense, T* sum,
+                  std::ptrdiff_t size) {
   // Bands of rows, each as far as the diagonal. Tall bands waste more, but reuse more.
   const int band = dense > 400 ? 120 : dense > 200 ? 48 : 12, line = 64 / sizeof(T);
   for (int first = 0; first < dense; first += band) {
     const int rows = std::min(band, dense - first);
-    simd::kernels_of<T>().multiply({rows, round_up(first + rows, line), count, a + first, 1, stride, b, stride, sum + first * size, size, true});
+    simd::kernels_of<T>().multiply({rows, round_up(first + rows, line), count, a + first, 1, stride,
+                                    b, stride, sum + first * size, size, true});
   }
 }
 
@@ -76,7 +78,8 @@ void Gram::add_all(simd::Rows<double> x, const double* curvature, int run, int s
         continue;
       }
       double* block = sum_ + k * width * size + (apart ? 0 : l * width);
-      request_->rough && shape_.outputs == 1 && dense_ >= kFewestRough ? add_dense_roughly(x) : add_dense(x, block);
+      request_->rough&& shape_.outputs == 1 && dense_ >= kFewestRough ? add_dense_roughly(x)
+                                                                      : add_dense(x, block);
       if (width > x.stride)
         simd::kernels().sparse_gram(request_->levels.count > 0 ? add_levels(x) : x, weights_.data(),
                                     block, size);
@@ -96,7 +99,8 @@ void Gram::add_dense_roughly(const simd::Rows<double>& x) {
   for (Buffer<float>& copy : singles_) copy.resize(x.count * stride, 0.0F);
   simd::kernels().single.scale_rows(x, nullptr, singles_[0].data(), stride);
   simd::kernels().single.scale_rows(x, weights_.data(), singles_[1].data(), stride);
-  add_products(singles_[0].data(), singles_[1].data(), x.count, stride, dense_, rough_.data(), stride);
+  add_products(singles_[0].data(), singles_[1].data(), x.count, stride, dense_, rough_.data(),
+               stride);
   if ((rough_rows_ += x.count) >= kMostRoughRows) settle_rough();
 }
 

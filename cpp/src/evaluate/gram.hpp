@@ -10,7 +10,8 @@ namespace dualfit::detail {
 class Gram {
  public:
   void start(const Shape& shape, const FeatureRows& features, const Request& request, double* sum);
-  /// `curvature` has runs of rows, as in LossOutput. `key` identifies the block, for drawing rows from it.
+  /// `curvature` has runs of rows, as in LossOutput. `key` identifies the block, for drawing rows
+  /// from it.
   void add(const simd::Rows<double>& x, const double* curvature, std::uint64_t key);
   /// Adds the rows that are still waiting.
   void flush() { add_drawn(), settle_rough(); }
@@ -21,7 +22,9 @@ class Gram {
  private:
   /// The curvature of row r for outputs (k, l) is curvature[(k * outputs + l) * run + r * step].
   void add_all(simd::Rows<double> x, const double* curvature, int run, int step);
-  std::ptrdiff_t row_stride() const { return request_->by_output ? shape_.width : shape_.size() - request_->levels.count; }
+  std::ptrdiff_t row_stride() const {
+    return request_->by_output ? shape_.width : shape_.size() - request_->levels.count;
+  }
   void add_dense(const simd::Rows<double>& x, double* block);
   void add_dense_roughly(const simd::Rows<double>& x);
   void settle_rough();

@@ -96,7 +96,8 @@ class alignas(128) LocalEvaluator::Worker {
       if (!stop.counts(l) || !losses.evaluate(l, loss, at)) continue;
       add_values(sums, sums + pass.smooth_at);
       if (order != Order::value)
-        pass.narrow ? add_narrow_gradients(loss, *pass.narrow, sums + pass.gradients_at) : add_gradients(loss, sums + pass.gradients_at);
+        pass.narrow ? add_narrow_gradients(loss, *pass.narrow, sums + pass.gradients_at)
+                    : add_gradients(loss, sums + pass.gradients_at);
       if (pass.steepness) add_steepness(rows.count, sums + 2 * pass.smooth_at);
       if (order == Order::curvature)
         add_curvature(loss, pass.request, rows, sums + pass.curvature_at);
@@ -166,9 +167,15 @@ class alignas(128) LocalEvaluator::Worker {
     const std::int32_t first = x.sparse.start[0];
     narrow_starts_.resize(x.count + 1), narrow_index_.resize(x.sparse.start[x.count] - first);
     for (int r = 0; r <= x.count; ++r) narrow_starts_[r] = x.sparse.start[r] - first;
-    for (int e = 0; e < count_of(narrow_index_); ++e) narrow_index_[e] = layout.place(x.sparse.index[first + e]);
-    const simd::Rows<double> narrow{x.count, x.stride, x.dense, {narrow_starts_.data(), narrow_index_.data(), x.sparse.value + first}};
-    factors_.resize(losses.pairs), pair_rows_.resize(losses.pairs), pair_slots_.resize(losses.pairs);
+    for (int e = 0; e < count_of(narrow_index_); ++e)
+      narrow_index_[e] = layout.place(x.sparse.index[first + e]);
+    const simd::Rows<double> narrow{
+        x.count,
+        x.stride,
+        x.dense,
+        {narrow_starts_.data(), narrow_index_.data(), x.sparse.value + first}};
+    factors_.resize(losses.pairs), pair_rows_.resize(losses.pairs),
+        pair_slots_.resize(losses.pairs);
     for (const bool wide : {false, true}) {
       int count = 0;
       for (int i = 0; i < losses.pairs; ++i) {
@@ -177,9 +184,11 @@ class alignas(128) LocalEvaluator::Worker {
         pair_rows_[count] = r, pair_slots_[count] = layout.starts[mean];
         factors_[count++] = losses.weight[r] * losses.loss.slope[r];
         if (const int at = heads_.weights() + loss.auxiliary; loss.auxiliary >= 0)
-          gradients[layout.start(mean) + (wide ? at : layout.place(at))] += losses.weight[r] * losses.loss.auxiliary_slope[r];
+          gradients[layout.start(mean) + (wide ? at : layout.place(at))] +=
+              losses.weight[r] * losses.loss.auxiliary_slope[r];
       }
-      simd::kernels().scatter(wide ? x : narrow, count, pair_rows_.data(), pair_slots_.data(), factors_.data(), gradients, simd::kPad);
+      simd::kernels().scatter(wide ? x : narrow, count, pair_rows_.data(), pair_slots_.data(),
+                              factors_.data(), gradients, simd::kPad);
     }
   }
 
@@ -276,7 +285,8 @@ Costs LocalEvaluator::costs() const {
   const double products = own / 12 * (own * outputs * (outputs + 1) / 2 + (basis ? length : 0));
   return {features_.views() * (features_.cost() / 8 + length * (1 + outputs) + 60 * outputs),
           (features_.views() > 1 ? 2 : 1) * (products + 2 * own),
-          basis || layout.width == layout.stride, head_shape_.width > features_.features()->layout().stride, levels_};
+          basis || layout.width == layout.stride,
+          head_shape_.width > features_.features()->layout().stride, levels_};
 }
 
 Sums LocalEvaluator::sums(const Request& request) {
@@ -292,6 +302,7 @@ Sums LocalEvaluator::sums(const Request& request) {
 
 Sums LocalEvaluator::pass_over_rows(const Request& request) {
   const std::size_t means = plan_.means.size(), size = shape_.size();
+  /* clang-format off */ if (getenv("DBG")) fprintf(stderr, "%.4f   pass o%d share %.3g every %zu n %zu size %zu diag %d lev %d\n", clock() / 1e6, int(request.order),request.share,request.every,count(),size,request.diagonal,request.levels.count);
   const bool curved = request.order == Order::curvature;
   Pass pass{request,
             features_.heads(request.point, shape_.outputs),
@@ -303,15 +314,17 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   pass.steepness =
       request.order != Order::value && request.every == 1 && !plan_.kinked() && plan_.convex();
   if (request.step) pass.head_changes = features_.heads(request.step, shape_.outputs);
-  if (request.narrow && !narrow_) narrow_ = narrow_layout(team_, plan_, partition_, features_, shape_, levels_);
+  if (request.narrow && !narrow_)
+    narrow_ = narrow_layout(team_, plan_, partition_, features_, shape_, levels_);
   if (request.narrow) pass.narrow = narrow_->get();
-  pass.curvature_at =
-      pass.gradients_at + (request.order == Order::value ? 0 : pass.narrow ? pass.narrow->start(count_of(plan_.means)) : means * head_shape_.size());
+  pass.curvature_at = pass.gradients_at + (request.order == Order::value ? 0
+                                           : pass.narrow ? pass.narrow->start(count_of(plan_.means))
+                                                         : means * head_shape_.size());
   pass.length = pass.curvature_at + (curved ? request.curvature_size(shape_) : 0);
 
   const double cycles =
-      kBlockRows *
-      (costs().gradient + (curved && !request.outputs_apart() ? request.share * costs().curvature : 0));
+      kBlockRows * (costs().gradient +
+                    (curved && !request.outputs_apart() ? request.share * costs().curvature : 0));
   const Blocks taken(sample_, request.every);
   const std::size_t blocks = taken.count();
   const auto worthwhile = static_cast<std::size_t>(

@@ -29,7 +29,8 @@ Levels most_levels(const FeatureRows& features) {
 
 std::shared_ptr<const NarrowLayout> narrow_layout(Team& team, const Plan& plan,
                                                   const Partition& partition,
-                                                  const FeatureRows& features, Shape shape, Levels levels) {
+                                                  const FeatureRows& features, Shape shape,
+                                                  Levels levels) {
   const Sample& sample = features.design().sample();
   if (features.basis() || features.views() > 1 || !plan.singles.empty() || !sample.peers().alone())
     return nullptr;

@@ -14,6 +14,7 @@ Levels most_levels(const FeatureRows& features);
 /// Null if the rows' own features do not tell.
 std::shared_ptr<const NarrowLayout> narrow_layout(Team& team, const Plan& plan,
                                                   const Partition& partition,
-                                                  const FeatureRows& features, Shape shape, Levels levels);
+                                                  const FeatureRows& features, Shape shape,
+                                                  Levels levels);
 
 }  // namespace dualfit::detail

@@ -45,8 +45,10 @@ void custom(const Loss& loss, const LossInput& in, LossOutput& out) {
   for (int k = 0; k < in.outputs; ++k) {
     call_moved(loss, in, k, step, moved.data(), values.data(), above.data());
     call_moved(loss, in, k, -step, moved.data(), values.data(), below.data());
-    const int first = in.outputs_apart ? k * in.count : 0, length = in.outputs_apart ? in.count : size;
-    for (int i = 0; i < length; ++i) out.curvature[k * length + i] = (above[first + i] - below[first + i]) / (2 * step);
+    const int first = in.outputs_apart ? k * in.count : 0,
+              length = in.outputs_apart ? in.count : size;
+    for (int i = 0; i < length; ++i)
+      out.curvature[k * length + i] = (above[first + i] - below[first + i]) / (2 * step);
   }
 }
 

@@ -53,8 +53,8 @@ struct LossOutput {
   Buffer<double> value;  ///< of the smooth stand-in
   Buffer<double> exact;  ///< the true loss; empty where that is `value`
   Buffer<double> slope, other_slope;
-  /// A run for each pair of outputs. For two views it acts on their difference; with several outputs it is kept
-  /// positive semi-definite.
+  /// A run for each pair of outputs. For two views it acts on their difference; with several
+  /// outputs it is kept positive semi-definite.
   Buffer<double> curvature;
   /// Derivatives of a tail in its auxiliary: first, second, and mixed with each score.
   Buffer<double> auxiliary_slope, auxiliary_curvature, auxiliary_mixed;

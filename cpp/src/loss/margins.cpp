@@ -161,8 +161,8 @@ void tail(const Loss& loss, const LossInput& in, LossOutput& out) {
       out.auxiliary_mixed[k * n + r] = -curvature * out.slope[k * n + r];
     for (int i = 0; in.order == Order::curvature && i < in.pairs(); ++i) {
       double& entry = out.curvature[i * n + r];
-      entry =
-          slope * entry - out.auxiliary_mixed[in.first_of(i) * n + r] * out.slope[in.second_of(i) * n + r];
+      entry = slope * entry -
+              out.auxiliary_mixed[in.first_of(i) * n + r] * out.slope[in.second_of(i) * n + r];
     }
     for (int k = 0; k < outputs; ++k) out.slope[k * n + r] *= slope;
   }

@@ -36,8 +36,8 @@ void share_past(const Loss& loss, const LossInput& in, LossOutput& out) {
     out.value[r] = in.order == Order::value ? out.exact[r] : p;
     for (int i = 0; in.order == Order::curvature && i < in.pairs(); ++i) {
       double& entry = out.curvature[i * n + r];
-      entry =
-          slope * entry + bend * out.slope[in.first_of(i) * n + r] * out.slope[in.second_of(i) * n + r];
+      entry = slope * entry +
+              bend * out.slope[in.first_of(i) * n + r] * out.slope[in.second_of(i) * n + r];
     }
     for (int i = r; i < n * outputs; i += n) {
       out.slope[i] *= slope;

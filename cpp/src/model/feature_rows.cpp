@@ -22,7 +22,9 @@ Buffer<T> FeatureRows::compute_all(Team& team) const {
     const RowList block = block_of(task % blocks, rows);
     const std::size_t view = task / blocks;
     const simd::Rows<double> x = read(block, static_cast<int>(view), workspaces[worker]);
-    std::transform(x.dense, x.dense + x.count * x.stride, &all[(view * rows + block.first) * head_width()], [](double value) { return static_cast<T>(value); });
+    std::transform(x.dense, x.dense + x.count * x.stride,
+                   &all[(view * rows + block.first) * head_width()],
+                   [](double value) { return static_cast<T>(value); });
   });
   return all;
 }

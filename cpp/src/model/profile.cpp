@@ -39,11 +39,11 @@ Histogram histogram_of(const double* values, const std::vector<double>& weights,
   std::sort(sorted.begin(), sorted.end());
   const auto decile = [&sorted](int k) { return sorted[k * sorted.size() / kBins]; };
   const double whole = range.upper - range.lower;
+  const double middle = sorted.empty() ? 0 : decile(kBins - 1) - decile(1),
+               grid = grid_for(middle > 0 ? middle : whole);
   Histogram out{
       round_down(range.lower, grid_for(whole)), -round_down(-range.upper, grid_for(whole)), {}, {}};
   for (int k = 1; k < kBins && !sorted.empty(); ++k) {
-    const double middle = decile(kBins - 1) - decile(1),
-                 grid = grid_for(middle > 0 ? middle : whole);
     const double edge = -round_down(-decile(k), grid);
     if (decile(k) == decile(k + 1 < kBins ? k + 1 : k - 1))  // a common value gets a bin of its own
       out.edges.push_back(edge - grid);
@@ -58,28 +58,34 @@ Histogram histogram_of(const double* values, const std::vector<double>& weights,
   return out;
 }
 
-std::vector<Interval> ranges_of(const Sample& sample, const std::vector<std::size_t>& sources) {
-  std::vector<double> lows(sources.size(), kInfinity), highs(sources.size(), -kInfinity);
+std::vector<Interval> ranges_of(Team& team, const Sample& sample,
+                                const std::vector<std::size_t>& sources) {
+  const std::size_t width = sources.size();
+  std::vector<double> lows(team.size() * width, kInfinity), highs(lows.size(), -kInfinity);
   const std::size_t step = 1 + sample.labeled() * sources.size() / kNumbersForRanges;
-  std::ptrdiff_t rows[kBlockRows];
-  for (std::size_t b = 0; b < divide_up(sample.labeled(), kBlockRows); b += step) {
-    const RowList block = block_of(b, sample.labeled());
-    for (int r = 0; r < block.count; ++r)
-      rows[r] = static_cast<std::ptrdiff_t>(sample.row(block[r]));
-    for (std::size_t j = 0; j < sources.size(); ++j) {
-      const Column& column = sample.table().columns[sources[j]];
-      double low = lows[j], high = highs[j];
-      for (int r = 0; r < block.count; ++r) {
-        const double value = column.values[rows[r] * column.stride];
-        low = std::min(low, value), high = std::max(high, value);
-      }
-      lows[j] = low, highs[j] = high;
-    }
-  }
+  team.run(divide_up(divide_up(sample.labeled(), kBlockRows), step),
+           [&](std::size_t b, int worker) {
+             std::ptrdiff_t rows[kBlockRows];
+             const RowList block = block_of(b * step, sample.labeled());
+             for (int r = 0; r < block.count; ++r)
+               rows[r] = static_cast<std::ptrdiff_t>(sample.row(block[r]));
+             for (std::size_t j = 0; j < sources.size(); ++j) {
+               const Column& column = sample.table().columns[sources[j]];
+               const std::size_t own = worker * width + j;
+               double low = lows[own], high = highs[own];
+               for (int r = 0; r < block.count; ++r) {
+                 const double value = column.values[rows[r] * column.stride];
+                 low = std::min(low, value), high = std::max(high, value);
+               }
+               lows[own] = low, highs[own] = high;
+             }
+           });
   std::vector<Interval> ranges(sources.size(), {kInfinity, -kInfinity});
   for (const auto& [least, most] : sample.peers().gather(lows, highs)) {
-    for (std::size_t j = 0; j < sources.size(); ++j)
-      ranges[j] = {std::min(ranges[j].lower, least[j]), std::max(ranges[j].upper, most[j])};
+    for (std::size_t i = 0; i < least.size(); ++i) {
+      Interval& range = ranges[i % width];
+      range = {std::min(range.lower, least[i]), std::max(range.upper, most[i])};
+    }
   }
   return ranges;
 }
@@ -172,14 +178,15 @@ Profile take_profile(Team& team, const Predictor& model, const Design& design) {
   });
   sample.peers().sum(values), sample.peers().sum(weights);
 
+  std::vector<Interval> ranges = ranges_of(team, sample, sources);
+  ranges.insert(ranges.begin(), outputs, {kInfinity, -kInfinity});
+  std::vector<Histogram> all(ranges.size());
+  team.run(all.size(),
+           [&](std::size_t j, int) { all[j] = histogram_of(&values[j * n], weights, ranges[j]); });
   Profile profile;
-  for (std::size_t k = 0; k < outputs; ++k)
-    profile.scores.push_back(histogram_of(&values[k * n], weights, {kInfinity, -kInfinity}));
-  const std::vector<Interval> ranges = ranges_of(sample, sources);
-  for (std::size_t j = 0; j < sources.size(); ++j) {
-    profile.columns[table.columns[sources[j]].name] =
-        histogram_of(&values[(outputs + j) * n], weights, ranges[j]);
-  }
+  profile.scores.assign(all.begin(), all.begin() + model.outputs());
+  for (std::size_t j = 0; j < sources.size(); ++j)
+    profile.columns[table.columns[sources[j]].name] = std::move(all[outputs + j]);
   // A wide sparse matrix would need a dense block for this.
   const bool narrow = model.encoding->columns.size() * kBlockRows <= kNumbersForRanges;
   if (model.task.classes.size() == 2 && narrow &&

@@ -67,7 +67,8 @@ class Partitioner {
   }
 
   Partition finish() {
-    for (auto& [key, split] : splits_) key.second ? split_between(key.first, split) : split_among(key.first, split);
+    for (auto& [key, split] : splits_)
+      key.second ? split_between(key.first, split) : split_among(key.first, split);
     const auto add_rows = [this](std::size_t first, std::size_t end, double* sums) {
       for (std::size_t i = first; i < end; ++i) {
         sums[out_.cell_of[i]] += sample_.weight(i);
@@ -217,17 +218,22 @@ class Partitioner {
            " holds text, so between() cannot apply. List its levels.");
     }
     std::vector<double> ends;
-    for (const Condition& one : split.conditions) ends.insert(ends.end(), {one.between->first, one.between->second});
+    for (const Condition& one : split.conditions)
+      ends.insert(ends.end(), {one.between->first, one.between->second});
     std::sort(ends.begin(), ends.end());
     const auto part = [&](double number) {
-      return std::isnan(number) ? -1 : static_cast<int>(std::upper_bound(ends.begin(), ends.end(), number) - ends.begin());
+      return std::isnan(number)
+                 ? -1
+                 : static_cast<int>(std::upper_bound(ends.begin(), ends.end(), number) -
+                                    ends.begin());
     };
     for (const Condition& one : split.conditions) {
       std::vector<int>& parts = split.parts.emplace_back();
       for (int k = part(one.between->first); k < part(one.between->second); ++k) parts.push_back(k);
     }
     split.count = count_of(ends) + 1;
-    refine([&](std::size_t i) { return part(number_at(table_, column, sample_.row(i))); }, split.part_of);
+    refine([&](std::size_t i) { return part(number_at(table_, column, sample_.row(i))); },
+           split.part_of);
   }
 
   /// Likewise, by the levels that are named.
@@ -264,7 +270,8 @@ class Partitioner {
 
   void add_condition(const Condition& condition) {
     if (!out_.cells.conditions.try_emplace(to_string(condition)).second) return;
-    splits_[{find_named(condition.column, "`where` names"), !!condition.between}].conditions.push_back(condition);
+    splits_[{find_named(condition.column, "`where` names"), !!condition.between}]
+        .conditions.push_back(condition);
   }
 
   void mark_cells(const Split& split) {
@@ -274,7 +281,8 @@ class Partitioner {
     }
     for (std::size_t c = 0; c < split.conditions.size(); ++c) {
       std::vector<int>& meeting = out_.cells.conditions[to_string(split.conditions[c])];
-      for (const int part : split.parts[c]) meeting.insert(meeting.end(), cells[part].begin(), cells[part].end());
+      for (const int part : split.parts[c])
+        meeting.insert(meeting.end(), cells[part].begin(), cells[part].end());
       std::sort(meeting.begin(), meeting.end());
       meeting.erase(std::unique(meeting.begin(), meeting.end()), meeting.end());
     }

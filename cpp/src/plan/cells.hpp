@@ -25,10 +25,11 @@ struct Cells {
   std::vector<double> weights;
   std::vector<std::size_t> rows;
   std::vector<int> labels;  ///< the class; 0 for a regressor; -1 for unlabelled rows
-  std::map<std::string, Grouping> groupings;           ///< by column
-  std::map<std::string, std::vector<int>> conditions;  ///< by text: the cells that meet it, in order
-  std::vector<std::string> sensitive;                  ///< what a missing `by` stands for
-  std::vector<std::string> references;                 ///< the columns that churn compares with
+  std::map<std::string, Grouping> groupings;  ///< by column
+  std::map<std::string, std::vector<int>>
+      conditions;                       ///< by text: the cells that meet it, in order
+  std::vector<std::string> sensitive;   ///< what a missing `by` stands for
+  std::vector<std::string> references;  ///< the columns that churn compares with
 };
 
 struct Partition {

@@ -24,15 +24,15 @@ namespace {
 #include "simd/gather.inl"
 
 template <class T>
-constexpr RealKernels<T> kReal = {kWidest<T>,   multiply<T>, multiply_nonzeros<T>,
-                                  scale_rows<T>, transpose<T>, gather<T>,   add_cells<T>,
-                                  forward<T>,   backward<T>, adam<T>};
+constexpr RealKernels<T> kReal = {kWidest<T>,   multiply<T>, multiply_nonzeros<T>, scale_rows<T>,
+                                  transpose<T>, gather<T>,   add_cells<T>,         forward<T>,
+                                  backward<T>,  adam<T>};
 
 }  // namespace
 
 extern const Kernels DUALFIT_TABLE;
 const Kernels DUALFIT_TABLE = {
-    DUALFIT_NAME, kReal<float>, kReal<double>, score,   gather_and_score, scatter, 
-    sparse_gram,  add_sparse,   manhattan,     moments, exponential,      logistic, widen};
+    DUALFIT_NAME, kReal<float>, kReal<double>, score,       gather_and_score, scatter, sparse_gram,
+    add_sparse,   manhattan,    moments,       exponential, logistic,         widen};
 
 }  // namespace dualfit::simd

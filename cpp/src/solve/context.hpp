@@ -14,7 +14,8 @@ namespace dualfit::detail {
 class Walls;
 
 inline bool has_custom_loss(const Plan& plan) {
-  return std::any_of(plan.losses.begin(), plan.losses.end(), [](const Loss& loss) { return !!loss.custom; });
+  return std::any_of(plan.losses.begin(), plan.losses.end(),
+                     [](const Loss& loss) { return !!loss.custom; });
 }
 
 /// What a solver must know of the head's coordinates.
@@ -28,7 +29,7 @@ struct Geometry {
   double spread = 1;         ///< the natural scale of a score
   /// For each position of a head, a proved bound on its feature's root mean square; or empty.
   std::vector<double> reach = {};
-  bool wild = false;         ///< whether some rows' features are far beyond their energy
+  bool wild = false;  ///< whether some rows' features are far beyond their energy
   std::shared_ptr<const Walls> walls = nullptr;  ///< null without shapes
 
   double largest_l2() const { return *std::max_element(l2.begin(), l2.end()); }

@@ -87,7 +87,8 @@ Matrix Curvature::whiten_others(const Matrix& others) const {
   Matrix columns = Matrix::Zero(others.cols(), round_up(others.rows(), simd::kPad));
   columns.leftCols(others.rows()) = others.transpose();
   each_block(others.cols(), [&](Eigen::Index first, int n, std::ptrdiff_t place) {
-    solve_transposed(team_, n, &factor_[place], static_cast<int>(columns.cols()), columns.row(first).data());
+    solve_transposed(team_, n, &factor_[place], static_cast<int>(columns.cols()),
+                     columns.row(first).data());
   });
   return columns.leftCols(others.rows()).transpose();
 }
@@ -128,7 +129,9 @@ Vector Curvature::unwhiten(Vector step) const {
     step -= update->second.dot(step) * update->first;
   }
   Vector others = others_of(levels_, step.transpose()).row(0);
-  each_block(others.size(), [&](Eigen::Index first, int n, std::ptrdiff_t place) { solve_upper(n, &factor_[place], &others[first]); });
+  each_block(others.size(), [&](Eigen::Index first, int n, std::ptrdiff_t place) {
+    solve_upper(n, &factor_[place], &others[first]);
+  });
   if (levels_.count == 0) return others;
   const Vector of_levels =
       (step.segment(levels_.first, levels_.count) - coupling_ * others).cwiseQuotient(root_);

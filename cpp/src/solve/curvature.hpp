@@ -35,7 +35,7 @@ class Curvature {
   Matrix whiten_others(const Matrix& others) const;
 
   Team& team_;
-  Levels levels_;          // of a diagonal Hessian, every weight
+  Levels levels_;  // of a diagonal Hessian, every weight
   int block_ = 0;
   Vector root_;            // of the levels' diagonal
   Matrix coupling_;        // their rows of the Hessian, over that root

@@ -8,7 +8,10 @@ using namespace tuning::edges;
 class Finder {
  public:
   explicit Finder(const Newton& newton)
-      : newton_(newton), here_(newton.here()), jacobian_(here_.jacobian), truth_(newton.true_inequalities()),
+      : newton_(newton),
+        here_(newton.here()),
+        jacobian_(here_.jacobian),
+        truth_(newton.true_inequalities()),
         edges_{Vector::Constant(truth_.size(), kNaN), newton.iterate()} {}
 
   std::optional<Edges> run() {
@@ -44,7 +47,8 @@ class Finder {
     Vector meeting = missing.array() + kFarthest;
     const Vector first_missing = missing, first_meeting = meeting;
     for (int halving = 0; halving < kHalvings; ++halving) {
-      const Vector middle = (missing + meeting) / 2, c = newton_.inequalities_at(moved(rows, middle), false);
+      const Vector middle = (missing + meeting) / 2,
+                   c = newton_.inequalities_at(moved(rows, middle), false);
       for (int k = 0; k < middle.size(); ++k) (c[rows[k]] > 0 ? missing : meeting)[k] = middle[k];
     }
     const Vector x = moved(rows, meeting), smooth = newton_.inequalities_at(x, true);
@@ -54,7 +58,8 @@ class Finder {
       if (broken ? meeting[k] == first_meeting[k] : missing[k] == first_missing[k]) continue;
       edges_.shifts[i] = -smooth[i];
       double& own = edges_.mended.point[weight(i)];
-      if (broken || (edges_.mended.multipliers[i] > 0 && own == here_.x[weight(i)])) own = x[weight(i)];
+      if (broken || (edges_.mended.multipliers[i] > 0 && own == here_.x[weight(i)]))
+        own = x[weight(i)];
     }
   }
 

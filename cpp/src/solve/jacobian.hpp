@@ -31,7 +31,8 @@ struct Jacobian {
   Matrix others;
   std::vector<int> level;  ///< the one that each row touches, counted from the first
   Vector own;              ///< its entry there, or 0
-  std::vector<std::pair<Eigen::Index, Vector>> wide;  ///< rows that touch several, with their entries
+  std::vector<std::pair<Eigen::Index, Vector>>
+      wide;  ///< rows that touch several, with their entries
 };
 
 }  // namespace dualfit::detail

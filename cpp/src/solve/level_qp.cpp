@@ -38,7 +38,9 @@ class Solver {
   }
 
  private:
-  Vector clipped(const Vector& pulls) const { return pulls.cwiseMax(qp_.lower).cwiseMin(qp_.upper); }
+  Vector clipped(const Vector& pulls) const {
+    return pulls.cwiseMax(qp_.lower).cwiseMin(qp_.upper);
+  }
   /// For each row: -1 or 1 if its multiplier is held at a bound, and else 0.
   Vector sides(const Vector& pulls) const {
     return (pulls.array() <= qp_.lower.array())

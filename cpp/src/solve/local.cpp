@@ -170,7 +170,9 @@ class LocalSolver {
     const Merit before = best_;
     if (!attempt(std::move(mended))) return false;
     idle = before.met && before.objective - best_.objective < kWaste * plan_.unit ? idle + 1 : 0;
-    const bool over = idle >= (newton.direction().decrement < kWorthNarrowing ? edges::kMostIdleSteps : kMostIdleSteps);
+    const bool over =
+        idle >=
+        (newton.direction().decrement < kWorthNarrowing ? edges::kMostIdleSteps : kMostIdleSteps);
     if (over) waste_ = 0;
     return over;
   }

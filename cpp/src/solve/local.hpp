@@ -14,7 +14,7 @@ struct LocalOptions {
   std::optional<int> most_steps;
   bool warm = false;                 ///< the start is near an answer already
   std::optional<double> width = {};  ///< of the first surrogate; by default from the scores
-  bool free = false;  ///< the start is the optimum under no limit
+  bool free = false;                 ///< the start is the optimum under no limit
 };
 
 Solution solve_local(const Context& context, const Iterate& start, const LocalOptions& options);

@@ -17,7 +17,8 @@ Vector cap_scales(const Matrix& white, const Vector& lengths, const Vector& caps
   Vector scale = Vector::Ones(caps.size());
   for (Eigen::Index j = 0; j < scale.size(); ++j) {
     if (!caps[j]) continue;
-    const double longest = lengths.cwiseProduct(white.col(j).head(lengths.size()).cwiseAbs()).maxCoeff();
+    const double longest =
+        lengths.cwiseProduct(white.col(j).head(lengths.size()).cwiseAbs()).maxCoeff();
     scale[j] = kCapFreedom * std::max(longest, kLeastCapLength);
   }
   return scale;
@@ -75,6 +76,7 @@ void Newton::aim() {
 
 bool Newton::step() {
   const Vector& full = direction_.step;
+  /* clang-format off */ if (getenv("DBG")) fprintf(stderr, "%.4f step %d f %.10g gain %.3g dec %.3g maxc %.3g exp %.3g\n", clock() / 1e6, steps_,here_.f,direction_.gain,direction_.decrement,here_.c.size()?true_inequalities().maxCoeff():0.,expense_);
   const double farthest = std::min(reach_, kGrowth * (1 + problem_.length(here_.x)));
   const double start = here_.f + priced_violation(here_);
   const double rounding =
@@ -170,9 +172,11 @@ std::optional<Proof> Newton::prove(double enough) {
 bool Newton::worth_proving(double enough) const {
   const double gain = direction_.gain / std::max(1.0, std::abs(here_.f));
   if (!(lagrangian() >= enough && gain < tuning::proof::kNear)) return false;
-  if (gain < tuning::proof::kConverged || prover_.has_sums()) return gain < tuning::proof::kConverged;
+  if (gain < tuning::proof::kConverged || prover_.has_sums())
+    return gain < tuning::proof::kConverged;
   return (age_ > 0 && direction_.decrement >= last_decrement_ * kStuck) ||
-         lagrangian() - prover_.shortfall(here_.lagrangian_gradient(direction_.multipliers)) >= enough;
+         lagrangian() - prover_.shortfall(here_.lagrangian_gradient(direction_.multipliers)) >=
+             enough;
 }
 
 /// It is solved for by itself, and scaled up, since it is far below the rounding of a whole step.
@@ -202,7 +206,8 @@ void Newton::choose_curvature() {
     return;
   }
   const double drawn =
-      std::clamp(rows * costs.gradient / costs.curvature, (costs.cells ? kFewestDrawsOfCells : kFewestDraws) * size, kMostDraws * size);
+      std::clamp(rows * costs.gradient / costs.curvature,
+                 (costs.cells ? kFewestDrawsOfCells : kFewestDraws) * size, kMostDraws * size);
   const bool dear = costs.curvature > kDearPasses * costs.gradient || rows > kMostDraws * size;
   if (costs.dense && dear && !kinked_ && !context_.geometry.wild && drawn < rows / 2 &&
       rows * costs.curvature > kCheapCycles)
@@ -254,8 +259,10 @@ bool Newton::wants_curvature() const {
   const bool slow = direction_.decrement > kSlowWithUpdates * last_decrement_;
   // The steps that are left at the pace since the last factor.
   const double pace = std::log(first_decrement_ / direction_.decrement) / std::max(age_, 1);
-  const bool long_way = std::log(direction_.decrement / kEndDecrement) > pace * expense_ || !(pace > 0);
-  return (far && age_ + 1 >= expense_ / 4) || (slow && long_way && age_ >= (request_.share < 1 ? 1 + 2 * expense_ : expense_ / 2));
+  const bool long_way =
+      std::log(direction_.decrement / kEndDecrement) > pace * expense_ || !(pace > 0);
+  return (far && age_ + 1 >= expense_ / 4) ||
+         (slow && long_way && age_ >= (request_.share < 1 ? 1 + 2 * expense_ : expense_ / 2));
 }
 
 Direction Newton::solve_model(const Vector& c) {
@@ -317,14 +324,18 @@ Direction Newton::solve_by_levels(const Vector& gradient, const Vector& c, const
   const Levels levels = request_.levels;
   Jacobian b = curvature_.whiten_levels(here_.jacobian);
   const Vector caps = others_of(levels, problem_.caps.transpose()).row(0);
-  const Vector lengths = (b.others.cwiseAbs2() * (1 - caps.array()).matrix() + b.level_squares()).cwiseSqrt();
+  const Vector lengths =
+      (b.others.cwiseAbs2() * (1 - caps.array()).matrix() + b.level_squares()).cwiseSqrt();
   const Vector own = cap_scales(b.others, lengths, caps);
   b.others *= own.asDiagonal();
   const Vector scale = joined(levels, own.transpose(), Matrix::Ones(1, levels.count)).row(0);
   const Vector g = scale.cwiseProduct(curvature_.whiten(gradient.transpose()).row(0).transpose());
   const Vector start = (warm ? 1 : 0) * direction_.multipliers;
-  const QuadraticSolution solution = solve(context_.team, LevelProgram{b, g, c, lower, upper, lengths, start});
-  return {curvature_.unwhiten(solution.step.cwiseProduct(scale)), (problem_.caps.array() == 0).select(solution.step, 0), solution.multipliers, solution.step.squaredNorm()};
+  const QuadraticSolution solution =
+      solve(context_.team, LevelProgram{b, g, c, lower, upper, lengths, start});
+  return {curvature_.unwhiten(solution.step.cwiseProduct(scale)),
+          (problem_.caps.array() == 0).select(solution.step, 0), solution.multipliers,
+          solution.step.squaredNorm()};
 }
 
 void Newton::update_prices(const Vector& c) {

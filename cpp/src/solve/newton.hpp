@@ -64,7 +64,9 @@ class Newton {
     return context_.report(here_.sums.exact, here_.x.data(), to_list(direction_.multipliers));
   }
   /// Whether the Hessian is whole, and from every row.
-  bool exact_curvature() const { return !request_.diagonal && !request_.by_output && request_.share == 1; }
+  bool exact_curvature() const {
+    return !request_.diagonal && !request_.by_output && request_.share == 1;
+  }
   /// Whether a violation above `least` remains only because multipliers are at the ceiling.
   bool held_by_ceiling(double least) const;
   /// Whether the smoothed problem is solved well enough for its kinks to be sharpened.
@@ -110,7 +112,7 @@ class Newton {
   double expense_ = 0;  // of a fresh factor, in gradient passes
   double last_decrement_ = kInfinity, last_length_ = 1;
   double first_decrement_ = kInfinity;  // with the last factor
-  int steps_ = 0, age_ = 0;  // in all, and since the last factor
+  int steps_ = 0, age_ = 0;             // in all, and since the last factor
   bool convex_, kinked_;
 };
 

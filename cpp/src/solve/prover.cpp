@@ -18,7 +18,8 @@ Prover::Prover(const SmoothProblem& problem) : problem_(problem), plan_(problem.
   const Geometry& geometry = problem.context.geometry;
   Coordinates& c = coordinates_ = {problem.ridge, problem.metric.cwiseSqrt(),
                                    Vector::Zero(shape.size()), shape.weights()};
-  from_sums_ = !geometry.reach.empty() && plan_.convex() && !plan_.kinked() && problem.scope.every == 1;
+  from_sums_ =
+      !geometry.reach.empty() && plan_.convex() && !plan_.kinked() && problem.scope.every == 1;
   for (int i = 0; i < shape.size(); ++i) {
     if (c.typical[i] == 0) continue;
     c.shifts[i] = i >= shape.weights() || i % shape.width == geometry.intercept;

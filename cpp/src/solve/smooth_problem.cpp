@@ -7,7 +7,8 @@
 namespace dualfit::detail {
 namespace {
 
-/// A Hessian may be summed in floats if the l2 term outweighs their rounding, at ordinary multipliers.
+/// A Hessian may be summed in floats if the l2 term outweighs their rounding, at ordinary
+/// multipliers.
 constexpr double kLeastRoughRidge = 1e-6, kMostRoughWeight = 30;
 
 }  // namespace
@@ -30,7 +31,8 @@ SmoothProblem::SmoothProblem(const Context& given, Scope wanted)
   }
   well_ridged_ = !plan.kinked() && !geometry.wild;
   for (int i = 0; i < shape.weights(); ++i)
-    well_ridged_ &= i % shape.width == geometry.intercept || ridge[i] >= kLeastRoughRidge * metric[i];
+    well_ridged_ &=
+        i % shape.width == geometry.intercept || ridge[i] >= kLeastRoughRidge * metric[i];
   in_scope.resize(count_of(plan.inequalities));
   for (int i = 0; i < in_scope.size(); ++i) {
     const int entry = plan.inequalities[i].entry;
@@ -76,14 +78,16 @@ bool SmoothProblem::add_narrow_row(int i, const Sums& sums, Jacobian& jacobian) 
   const NarrowLayout& narrow = *sums.narrow;
   for (const Term& term : one.form.means) {
     const int level = narrow.level[term.index];
-    if (level == NarrowLayout::kWide || level != narrow.level[one.form.means[0].index]) return false;
+    if (level == NarrowLayout::kWide || level != narrow.level[one.form.means[0].index])
+      return false;
   }
   const auto [first, count] = narrow.levels;
   double* row = &jacobian.others(i, 0);
   for (const Term& term : one.form.means) {
     const double weight = term.weight / one.unit / context.plan.means[term.index].weight;
     const double* own = &sums.gradients[narrow.start(term.index)];
-    for (int j = 0; j < jacobian.others.cols(); ++j) row[j] += weight * own[j < first ? j : j + simd::kPad];
+    for (int j = 0; j < jacobian.others.cols(); ++j)
+      row[j] += weight * own[j < first ? j : j + simd::kPad];
     jacobian.level[i] = narrow.level[term.index], jacobian.own[i] += weight * own[first];
   }
   for (const Term& term : one.form.auxiliaries)
@@ -102,7 +106,9 @@ Request SmoothProblem::fitting_request() const {
                    count_of(context.plan.inequalities) >= std::max<double>(others, kFewestLimits);
   if (request.narrow || (fits && levels.count >= kFewestLevels)) request.levels = levels;
   const Shape shape = context.rows.shape();
-  request.by_output = shape.outputs > 1 && !context.plan.kinked() && (shape.outputs >= kManyOutputs || size > most) && size * shape.width <= most * most;
+  request.by_output = shape.outputs > 1 && !context.plan.kinked() &&
+                      (shape.outputs >= kManyOutputs || size > most) &&
+                      size * shape.width <= most * most;
   request.diagonal = request.levels.count == 0 && !request.by_output && size > most;
   return request;
 }
@@ -143,7 +149,8 @@ Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request req
   Vector row(x.size());
   for (int i = 0; i < in_scope.size(); ++i) {
     if (!in_scope[i] || add_narrow_row(i, t.sums, t.jacobian)) continue;
-    add_gradient(plan.inequalities[i].form, 1 / plan.inequalities[i].unit, t.sums, row.setZero().data());
+    add_gradient(plan.inequalities[i].form, 1 / plan.inequalities[i].unit, t.sums,
+                 row.setZero().data());
     t.jacobian.set_row(i, row);
   }
   return t;

@@ -42,7 +42,8 @@ class SmoothProblem {
   /// the Lagrangian at `multipliers`. With a `step`, the tangent is at x + step.
   Linearization at(const Vector& x, const Vector* step, Request request,
                    const Vector& multipliers) const;
-  /// A request for as much of the Hessian as pays: all, with its levels apart, by output, or its diagonal.
+  /// A request for as much of the Hessian as pays: all, with its levels apart, by output, or its
+  /// diagonal.
   Request fitting_request() const;
   /// The Lagrangian's weight on each mean's sum.
   std::vector<double> weights(const Vector& multipliers) const;

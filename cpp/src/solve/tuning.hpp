@@ -18,22 +18,24 @@ constexpr double kHeld = 0.03;  // a gain this small beside the price of what is
 constexpr int kMostFactored = 2500;           // variables; past this a factor outweighs many passes
 constexpr int kMostFactoredWithKinks = 5000;  // kinks hardly converge without one
 constexpr int kFewestLevels = 256;            // that are worth eliminating apart
-constexpr int kManyOutputs = 12;  // from here on, the products of pairs of them cost more than they tell
+constexpr int kManyOutputs =
+    12;  // from here on, the products of pairs of them cost more than they tell
 constexpr int kMostStepsByOutput = 60;  // by then it is clear that they do tell
-constexpr int kFewestLimits = 32;  // that are worth a program by levels
-constexpr double kUpdateBytes = 200e6;        // for BFGS updates
-constexpr double kMostUpdates = 400;          // each makes every later step dearer
+constexpr int kFewestLimits = 32;       // that are worth a program by levels
+constexpr double kUpdateBytes = 200e6;  // for BFGS updates
+constexpr double kMostUpdates = 400;    // each makes every later step dearer
 // A sampled Hessian needs a few rows for each variable to see every direction, and never many.
 constexpr double kFewestDraws = 3, kMostDraws = 600, kDrawGrowth = 3;
-constexpr double kFewestDrawsOfCells = 50;  // or it misses rare cells, and the steps overshoot there
+constexpr double kFewestDrawsOfCells =
+    50;                               // or it misses rare cells, and the steps overshoot there
 constexpr double kCheapCycles = 1e7;  // a Hessian this cheap is not worth sampling
-constexpr double kDearPasses = 5;  // nor one of fewer passes, unless the sample would be large
+constexpr double kDearPasses = 5;     // nor one of fewer passes, unless the sample would be large
 constexpr double kFactorSpeed = 30;   // a factor of order n takes n^3 / this many cycles
 constexpr double kCheapRows = 3000;   // a Hessian that costs a gradient of so many rows is free
 // Above these decrements the Hessian changes too fast for updates: where it is cheap, and dear.
 constexpr double kFarIfCheap = 1e-4, kFarIfDear = 3e-3;
 constexpr double kSlowWithUpdates = 0.1, kSlowWithSample = 0.3;  // ratios of successive decrements
-constexpr double kStuck = 2;            // a decrement that grows so much has met rounding
+constexpr double kStuck = 2;             // a decrement that grows so much has met rounding
 constexpr double kEndDecrement = 1e-12;  // about where a proof succeeds
 // Levenberg-Marquardt damping grows after a short step or a failed one, and falls after a full one.
 constexpr double kFirstDamping = 1e-7, kLeastDamping = 1e-13, kMostDamping = 1e3;

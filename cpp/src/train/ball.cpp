@@ -20,14 +20,22 @@ constexpr double kShort = 0.05;       // a step cut to this shows that the Hessi
 class Search {
  public:
   Search(Team& team, const BallProblem& problem, double tolerance)
-      : team_(team), problem_(problem), held_(problem.held), tolerance_(tolerance), curvature_(team) {}
+      : team_(team),
+        problem_(problem),
+        held_(problem.held),
+        tolerance_(tolerance),
+        curvature_(team) {}
 
   BallTangent run() {
     Point here = at(inside(to_vector(held_.theta()) / problem_.radius)), best = here;
+    size_ = here.x.size();
     for (int step = 0, age = 0, hessians = 0; step < kMostSteps; ++step, ++age) {
+      /* clang-format off */ if (getenv("DBG")) fprintf(stderr, "%.4f ball %d value %.7g gap %.3g ridge %.3g factored %.3g norm %.4f age %d\n", clock() / 1e6, step,here.value,here.value-here.floor(),ridge_,factored_,here.x.norm(),age);
       if (here.floor() > best.floor()) best = here;
       if (here.value - best.floor() <= tolerance_) break;
-      if (step == 0 || (age >= kStepsPerHessian && hessians < kMostHessians))
+      if (step == 0 && !problem_.hessian.empty())
+        factor();
+      else if (step == 0 || (age >= kStepsPerHessian && hessians < kMostHessians))
         measure(here), age = 0, ++hessians;
       Vector white = aim(here);
       for (int tries = 0; tries < kMostCuts && drifted(); ++tries) factor(), white = aim(here);
@@ -36,11 +44,12 @@ class Search {
       Point next = at(inside(here.x + way));
       for (int cuts = 0; cuts < kMostCuts && !(next.value < here.value); ++cuts)
         next = at(inside(here.x + (length /= 3) * way));
-      if (!(next.value < here.value) && age == 0) break;
+      if (!(next.value < here.value) && age == 0 && hessians > 0) break;
       if (length < kShort) age = kStepsPerHessian;
       if (!(next.value < here.value)) continue;
       const Vector moved = next.x - here.x;
-      curvature_.update(length * white, next.gradient - here.gradient + ridge_ * moved, tuning::newton::kKeptIfConvex);
+      curvature_.update(length * white, next.gradient - here.gradient + ridge_ * moved,
+                        tuning::newton::kKeptIfConvex);
       here = std::move(next);
     }
     best = at(best.x, true);
@@ -60,7 +69,8 @@ class Search {
   static Vector inside(const Vector& x) { return x / std::max(x.norm(), 1.0); }
 
   /// The function at these scores. With `below`, each kink is a line that never exceeds it.
-  double of_scores(const std::vector<double>& scores, bool below, std::vector<double>& slopes) const {
+  double of_scores(const std::vector<double>& scores, bool below,
+                   std::vector<double>& slopes) const {
     const std::size_t count = held_.sample().size();
     std::vector<double> y(count, 0.0), pulls = y;
     slopes.assign(scores.size(), 0.0);
@@ -68,7 +78,8 @@ class Search {
       const LossOutput loss = held_.loss(index, scores, {kKink, kKink, 1, below});
       for (std::size_t r = 0; r < count; ++r) y[r] += weights[r] * loss.value[r];
       for (std::size_t first = 0; first < slopes.size(); first += count) {
-        for (std::size_t r = 0; r < count; ++r) slopes[first + r] += weights[r] * loss.slope[first + r];
+        for (std::size_t r = 0; r < count; ++r)
+          slopes[first + r] += weights[r] * loss.slope[first + r];
       }
     }
     const double share = 1 / problem_.unit / static_cast<double>(problem_.rows.size());
@@ -101,18 +112,22 @@ class Search {
       for (std::size_t r = 0; r < count; ++r) scores[first + r] += kDifference;
       of_scores(scores, false, slopes);
       for (std::size_t i = 0; i < size; ++i) {
-        const double bend = std::pow(problem_.radius, 2) * (slopes[i] - here.slopes[i]) / kDifference;
+        const double bend =
+            std::pow(problem_.radius, 2) * (slopes[i] - here.slopes[i]) / kDifference;
         curvatures.push_back(size == count ? std::max(bend, 0.0) : bend);
       }
     }
-    hessian_ = held_.hessian(curvatures);
-    size_ = here.x.size();
+    problem_.hessian = held_.hessian(curvatures);
     factor();
   }
 
   double wanted_ridge() const { return std::max(ridge_, kLeastRidge * tolerance_); }
-  bool drifted() const { return std::abs(std::log(wanted_ridge() / factored_)) > std::log(kRidgeDrift); }
-  void factor() { curvature_.reset(hessian_, Vector::Constant(size_, factored_ = wanted_ridge())); }
+  bool drifted() const {
+    return std::abs(std::log(wanted_ridge() / factored_)) > std::log(kRidgeDrift);
+  }
+  void factor() {
+    curvature_.reset(problem_.hessian, Vector::Constant(size_, factored_ = wanted_ridge()));
+  }
 
   /// Sets the ridge at which the model's step ends on the sphere, and returns that step in white
   /// coordinates.
@@ -121,11 +136,15 @@ class Search {
     both << here.gradient.transpose(), here.x.transpose();
     const Matrix white = curvature_.whiten(both);
     // The step is -(a + ridge b), so the new point's squared length is a quadratic in the ridge.
-    const Vector free = here.x - curvature_.unwhiten(white.row(0)), b = curvature_.unwhiten(white.row(1));
-    const double along = free.dot(b), squares = std::max(b.squaredNorm(), 1e-300), excess = free.squaredNorm() - 1;
+    const Vector free = here.x - curvature_.unwhiten(white.row(0)),
+                 b = curvature_.unwhiten(white.row(1));
+    const double along = free.dot(b), squares = std::max(b.squaredNorm(), 1e-300),
+                 excess = free.squaredNorm() - 1;
     const double room = along * along - squares * excess;
     // If no ridge reaches the sphere, the factor's own is too slight.
-    ridge_ = excess <= 0 ? 0 : room > 0 && along > 0 ? (along - std::sqrt(room)) / squares : 2 * kRidgeDrift * factored_;
+    ridge_ = excess <= 0             ? 0
+             : room > 0 && along > 0 ? (along - std::sqrt(room)) / squares
+                                     : 2 * kRidgeDrift * factored_;
     return -(white.row(0) + ridge_ * white.row(1)).transpose();
   }
 
@@ -134,7 +153,6 @@ class Search {
   const HeldOutRisk& held_;
   double tolerance_, ridge_ = 0, factored_ = 0;
   Eigen::Index size_ = 0;
-  Buffer<double> hessian_;
   Curvature curvature_;
 };
 
@@ -152,9 +170,12 @@ std::pair<double, double> LogWealth::at(std::size_t row, double y) const {
   // The margin is what the loss is a rising function of, and the steepness that function's slope.
   const bool logistic = kind == Kind::log_loss;
   const auto steepness = [=](double l) { return logistic ? -std::expm1(-l) : 2 * std::sqrt(l); };
-  const auto margin = [=](double l) { return logistic ? l + std::log(steepness(l)) : std::sqrt(l); };
+  const auto margin = [=](double l) {
+    return logistic ? l + std::log(steepness(l)) : std::sqrt(l);
+  };
   const double pull = bet / wealth * steepness(edge);
-  return {std::log(wealth) + weight[row] * pull * (margin(loss) - margin(edge)), pull / steepness(loss)};
+  return {std::log(wealth) + weight[row] * pull * (margin(loss) - margin(edge)),
+          pull / steepness(loss)};
 }
 
 BallTangent lowest_tangent(const BallProblem& problem, double tolerance) {

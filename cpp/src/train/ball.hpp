@@ -10,8 +10,8 @@ namespace dualfit::detail {
 /// For each row, a function of its weighted loss y that lies below ln(1 + bet (y + offset)), and is
 /// convex in the scores.
 struct LogWealth {
-  /// The chord up to y = `knot`; or, for y = `weight` times that loss, the function itself until the
-  /// loss reaches `knot`, and then its tangent in the margin.
+  /// The chord up to y = `knot`; or, for y = `weight` times that loss, the function itself until
+  /// the loss reaches `knot`, and then its tangent in the margin.
   enum class Kind { chord, log_loss, squared_error };
   Kind kind;
   double bet;
@@ -28,6 +28,8 @@ struct BallProblem {
   std::vector<std::size_t> rows;               ///< those of `wealth`
   LogWealth wealth;
   double radius, unit;
+  /// Of a like function, to start with; or empty. It is left as the search last measured it.
+  Buffer<double>& hessian;
 };
 
 struct BallTangent {

@@ -63,8 +63,8 @@ class Fitter {
     start.point[intercept] -= origin_;
     if (!warm) head.context.settle_tails(start.point);
     const auto solve = [&] {
-      return with_collinear_columns(head, solve_head(head.context, start, options, !!warm, !!free), start,
-                                    options);
+      return with_collinear_columns(head, solve_head(head.context, start, options, !!warm, !!free),
+                                    start, options);
     };
     const Solution solution = solve();
     if (!moved) return conclude(head.assess(solution), options.tol);
@@ -206,7 +206,8 @@ class Fitter {
     if (!collinear) return first;
     collinear_ = collinear->involved;
 
-    Head turned(*this, head.context.plan, {head.features.features(), {}, 0}, true, collinear->basis);
+    Head turned(*this, head.context.plan, {head.features.features(), {}, 0}, true,
+                collinear->basis);
     const Shape shape = turned.rows.shape();
     const auto to_heads = [&](std::vector<double>& point) {
       std::copy_n(turned.features.heads(point.data(), shape.outputs).data(), shape.weights(),

@@ -151,12 +151,14 @@ std::vector<double> HeldOutRisk::gradient(const std::vector<double>& slopes) con
 
 Buffer<double> HeldOutRisk::hessian(const std::vector<double>& curvatures) const {
   const Shape shape{ModelAccess::predictor(model_).outputs(), features_->width(), 0};
-  const std::size_t size = shape.size(), count = sample_.size(), blocks = divide_up(count, kBlockRows);
+  const std::size_t size = shape.size(), count = sample_.size(),
+                    blocks = divide_up(count, kBlockRows);
   Request request;
   request.rough = true;
   request.diagonal = size > tuning::newton::kMostFactored;
   if (size > kLargeHessian && features_->head_width() == features_->features()->layout().stride)
-    request.share = tuning::newton::kFewestDraws * static_cast<double>(size) / static_cast<double>(count);
+    request.share =
+        tuning::newton::kFewestDraws * static_cast<double>(size) / static_cast<double>(count);
   Buffer<double> total(request.diagonal ? size : size * size, 0.0);
   Team::open(resources_, ModelAccess::predictor(model_).work(design_), [&](Team& team) {
     const std::size_t tasks = std::min(blocks, kHessianTasks);

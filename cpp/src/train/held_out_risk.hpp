@@ -46,6 +46,9 @@ class HeldOutRisk {
   /// A loss's smooth values and slopes, or with `minorant` those of a line that never exceeds it.
   LossOutput loss(int index, const std::vector<double>& scores, const Smoothing& smoothing) const;
 
+  /// The last that a search measured, which the next may start with.
+  Buffer<double> kept_hessian;
+
  private:
   /// The total of what visit(rows, features, sums) adds to `length` zeros for each block of rows.
   template <class Visit>

@@ -15,8 +15,8 @@ namespace {
 constexpr std::size_t kManyRows = 20'000;
 /// Decisions are softened a little, or the estimate would be a count of a few rows.
 constexpr double kSoftening = 0.05, kHard = 1e-9;
-/// A fold's model has only a share of the rows. On all of them, learnt features overfit less by this
-/// power of that share.
+/// A fold's model has only a share of the rows. On all of them, learnt features overfit less by
+/// this power of that share.
 constexpr double kFading = 0.26;
 
 /// Half a row is added to each side, so that a rate of 0 or 1 has log-odds too.
@@ -78,7 +78,11 @@ Comparison one_at_a_time(const Setup& setup, Plan plan, const Outcome& fitted,
 class Optimism::Folds {
  public:
   Folds(const Setup& setup, const Options& options)
-      : setup_(setup), resources_(options.resources), count_(setup.sample.all().size() < kManyRows ? 3 : 2), of_(deal_folds(setup, count_)), parts_(count_) {
+      : setup_(setup),
+        resources_(options.resources),
+        count_(setup.sample.all().size() < kManyRows ? 3 : 2),
+        of_(deal_folds(setup, count_)),
+        parts_(count_) {
     const Sample& sample = setup.sample;
     Specification asked = setup.asked;
     asked.model = setup.specification.model;  // as settled, so that a saved model refits alike
@@ -98,8 +102,9 @@ class Optimism::Folds {
 
   Comparison compare(const Plan& plan) {
     ScoreTable unseen(setup_), scores(setup_);
-    Comparison found{
-        std::vector<double>(setup_.planned->plan.means.size(), 0.0), {}, std::pow(1 - 1.0 / count_, kFading)};
+    Comparison found{std::vector<double>(setup_.planned->plan.means.size(), 0.0),
+                     {},
+                     std::pow(1 - 1.0 / count_, kFading)};
     for (int fold = 0; fold < count_; ++fold) {
       const Model model = fit_without(fold, plan);
       const Predictor& predictor = ModelAccess::predictor(model);

@@ -140,13 +140,9 @@ OutputScale Setup::output_scale() const {
 Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
   const Layout& layout = rows.layout();
   const double spread = planned->targets.score_spread;
-  Geometry geometry{layout.energy,
-                    trainable->head_l2(layout),
-                    layout.constant,
-                    body_penalty,
-                    spread,
-                    {},
-                    !encoding->wild.empty()};
+  Geometry geometry{
+      layout.energy,          trainable->head_l2(layout), layout.constant, body_penalty, spread, {},
+      !encoding->wild.empty()};
   geometry.energy[layout.constant] = family->intercept();
   geometry.l2[layout.constant] = 0;
   if (rows.basis()) {

@@ -32,6 +32,21 @@ def _predict(trained: Trained, method: Method, part: Any, number: int) -> Any:
         raise ValueError(f"Partition {number}: {error}") from None
 
 
+class _Keeper:
+    """Dask keeps only the key of a future in a graph, and so forgets the result once the array is
+    gone, as when it becomes a frame's column. It does keep a task's other arguments."""
+
+    def __init__(self, future: Any) -> None:
+        self._future = future
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, ()
+
+
+def _first(chunk: Any, _: Any) -> Any:
+    return chunk
+
+
 def predict(trained: Trained, method: Method, X: Any) -> Any:
     """A Dask array, with a chunk for each partition of X, that the workers start on at once.
 
@@ -42,12 +57,16 @@ def predict(trained: Trained, method: Method, X: Any) -> Any:
     shared = client.submit(partial(replace, trained, n_jobs=n_jobs), pure=False)
     parts = client.compute(partitions(X))
     lengths = X.chunks[0] if hasattr(X, "numblocks") else [np.nan] * len(parts)
+    futures = [
+        client.submit(_predict, shared, method, part, number, pure=False)
+        for number, part in enumerate(parts)
+    ]
     chunks = [
         dask.array.from_delayed(  # type: ignore[no-untyped-call]
-            client.submit(_predict, shared, method, part, number, pure=False),
+            dask.delayed(_first, pure=False)(future, _Keeper(future)),
             (rows, *blank.shape[1:]),
             meta=blank,
         )
-        for number, (part, rows) in enumerate(zip(parts, lengths, strict=True))
+        for future, rows in zip(futures, lengths, strict=True)
     ]
     return dask.array.concatenate(chunks, allow_unknown_chunksizes=True)  # type: ignore[no-untyped-call]

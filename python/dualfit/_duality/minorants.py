@@ -12,7 +12,9 @@ from ..bounds import envelope_knot
 from ..bounds._bisect import bisect
 
 
-def minorant(loss: str | None, bet: float, offset: Floats, top: Floats, weight: Floats) -> _core.LogWealth:
+def minorant(
+    loss: str | None, bet: float, offset: Floats, top: Floats, weight: Floats
+) -> _core.LogWealth:
     """The chord, which suits any convex loss; or a tighter one, if y is a multiple of `loss`."""
     if loss not in _KNOTS:
         return _core.LogWealth("", bet, offset, weight, top)

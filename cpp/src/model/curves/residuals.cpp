@@ -9,7 +9,8 @@
 namespace dualfit::detail {
 namespace {
 
-constexpr std::size_t kBlocksPerTask = 64;
+/// A task should outweigh the clearing and adding of its sums.
+constexpr std::size_t kFewestBlocks = 16, kMostBlocks = 64, kSumsPerBlock = 128;
 /// A target with no noise would get no smoothing at all, and a singular Hessian.
 constexpr double kLeastDispersion = 1e-6;
 constexpr double kLargestLog = 30;    // of a mean, over the mean target
@@ -158,8 +159,9 @@ template <class Visit>
 std::vector<double> Residuals::pass(std::size_t length, const Visit& visit) {
   std::vector<double> sums(length + 1, 0.0);
   PerWorker<Buffer<double>> rooms(team_);
-  sum_blocks(team_, divide_up(drawn_.size(), kBlockRows), kBlocksPerTask, sums.size(), sums.data(),
-             [&](std::size_t b, int worker, double* sum) {
+  sum_blocks(team_, divide_up(drawn_.size(), kBlockRows),
+             std::clamp(length / kSumsPerBlock, kFewestBlocks, kMostBlocks), sums.size(),
+             sums.data(), [&](std::size_t b, int worker, double* sum) {
                const RowList block = block_of(b, drawn_.size());
                double* scores = &scores_[block.first * outputs_];
                for (const Change& change : changes_)

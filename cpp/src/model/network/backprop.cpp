@@ -13,6 +13,8 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch,
   // One thread on one small layer takes a chunk at a time, whose activations then stay in the
   // cache. The sums are made in the same order either way.
   in_waves_ = team.planned() == 1 && shape_.layers() == 1 && shape_.inputs(0) <= 2 * batch.count;
+  finely_ = team.planned() > shape_.panels(0) && shape_.layers() + shape_.bias_row(0) / kPanel > 1;
+  if (finely_) shared_gradient_.resize(shape_.size(), T(0));
   const int together = in_waves_ ? 1 : used_;
   if (count_of(chunks_) < used_) chunks_.resize(used_);
   if (count_of(traces_) < together) traces_.resize(together);
@@ -36,7 +38,7 @@ void Backprop<T>::prepare(int c) {
   active(c).prepare();
   own.shares.resize(shape_.panels(shape_.last()) * share_size(c));
   own.deltas.resize(shape_.layers());
-  for (int layer = 1; layer < shape_.layers(); ++layer)
+  for (int layer = finely_ ? 0 : 1; layer < shape_.layers(); ++layer)
     own.deltas[layer].resize(chunks_[c].instances * delta_stride(layer));
 }
 
@@ -56,6 +58,7 @@ void Backprop<T>::run_wave(Team& team, const ScoreGradient& score_gradient) {
     weigh(wave_.first + static_cast<int>(i), worker, score_gradient);
   });
   if (!*sink_) return;
+  if (finely_) return backward_finely(team);
   for (int layer = shape_.last(); layer >= 0; --layer) {
     const Spans<T> spans(shape_, layer, team.planned());
     team.run(spans.count(),
@@ -64,9 +67,33 @@ void Backprop<T>::run_wave(Team& team, const ScoreGradient& score_gradient) {
   // These weights could not change while the layer below was reading them.
   for (int layer = 1; layer < shape_.layers(); ++layer) {
     const Spans<T> spans(shape_, layer, team.planned());
-    team.run(spans.count(),
-             [&](std::size_t s, int worker) { add_inner(spans[s], workspaces_[worker]); });
+    team.run(spans.count(), [&](std::size_t s, int worker) {
+      update(spans[s], all_inputs(layer), workspaces_[worker]);
+    });
   }
+}
+
+template <class T>
+void Backprop<T>::backward_finely(Team& team) {
+  std::vector<std::pair<Span, Inputs>> parts;
+  for (int layer = shape_.last(); layer >= 0; --layer) {
+    const Spans<T> spans(shape_, layer, team.planned());
+    team.run(layer < shape_.last() ? spans.count() * used_ : 0, [&](std::size_t task, int worker) {
+      const Span span = spans[task / used_];
+      pass_down(static_cast<int>(task % used_), span, transpose_above(span, workspaces_[worker]),
+                workspaces_[worker]);
+    });
+    team.run(spans.count(),
+             [&](std::size_t s, int worker) { backward(spans[s], workspaces_[worker]); });
+    // Above the first layer the bias comes first, and each part then starts on a panel of units.
+    for (int s = 0, inputs = shape_.inputs(layer); s < spans.count(); ++s) {
+      for (int first = 0, end = kPanel + (layer > 0); first < inputs; first = end, end += kPanel)
+        parts.push_back({spans[s], {first, std::min(end, inputs)}});
+    }
+  }
+  team.run(parts.size(), [&](std::size_t i, int worker) {
+    update(parts[i].first, parts[i].second, workspaces_[worker]);
+  });
 }
 
 template <class T>
@@ -111,7 +138,7 @@ void Backprop<T>::weigh(int c, int worker, const ScoreGradient& score_gradient) 
 template <class T>
 simd::Band<T> Backprop<T>::delta(int c, Span span, Workspace& workspace) {
   const int count = chunks_[c].instances;
-  if (span.layer > 0) {
+  if (span.layer > 0 || finely_) {
     return {&trace(c).deltas[span.layer][span.first * kPanel], delta_stride(span.layer), kPanel,
             count, span.panels};
   }
@@ -122,10 +149,13 @@ simd::Band<T> Backprop<T>::delta(int c, Span span, Workspace& workspace) {
   return {workspace.delta.data(), kPanel, next, count, span.panels};
 }
 
-/// A span's gradient borrows the thread's workspace, unless it must last from wave to wave.
+/// A span's gradient borrows the thread's workspace, unless it must last from task to task.
 template <class T>
-simd::Band<T> Backprop<T>::gradient(Span span, Workspace& workspace) const {
+simd::Band<T> Backprop<T>::gradient(Span span, Workspace& workspace) {
   const auto next = static_cast<std::ptrdiff_t>(shape_.panel_size(span.layer));
+  if (finely_)
+    return {&shared_gradient_[shape_.panel_at(span.layer, span.first)], kPanel, next,
+            shape_.inputs(span.layer), span.panels};
   const std::size_t first = in_waves_ ? span.first * next : 0, end = first + span.panels * next;
   if (workspace.gradient.size() < end) workspace.gradient.resize(end, T(0));
   return {&workspace.gradient[first], kPanel, next, shape_.inputs(span.layer), span.panels};
@@ -152,67 +182,85 @@ simd::Band<const T> Backprop<T>::transpose_above(Span span, Workspace& workspace
 }
 
 template <class T>
+void Backprop<T>::pass_down(int c, Span span, simd::Band<const T> above, Workspace& workspace) {
+  const simd::Band<T> d = delta(c, span, workspace);
+  for (int p = 0; p < d.panels; ++p) {
+    for (int r = 0; r < d.count; ++r) std::fill_n(d.data + p * d.next + r * d.stride, kPanel, T(0));
+  }
+  add_product(shape_.activation(), trace(c).deltas[span.layer + 1].data(),
+              delta_stride(span.layer + 1), 1, above, d);
+}
+
+template <class T>
 void Backprop<T>::backward(Span span, Workspace& workspace) {
-  const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
   const bool last = span.layer == shape_.last(), first = span.layer == 0;
   const simd::Head<T> head{weights_ + shape_.head_at(last ? span.first : 0),
                            last ? shape_.outputs() : 0};
   workspace.head_gradient.resize(shape_.intercepts_at() - shape_.head_at(0), T(0));
   T* const head_gradient = &workspace.head_gradient[span.first * head.outputs * kPanel];
-  const simd::Band<const T> above = last ? simd::Band<const T>{} : transpose_above(span, workspace);
+  const simd::Band<const T> above =
+      last || finely_ ? simd::Band<const T>{} : transpose_above(span, workspace);
   const simd::Band<T> sums = first ? gradient(span, workspace) : simd::Band<T>{};
   for (int c = wave_.first; c < wave_.end; ++c) {
     const simd::LayerInput<T> feed = chunks_[c].feed();
-    const simd::Band<T> d = delta(c, span, workspace);
-    if (!last) {
-      for (int p = 0; p < d.panels; ++p) {
-        for (int r = 0; r < d.count; ++r)
-          std::fill_n(d.data + p * d.next + r * d.stride, kPanel, T(0));
-      }
-      add_product(shape_.activation(), trace(c).deltas[span.layer + 1].data(),
-                  delta_stride(span.layer + 1), 1, above, d);
-    }
-    kernels.backward(shape_.activation(), first ? &feed : nullptr, active(c).band(span), head,
-                     trace(c).slopes.data(), head_gradient, d, sums);
-    for (int p = 0; first && p < d.panels; ++p) {
-      upcoming_.fetch(design_, in_waves_ ? (c + 1) % used_ : c, span.first + p, shape_.panels(0));
-      kernels.multiply({shape_.bias_row(0) + 1, kPanel, feed.rows.count, feed.rows.dense, 1,
-                        feed.rows.stride, d.data + p * d.next, d.stride, sums.data + p * sums.next,
-                        kPanel, true});
-    }
+    if (above.data) pass_down(c, span, above, workspace);
+    simd::kernels_of<T>().backward(shape_.activation(), first ? &feed : nullptr,
+                                   active(c).band(span), head, trace(c).slopes.data(),
+                                   head_gradient, delta(c, span, workspace), sums);
+    if (first && !finely_) add_gradient(c, span, all_inputs(0), sums, workspace);
   }
   if (wave_.end < used_) return;
-  if (first) finish(span, sums);
+  if (first && !finely_) finish(span, all_inputs(0), sums);
   if (last) finish_head(span, head_gradient);
 }
 
+/// A chunk's part, but for that of sparse features, which `backward` adds.
 template <class T>
-void Backprop<T>::add_inner(Span span, Workspace& workspace) {
-  const simd::Band<T> sums = gradient(span, workspace);
-  for (int c = 0; c < used_; ++c) {
-    const simd::Panel<T> a = active(c).input(span.layer);
-    const simd::Band<T> d = delta(c, span, workspace);
-    for (int p = 0; p < d.panels; ++p) {
-      simd::kernels_of<T>().multiply({1, kPanel, a.count, a.data, 1, a.stride, d.data + p * d.next,
-                                      d.stride, sums.data + p * sums.next, kPanel, true});
+void Backprop<T>::add_gradient(int c, Span span, Inputs inputs, simd::Band<T> sums,
+                               Workspace& workspace) {
+  const simd::RealKernels<T>& kernels = simd::kernels_of<T>();
+  const simd::Band<T> d = delta(c, span, workspace);
+  if (span.layer == 0) {
+    const simd::Rows<T> x = chunks_[c].feed().rows;
+    const int count = std::min(inputs.end, shape_.bias_row(0) + 1) - inputs.first;
+    for (int p = 0; count > 0 && p < d.panels; ++p) {
+      if (inputs.first == 0)
+        upcoming_.fetch(design_, in_waves_ ? (c + 1) % used_ : c, span.first + p, shape_.panels(0));
+      kernels.multiply({count, kPanel, x.count, x.dense + inputs.first, 1, x.stride,
+                        d.data + p * d.next, d.stride,
+                        sums.data + p * sums.next + inputs.first * kPanel, kPanel, true});
     }
-    add_product<T>(shape_.activation(), a.data + 1, 1, a.stride,
-                   {d.data, d.stride, d.next, d.count, d.panels},
-                   {sums.data + kPanel, kPanel, sums.next, sums.count - 1, sums.panels});
+    return;
   }
-  finish(span, sums);
+  const simd::Panel<T> a = active(c).input(span.layer);
+  for (int p = 0; inputs.first == 0 && p < d.panels; ++p) {
+    kernels.multiply({1, kPanel, a.count, a.data, 1, a.stride, d.data + p * d.next, d.stride,
+                      sums.data + p * sums.next, kPanel, true});
+  }
+  const int first = std::max(inputs.first, 1);
+  add_product<T>(shape_.activation(), a.data + first, 1, a.stride,
+                 {d.data, d.stride, d.next, d.count, d.panels},
+                 {sums.data + first * kPanel, kPanel, sums.next, inputs.end - first, sums.panels});
 }
 
 template <class T>
-void Backprop<T>::finish(Span span, simd::Band<T> gradient) const {
-  const int layer = span.layer;
-  const std::size_t bias = shape_.bias_row(layer) * kPanel, rest = bias + kPanel;
+void Backprop<T>::update(Span span, Inputs inputs, Workspace& workspace) {
+  const simd::Band<T> sums = gradient(span, workspace);
+  for (int c = 0; c < used_; ++c) add_gradient(c, span, inputs, sums, workspace);
+  finish(span, inputs, sums);
+}
+
+template <class T>
+void Backprop<T>::finish(Span span, Inputs inputs, simd::Band<T> gradient) const {
+  const int bias = shape_.bias_row(span.layer);
+  const int edges[] = {inputs.first, std::clamp(bias, inputs.first, inputs.end),
+                       std::clamp(bias + 1, inputs.first, inputs.end), inputs.end};
   for (int p = 0; p < span.panels; ++p) {
-    const std::size_t place = shape_.panel_at(layer, span.first + p);
-    T* const sums = gradient.data + p * gradient.next;
-    (*sink_)(layer, place, bias, true, sums);
-    (*sink_)(layer, place + bias, kPanel, false, sums + bias);
-    (*sink_)(layer, place + rest, shape_.panel_size(layer) - rest, true, sums + rest);
+    for (int part = 0; part < 3; ++part) {
+      const std::size_t first = edges[part] * kPanel, count = edges[part + 1] * kPanel - first;
+      (*sink_)(span.layer, shape_.panel_at(span.layer, span.first + p) + first, count, part != 1,
+               gradient.data + p * gradient.next + first);
+    }
   }
 }
 

@@ -1,7 +1,9 @@
 // The gradient of a batch's loss in a network's weights.
 //
 // Layers are split between threads by spans of units. A span's weights, gradient and optimiser
-// state then stay with one thread, and no gradient is ever added across threads.
+// state then stay with one thread, and no gradient is ever added across threads. With more threads
+// than spans, a span's deltas are also split by rows of the batch, and its gradient by inputs. Each
+// number is still summed in the same order.
 #pragma once
 
 #include "model/family.hpp"
@@ -41,6 +43,12 @@ class Backprop {
     int first, end;
   };
 
+  /// Some of a layer's inputs, of which its bias is one.
+  struct Inputs {
+    int first, end;
+  };
+
+  Inputs all_inputs(int layer) const { return {0, shape_.inputs(layer)}; }
   Trace& trace(int c) { return traces_[c - wave_.first]; }
   Activations<T> active(int c) { return {shape_, trace(c).layers, chunks_[c].instances}; }
   std::ptrdiff_t share_size(int c) const {
@@ -48,15 +56,18 @@ class Backprop {
   }
   int delta_stride(int layer) const { return shape_.panels(layer) * simd::kPanel + 16; }
   simd::Band<T> delta(int c, Span span, Workspace& workspace);
-  simd::Band<T> gradient(Span span, Workspace& workspace) const;
+  simd::Band<T> gradient(Span span, Workspace& workspace);
 
   void prepare(int c);
   void run_wave(Team& team, const ScoreGradient& score_gradient);
   void weigh(int c, int worker, const ScoreGradient& score_gradient);
+  void backward_finely(Team& team);
+  void pass_down(int c, Span span, simd::Band<const T> above, Workspace& workspace);
   void backward(Span span, Workspace& workspace);
   simd::Band<const T> transpose_above(Span span, Workspace& workspace) const;
-  void add_inner(Span span, Workspace& workspace);
-  void finish(Span span, simd::Band<T> gradient) const;
+  void add_gradient(int c, Span span, Inputs inputs, simd::Band<T> sums, Workspace& workspace);
+  void update(Span span, Inputs inputs, Workspace& workspace);
+  void finish(Span span, Inputs inputs, simd::Band<T> gradient) const;
   void finish_head(Span span, T* gradient) const;
   void finish_intercepts();
 
@@ -68,6 +79,7 @@ class Backprop {
   std::vector<Trace> traces_;
   std::vector<Workspace> workspaces_;
   Buffer<T> intercept_gradients_;  // a cache line or more for each chunk
+  Buffer<T> shared_gradient_;      // of every weight, when spans are split
   Upcoming upcoming_;
 
   // Of the step in hand.
@@ -75,7 +87,7 @@ class Backprop {
   const Sink* sink_ = nullptr;
   int used_ = 0;
   Wave wave_{};
-  bool in_waves_ = false;
+  bool in_waves_ = false, finely_ = false;
 };
 
 }  // namespace dualfit::detail

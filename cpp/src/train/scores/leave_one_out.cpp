@@ -12,12 +12,13 @@ namespace {
 
 constexpr double kDamping = 1e-7;
 constexpr double kMostLeverage = 0.9;  // nearer to 1, one step is no guide
-/// Random directions estimate a row's leverage to sqrt(2 / their number), and the errors average out.
+/// Random directions estimate a row's leverage to sqrt(2 / their number), and the errors average
+/// out.
 constexpr int kFewestProbes = 2 * simd::kPanel;
 constexpr double kCheapProducts = 3e8;
 
-/// Steps v whose sum of vv' is the inverse of the Lagrangian's Hessian: exactly, or on average where
-/// that would take too many. They are heads, by output, and then by panel, feature and step.
+/// Steps v whose sum of vv' is the inverse of the Lagrangian's Hessian: exactly, or on average
+/// where that would take too many. They are heads, by output, and then by panel, feature and step.
 std::vector<Buffer<double>> probes(const SmoothProblem& problem, const FeatureRows& features,
                                    const Outcome& fitted, const Smoothing& smoothing) {
   const Evaluator& rows = problem.context.rows;
@@ -28,26 +29,31 @@ std::vector<Buffer<double>> probes(const SmoothProblem& problem, const FeatureRo
                                       to_vector(fitted.iterate.multipliers));
   Curvature curvature(problem.context.team);
   const Vector unused = (problem.metric.array() == 0).cast<double>();
-  curvature.reset(at.sums.curvature, problem.ridge + unused + kDamping * problem.metric, request.levels, request.by_output ? rows.shape().width : 0);
+  curvature.reset(at.sums.curvature, problem.ridge + unused + kDamping * problem.metric,
+                  request.levels, request.by_output ? rows.shape().width : 0);
 
   const double cheap = kCheapProducts / static_cast<double>(rows.count()) / rows.costs().gradient;
-  const int count = static_cast<int>(std::min<double>(size, std::max<double>(kFewestProbes, cheap)));
+  const int count =
+      static_cast<int>(std::min<double>(size, std::max<double>(kFewestProbes, cheap)));
   const std::ptrdiff_t width = features.head_width();
-  std::vector<Buffer<double>> all(outputs, Buffer<double>(round_up(count, simd::kPanel) * width, 0.0));
+  std::vector<Buffer<double>> all(outputs,
+                                  Buffer<double>(round_up(count, simd::kPanel) * width, 0.0));
   problem.context.team.run(count, [&](std::size_t p, int) {
     Vector white = Vector::Unit(size, static_cast<Eigen::Index>(p));
     for (int i = 0; count < size && i < size; ++i)
       white[i] = (mix(mix(0, p), i) % 2 ? 1 : -1) / std::sqrt(count);
     const std::vector<double> heads = features.heads(curvature.unwhiten(white).data(), outputs);
     for (std::size_t i = 0; i < heads.size(); ++i)
-      all[i / width][(p / simd::kPanel * width + i % width) * simd::kPanel + p % simd::kPanel] = heads[i];
+      all[i / width][(p / simd::kPanel * width + i % width) * simd::kPanel + p % simd::kPanel] =
+          heads[i];
   });
   return all;
 }
 
 /// For each pair of outputs, a run of the rows' a' inverse(H) a.
 std::vector<double> quadratic_forms(const simd::Rows<double>& x, int width,
-                                    const std::vector<Buffer<double>>& probes, Buffer<double>& moves) {
+                                    const std::vector<Buffer<double>>& probes,
+                                    Buffer<double>& moves) {
   using simd::kPanel;
   const int outputs = count_of(probes), run = x.count * kPanel;
   std::vector<double> forms(outputs * outputs * x.count, 0.0);
@@ -131,7 +137,8 @@ void leave_one_out(Team& team, const Setup& setup, const Plan& plan, const Outco
     losses.start(rows, outputs, smoothing, Order::curvature);
     expand_rows(plan, weights, {scores.of(rows), nullptr, nullptr, fitted.values().auxiliaries},
                 losses, rows.count, slope, curvature);
-    const std::vector<double> forms = quadratic_forms(x, features.head_width(), steps, workspace.moves);
+    const std::vector<double> forms =
+        quadratic_forms(x, features.head_width(), steps, workspace.moves);
     for (int r = 0; r < rows.count; ++r)
       move_row(outputs, rows.count, &slope[r], &curvature[r], &forms[r], scores.of(rows) + r, move);
   });
