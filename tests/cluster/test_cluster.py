@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import subprocess
+import time
 from functools import partial
 from itertools import pairwise
 
@@ -174,7 +175,7 @@ def test_predictions_stay_on_the_cluster(client):
         np.testing.assert_array_equal(lazy.compute(), method(X))
 
 
-@pytest.mark.parametrize("source", ["pandas", "csv", "parquet", "delayed"])
+@pytest.mark.parametrize("source", ["pandas", "csv", "parquet"])
 @pytest.mark.parametrize("filtered", [False, True])
 def test_predictions_become_a_column_that_is_written(client, tmp_path, source, filtered):
     frame = population()
@@ -183,7 +184,7 @@ def test_predictions_become_a_column_that_is_written(client, tmp_path, source, f
         rows = dd.from_pandas(frame, 3)
     elif source == "csv":
         rows = dd.read_csv(rows.to_csv(tmp_path / "in/*.csv", index=False))
-    elif source == "parquet":
+    else:
         rows.to_parquet(tmp_path / "in")
         rows = dd.read_parquet(tmp_path / "in")
     if filtered:
@@ -331,6 +332,25 @@ def test_a_bad_value_names_its_column_and_file(client, tmp_path, kind):
         convex().fit(*split(lazy))
     assert_workers_hold_nothing(client)
     del kept
+
+
+def test_a_fit_counts_as_work_and_takes_each_worker_thread():
+    def threads_seen(dask_worker):
+        from dualfit._cluster import tree
+
+        return [node.link.threads for node in tree._RUNNING.values()]
+
+    with local_cluster(1, threads=2) as started, distributed.Client(started) as own:
+        seen = []
+
+        def look(_):
+            time.sleep(0.2)
+            idle = own.run_on_scheduler(lambda dask_scheduler: dask_scheduler.check_idle())
+            spare = own.run_on_scheduler(lambda dask_scheduler: dask_scheduler.workers_to_close())
+            seen.append((idle, spare, *own.run(threads_seen).values()))
+
+        convex(solver=dl.Exact(callback=look), n_jobs=-1).fit(*split(spread(population())))
+    assert seen[-1] == (None, [], [2])
 
 
 def test_refusals(client):

@@ -39,6 +39,10 @@ def assert_same_on_any_threads(estimator, X, y):
         (dl.Kernel(rank=40), KL, FEW, 2),
         (dl.MLP((100,), "sigmoid"), KL, FEW, 2),
         (dl.MLP((40, 40)), dl.log_loss(label=1) <= 0.8, FEW, 3),
+        (dl.MLP((70, 100, 33), "tanh"), KL, FEW, 2),
+        (dl.MLP((70, 100, 33), "tanh"), PARITY, FEW, 2),
+        (dl.MLP((100, 70)), LOSS, FEW, 2),
+        (dl.Additive(), PARITY, "auto", 2),
     ],
     ids=str,
 )

@@ -108,6 +108,7 @@ def assert_workers_hold_nothing(client):
         shards = [each for each in gc.get_objects() if type(each) in (link.Link, _core.Data)]
         return list(map(str, [*dask_worker.data, *threads, *tree._RUNNING, *shards]))
 
+    gc.collect()  # an earlier test may have left its own futures in a cycle
     deadline = time.monotonic() + 10
     while any((found := client.run(held)).values()):
         assert time.monotonic() < deadline, found

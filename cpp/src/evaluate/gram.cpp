@@ -5,6 +5,7 @@
 namespace dualfit::detail {
 namespace {
 
+constexpr double kMostRoughGrowth = 1e6;
 constexpr int kFewestRough = 24;      // dense features; with fewer, floats save less than they cost
 constexpr int kMostRoughRows = 4096;  // in one sum of floats
 
@@ -94,11 +95,18 @@ void Gram::add_dense(const simd::Rows<double>& x, double* block) {
 }
 
 void Gram::add_dense_roughly(const simd::Rows<double>& x) {
+  // A float has little range, so the weights are taken relative to an early one.
+  const double largest = *std::max_element(weights_.begin(), weights_.end());
+  if (!(largest > 0)) return;
+  if (largest > kMostRoughGrowth * rough_unit_) settle_rough();
+  if (rough_rows_ == 0) rough_unit_ = largest;
+  Buffer<double>& relative = weighted_ = weights_;
+  for (double& weight : relative) weight /= rough_unit_;
   const int stride = rough_stride_ = round_up(x.stride, 2 * simd::kPad);
   if (rough_.empty()) rough_.assign(dense_ * stride, 0.0F);
   for (Buffer<float>& copy : singles_) copy.resize(x.count * stride, 0.0F);
   simd::kernels().single.scale_rows(x, nullptr, singles_[0].data(), stride);
-  simd::kernels().single.scale_rows(x, weights_.data(), singles_[1].data(), stride);
+  simd::kernels().single.scale_rows(x, relative.data(), singles_[1].data(), stride);
   add_products(singles_[0].data(), singles_[1].data(), x.count, stride, dense_, rough_.data(),
                stride);
   if ((rough_rows_ += x.count) >= kMostRoughRows) settle_rough();
@@ -107,7 +115,8 @@ void Gram::add_dense_roughly(const simd::Rows<double>& x) {
 void Gram::settle_rough() {
   const std::ptrdiff_t size = row_stride(), stride = rough_stride_;
   for (std::ptrdiff_t i = 0; rough_rows_ > 0 && i < dense_; ++i) {
-    for (int j = 0; j <= i; ++j) sum_[i * size + j] += static_cast<double>(rough_[i * stride + j]);
+    for (int j = 0; j <= i; ++j)
+      sum_[i * size + j] += rough_unit_ * static_cast<double>(rough_[i * stride + j]);
     std::fill_n(&rough_[i * stride], stride, 0.0F);
   }
   rough_rows_ = 0;

@@ -40,6 +40,7 @@ class Gram {
   Block<double> drawn_, transformed_, others_;
   Buffer<double> drawn_curvature_, weights_, weighted_, level_factors_;
   Buffer<float> singles_[2], rough_;
+  double rough_unit_ = 0;
   int rough_rows_ = 0, rough_stride_ = 0;
   std::vector<std::int32_t> level_rows_, level_places_;
 };

@@ -259,8 +259,8 @@ bool Newton::wants_curvature() const {
   const bool slow = direction_.decrement > kSlowWithUpdates * last_decrement_;
   // The steps that are left at the pace since the last factor.
   const double pace = std::log(first_decrement_ / direction_.decrement) / std::max(age_, 1);
-  const bool long_way =
-      std::log(direction_.decrement / kEndDecrement) > pace * expense_ || !(pace > 0);
+  const bool long_way = std::log(direction_.decrement / kEndDecrement) > pace * expense_ ||
+                        !(pace > 0) || direction_.decrement < kEndDecrement;
   return (far && age_ + 1 >= expense_ / 4) ||
          (slow && long_way && age_ >= (request_.share < 1 ? 1 + 2 * expense_ : expense_ / 2));
 }

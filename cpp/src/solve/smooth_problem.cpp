@@ -10,6 +10,8 @@ namespace {
 /// A Hessian may be summed in floats if the l2 term outweighs their rounding, at ordinary
 /// multipliers.
 constexpr double kLeastRoughRidge = 1e-6, kMostRoughWeight = 30;
+constexpr double kLeastRoughCycles = 3e6;  // a cheaper one may as well be exact
+constexpr double kMostRoughEnergy = 1e12;  // far from a float's largest
 
 }  // namespace
 
@@ -29,7 +31,11 @@ SmoothProblem::SmoothProblem(const Context& given, Scope wanted)
     metric[shape.weights() + l] = 1 / std::pow(plan.auxiliaries[l].unit, 2);
     caps[shape.weights() + l] = plan.auxiliaries[l].tail < 0;
   }
-  well_ridged_ = !plan.kinked() && !geometry.wild;
+  well_ridged_ =
+      !plan.kinked() && !geometry.wild &&
+      static_cast<double>(context.rows.count()) * context.rows.costs().curvature >
+          kLeastRoughCycles &&
+      *std::max_element(geometry.energy.begin(), geometry.energy.end()) < kMostRoughEnergy;
   for (int i = 0; i < shape.weights(); ++i)
     well_ridged_ &=
         i % shape.width == geometry.intercept || ridge[i] >= kLeastRoughRidge * metric[i];

@@ -35,8 +35,9 @@ constexpr double kCheapRows = 3000;   // a Hessian that costs a gradient of so m
 // Above these decrements the Hessian changes too fast for updates: where it is cheap, and dear.
 constexpr double kFarIfCheap = 1e-4, kFarIfDear = 3e-3;
 constexpr double kSlowWithUpdates = 0.1, kSlowWithSample = 0.3;  // ratios of successive decrements
-constexpr double kStuck = 2;             // a decrement that grows so much has met rounding
-constexpr double kEndDecrement = 1e-12;  // about where a proof succeeds
+constexpr double kStuck = 2;  // a decrement that grows so much has met rounding
+constexpr double kEndDecrement =
+    1e-12;  // where most proofs succeed; the rest need a sharper Hessian
 // Levenberg-Marquardt damping grows after a short step or a failed one, and falls after a full one.
 constexpr double kFirstDamping = 1e-7, kLeastDamping = 1e-13, kMostDamping = 1e3;
 constexpr double kLeastDampingOfSearch = 1e-17;  // a conflict's proof needs slopes that small

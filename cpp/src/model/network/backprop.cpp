@@ -13,7 +13,9 @@ void Backprop<T>::run(Team& team, const T* weights, const Batch& batch,
   // One thread on one small layer takes a chunk at a time, whose activations then stay in the
   // cache. The sums are made in the same order either way.
   in_waves_ = team.planned() == 1 && shape_.layers() == 1 && shape_.inputs(0) <= 2 * batch.count;
-  finely_ = team.planned() > shape_.panels(0) && shape_.layers() + shape_.bias_row(0) / kPanel > 1;
+  // A view changes dense features too, whose sums would then be made in another order.
+  finely_ = views_.empty() && team.planned() > shape_.panels(0) &&
+            shape_.layers() + shape_.bias_row(0) / kPanel > 1;
   if (finely_) shared_gradient_.resize(shape_.size(), T(0));
   const int together = in_waves_ ? 1 : used_;
   if (count_of(chunks_) < used_) chunks_.resize(used_);
