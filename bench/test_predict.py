@@ -31,7 +31,7 @@ def kernel_peer(X, y):
 KINDS = {
     "linear": (dl.Linear(), lambda X, y: LogisticRegression().fit(X, y).predict),
     "linear, from a frame": (dl.Linear(), lambda X, y: LogisticRegression().fit(X, y).predict),
-    "kernel of rank 1,000": (dl.Kernel(gamma=0.01), kernel_peer),
+    "kernel of rank 1,000": (dl.Kernel(gamma=0.01, inputs="standard"), kernel_peer),
     "network of 64 units": (
         dl.MLP(inputs="standard"),
         lambda X, y: MLPClassifier((64,), max_iter=5).fit(X, y).predict,

@@ -1,4 +1,4 @@
-"""A limit for each of many levels, and many classes: the solver's steps then use their structure."""
+"""A limit for each of many levels, and many classes: the solver then uses their structure."""
 
 import cvxpy as cp
 import numpy as np

@@ -61,7 +61,7 @@ struct Request {
   Order order = Order::value;
   /// Above 1: estimate the sums from one in this many rows, evenly spread.
   std::size_t every = 1;
-  bool narrow = false;  ///< whether gradients may take a NarrowLayout, for `levels`
+  bool by_levels = false;  ///< whether a Jacobian keeps `levels` apart too
 
   // For the curvature, which is that of one weighted sum of the means' sums.
   const double* weights = nullptr;
@@ -69,7 +69,7 @@ struct Request {
   /// Only each output's own square, one after another, and then zeros for the auxiliaries.
   bool by_output = false;
   bool rough = false;  ///< whether a float's precision will do
-  Levels levels;       ///< only with one output
+  Levels levels;       ///< only with one output; gradients may then take a NarrowLayout
   double share = 1;    ///< of the rows to draw it from, each in proportion to its own curvature
   std::uint64_t seed = 0;
 

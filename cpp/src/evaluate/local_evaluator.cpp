@@ -12,6 +12,7 @@ namespace {
 /// A task should outweigh the clearing and adding of its partial sums by this much.
 constexpr double kCyclesPerPartial = 40;
 constexpr std::size_t kMostTasks = 1024;
+constexpr std::size_t kFewestNarrow = 32;  // means; fewer do not repay the search for their levels
 constexpr std::size_t kStepsPerAverage = 4;  // Adam's momentum makes nearer steps much alike
 
 /// A request, with its point as heads, and the places of its sums in one array.
@@ -314,9 +315,10 @@ Sums LocalEvaluator::pass_over_rows(const Request& request) {
   pass.steepness =
       request.order != Order::value && request.every == 1 && !plan_.kinked() && plan_.convex();
   if (request.step) pass.head_changes = features_.heads(request.step, shape_.outputs);
-  if (request.narrow && !narrow_)
+  const bool narrow = request.levels.count > 0 && means >= kFewestNarrow;
+  if (narrow && !narrow_)
     narrow_ = narrow_layout(team_, plan_, partition_, features_, shape_, levels_);
-  if (request.narrow) pass.narrow = narrow_->get();
+  if (narrow) pass.narrow = narrow_->get();
   pass.curvature_at = pass.gradients_at + (request.order == Order::value ? 0
                                            : pass.narrow ? pass.narrow->start(count_of(plan_.means))
                                                          : means * head_shape_.size());

@@ -63,23 +63,27 @@ std::vector<Interval> ranges_of(Team& team, const Sample& sample,
   const std::size_t width = sources.size();
   std::vector<double> lows(team.size() * width, kInfinity), highs(lows.size(), -kInfinity);
   const std::size_t step = 1 + sample.labeled() * sources.size() / kNumbersForRanges;
-  team.run(divide_up(divide_up(sample.labeled(), kBlockRows), step),
-           [&](std::size_t b, int worker) {
-             std::ptrdiff_t rows[kBlockRows];
-             const RowList block = block_of(b * step, sample.labeled());
-             for (int r = 0; r < block.count; ++r)
-               rows[r] = static_cast<std::ptrdiff_t>(sample.row(block[r]));
-             for (std::size_t j = 0; j < sources.size(); ++j) {
-               const Column& column = sample.table().columns[sources[j]];
-               const std::size_t own = worker * width + j;
-               double low = lows[own], high = highs[own];
-               for (int r = 0; r < block.count; ++r) {
-                 const double value = column.values[rows[r] * column.stride];
-                 low = std::min(low, value), high = std::max(high, value);
-               }
-               lows[own] = low, highs[own] = high;
-             }
-           });
+  team.run(divide_up(divide_up(sample.labeled(), kBlockRows), step), [&](std::size_t b,
+                                                                         int worker) {
+    std::ptrdiff_t rows[kBlockRows];
+    const RowList block = block_of(b * step, sample.labeled());
+    for (int r = 0; r < kBlockRows; ++r)
+      rows[r] = static_cast<std::ptrdiff_t>(sample.row(block[std::min(r, block.count - 1)]));
+    for (std::size_t j = 0; j < sources.size(); ++j) {
+      const Column& column = sample.table().columns[sources[j]];
+      const std::size_t own = worker * width + j;
+      // Four chains, since each comparison waits for the last.
+      double low[4], high[4];
+      std::fill_n(low, 4, lows[own]), std::fill_n(high, 4, highs[own]);
+      for (int r = 0; r < kBlockRows; r += 4) {
+        for (int k = 0; k < 4; ++k) {
+          const double value = column.values[rows[r + k] * column.stride];
+          low[k] = value < low[k] ? value : low[k], high[k] = value > high[k] ? value : high[k];
+        }
+      }
+      lows[own] = *std::min_element(low, low + 4), highs[own] = *std::max_element(high, high + 4);
+    }
+  });
   std::vector<Interval> ranges(sources.size(), {kInfinity, -kInfinity});
   for (const auto& [least, most] : sample.peers().gather(lows, highs)) {
     for (std::size_t i = 0; i < least.size(); ++i) {

@@ -252,7 +252,7 @@ bool Newton::wants_curvature() const {
     const double fitting = kUpdateBytes / 16 / static_cast<double>(here_.x.size());
     return steps_ < 2 || age_ >= std::min({kMostUpdates, fitting, 4.0 + 2 * (steps_ - age_)});
   }
-  if (kinked_ || context_.geometry.wild || request_.narrow ||
+  if (kinked_ || context_.geometry.wild || request_.by_levels ||
       expense_ * static_cast<double>(context_.rows.count()) < kCheapRows)
     return true;
   const bool far = direction_.decrement > (expense_ < 3 ? kFarIfCheap : kFarIfDear);
@@ -273,7 +273,7 @@ Direction Newton::solve_model(const Vector& c) {
 /// If `walled`, the walls that its answer breaks join it, until there is none.
 Direction Newton::solve_model(const Vector& gradient, const Vector& c, const Vector& lower,
                               const Vector& upper, bool walled) {
-  if (request_.narrow) return solve_by_levels(gradient, c, lower, upper, walled);
+  if (request_.by_levels) return solve_by_levels(gradient, c, lower, upper, walled);
   const Eigen::Index count = c.size();
   Matrix stacked(count + 1, gradient.size());
   stacked << here_.jacobian.others, gradient.transpose();

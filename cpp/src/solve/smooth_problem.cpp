@@ -80,7 +80,7 @@ void SmoothProblem::add_gradient(const Form& form, double factor, const Sums& su
 /// False if the inequality may touch several levels.
 bool SmoothProblem::add_narrow_row(int i, const Sums& sums, Jacobian& jacobian) const {
   const Inequality& one = context.plan.inequalities[i];
-  if (!sums.narrow) return false;
+  if (!sums.narrow || jacobian.levels.count == 0) return false;
   const NarrowLayout& narrow = *sums.narrow;
   for (const Term& term : one.form.means) {
     const int level = narrow.level[term.index];
@@ -108,9 +108,10 @@ Request SmoothProblem::fitting_request() const {
                most = context.plan.kinked() ? kMostFactoredWithKinks : kMostFactored;
   const bool fits = levels.count >= others && size * others <= most * most;
   Request request;
-  request.narrow = fits && !context.geometry.walls &&
-                   count_of(context.plan.inequalities) >= std::max<double>(others, kFewestLimits);
-  if (request.narrow || (fits && levels.count >= kFewestLevels)) request.levels = levels;
+  request.by_levels =
+      fits && !context.geometry.walls &&
+      count_of(context.plan.inequalities) >= std::max<double>(others, kFewestLimits);
+  if (request.by_levels || (fits && levels.count >= kFewestLevels)) request.levels = levels;
   const Shape shape = context.rows.shape();
   request.by_output = shape.outputs > 1 && !context.plan.kinked() &&
                       (shape.outputs >= kManyOutputs || size > most) &&
@@ -151,7 +152,7 @@ Linearization SmoothProblem::at(const Vector& x, const Vector* step, Request req
     add_gradient(*scope.objective, 1 / unit_, t.sums, t.gradient.data());
   }
   t.c = inequalities(t.sums.smooth, t.x);
-  t.jacobian = Jacobian(in_scope.size(), x.size(), request.narrow ? request.levels : Levels{});
+  t.jacobian = Jacobian(in_scope.size(), x.size(), request.by_levels ? request.levels : Levels{});
   Vector row(x.size());
   for (int i = 0; i < in_scope.size(); ++i) {
     if (!in_scope[i] || add_narrow_row(i, t.sums, t.jacobian)) continue;

@@ -11,13 +11,11 @@
 namespace dualfit::detail {
 namespace {
 
-/// Many rows overfit little, so two folds, at half the cost of three, say enough.
-constexpr std::size_t kManyRows = 20'000;
+constexpr int kFolds = 3;
 /// Decisions are softened a little, or the estimate would be a count of a few rows.
 constexpr double kSoftening = 0.05, kHard = 1e-9;
-/// A fold's model has only a share of the rows. On all of them, learnt features overfit less by
-/// this power of that share.
-constexpr double kFading = 0.26;
+/// A fold's model has two thirds of the rows. Learnt features overfit only a little less on all.
+constexpr double kShareOfFolds = 0.9;
 
 /// Half a row is added to each side, so that a rate of 0 or 1 has log-odds too.
 double spare(const Mean& mean) { return 0.5 / static_cast<double>(mean.rows); }
@@ -46,7 +44,7 @@ bool features_saw_labels(const Setup& setup) {
 }
 
 /// A unit stays whole.
-std::vector<int> deal_folds(const Setup& setup, int count) {
+std::vector<int> deal_folds(const Setup& setup) {
   const Sample& sample = setup.sample;
   const Shuffle shuffle(sample.all().size(), stream(setup.specification.seed, Stream::folds));
   std::vector<int> folds(sample.size());
@@ -54,7 +52,7 @@ std::vector<int> deal_folds(const Setup& setup, int count) {
   for (std::size_t i = 0; i < folds.size(); ++i) {
     const std::uint64_t lot =
         units ? mix(shuffle.seed(), (*units)[i]) : shuffle(sample.all().place_of(i));
-    folds[i] = static_cast<int>(lot % count);
+    folds[i] = static_cast<int>(lot % kFolds);
   }
   return folds;
 }
@@ -78,16 +76,12 @@ Comparison one_at_a_time(const Setup& setup, Plan plan, const Outcome& fitted,
 class Optimism::Folds {
  public:
   Folds(const Setup& setup, const Options& options)
-      : setup_(setup),
-        resources_(options.resources),
-        count_(setup.sample.all().size() < kManyRows ? 3 : 2),
-        of_(deal_folds(setup, count_)),
-        parts_(count_) {
+      : setup_(setup), resources_(options.resources), of_(deal_folds(setup)) {
     const Sample& sample = setup.sample;
     Specification asked = setup.asked;
     asked.model = setup.specification.model;  // as settled, so that a saved model refits alike
     asked.unseen = "average";
-    for (int fold = 0; fold < count_; ++fold) {
+    for (int fold = 0; fold < kFolds; ++fold) {
       Part& part = parts_[fold];
       Dataset data = sample.data();
       part.weights.assign(data.table.rows - data.unlabeled, 0.0);
@@ -102,10 +96,9 @@ class Optimism::Folds {
 
   Comparison compare(const Plan& plan) {
     ScoreTable unseen(setup_), scores(setup_);
-    Comparison found{std::vector<double>(setup_.planned->plan.means.size(), 0.0),
-                     {},
-                     std::pow(1 - 1.0 / count_, kFading)};
-    for (int fold = 0; fold < count_; ++fold) {
+    Comparison found{
+        std::vector<double>(setup_.planned->plan.means.size(), 0.0), {}, kShareOfFolds};
+    for (int fold = 0; fold < kFolds; ++fold) {
       const Model model = fit_without(fold, plan);
       const Predictor& predictor = ModelAccess::predictor(model);
       const Design design(*predictor.encoding, setup_.sample);
@@ -119,12 +112,12 @@ class Optimism::Folds {
         });
         const std::vector<double> all = scores.rates(team, kHard);
         for (std::size_t m = 0; m < all.size(); ++m) found.seen[m] += all[m];
-        if (fold == count_ - 1) found.unseen = unseen.rates(team, kHard);
+        if (fold == kFolds - 1) found.unseen = unseen.rates(team, kHard);
       });
     }
     // Each row was scored by every fold's model, and all of them but one had seen it.
     for (std::size_t m = 0; m < found.seen.size(); ++m)
-      found.seen[m] = (found.seen[m] - found.unseen[m]) / (count_ - 1);
+      found.seen[m] = (found.seen[m] - found.unseen[m]) / (kFolds - 1);
     return found;
   }
 
@@ -151,9 +144,8 @@ class Optimism::Folds {
 
   const Setup& setup_;
   const Resources& resources_;
-  int count_;
   std::vector<int> of_;  // by position
-  std::vector<Part> parts_;
+  Part parts_[kFolds];
 };
 
 Optimism::Optimism(const Setup& setup, const Options& options)
