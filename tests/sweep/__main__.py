@@ -17,6 +17,7 @@ from .tables import PUBLIC, public_data
 
 HANG = 120  # seconds of processor time
 FIRST_DIRTY = 100_000  # from here on, every odd seed has a dirty table
+FIRST_CURVES = 1_000_000  # and from here on, every fourth is one of learnt.py
 
 
 def seeds(text):
@@ -27,7 +28,11 @@ def seeds(text):
 def _child(seed, most_rows, pipe):
     resource.setrlimit(resource.RLIMIT_CPU, (HANG, HANG))
     try:
-        pipe.send(examine(seed, most_rows, dirty=seed % 2 == 1 and seed >= FIRST_DIRTY))
+        dirty, curves = (
+            seed % 2 == 1 and seed >= FIRST_DIRTY,
+            seed % 4 == 0 and seed >= FIRST_CURVES,
+        )
+        pipe.send(examine(seed, most_rows, dirty, curves))
     except Exception:
         pipe.send({"seed": seed, "broken": traceback.format_exc(-2)})
 

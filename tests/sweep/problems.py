@@ -44,6 +44,8 @@ class Problem:
     limits: list
     planted: Witness
     possible: bool
+    shapes: tuple = ()  # each a name and a column; their lines follow the limits'
+    log_link: bool = False
 
     @property
     def convex(self):
@@ -94,7 +96,7 @@ def draw(seed, most_rows=50_000, dirty=False):
         objective = menu.default
     free = predictions(clone(estimator).fit(table.X(), table.y, table.weights), table)
     for _ in range(int(log_uniform(rng, 1, 9))):
-        limits.append(_binding_limit(rng, table, menu, planted.output, free))
+        limits.append(binding_limit(rng, table, menu, planted.output, free))
     if not possible:
         limits = limits[1:] + _impossible_limits(rng, table, menu, estimator.model)
     estimator.set_params(objective=objective.make(), constraints=[c.public() for c in limits])
@@ -202,7 +204,7 @@ class Menu:
         return twin
 
 
-def _binding_limit(rng, table, menu, planted, free):
+def binding_limit(rng, table, menu, planted, free):
     """One that the planted model meets and, if a few draws find such, the unconstrained breaks."""
     for tries in itertools.count():
         limit = _planted_limit(rng, table, *menu.measure(), planted)

@@ -2,11 +2,13 @@
 
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
 import dualfit as dl
 
+from . import learnt
 from .measures import Output
 from .planted import l2_of, predictions
 from .problems import draw
@@ -15,10 +17,10 @@ ROUNDING = 1e-9  # of a measure's scale
 CLEARLY = 0.02  # of the objective's
 
 
-def examine(seed, most_rows=50_000, dirty=False):
+def examine(seed, most_rows=50_000, dirty=False, curves=False):
     """What became of this seed's problem, as plain values."""
     with warnings.catch_warnings(record=True, action="always") as caught:
-        problem = draw(seed, most_rows, dirty)
+        problem = learnt.draw(seed, most_rows) if curves else draw(seed, most_rows, dirty)
         start = time.process_time()
         fitted = problem.fit()
         seconds = time.process_time() - start
@@ -29,8 +31,18 @@ def examine(seed, most_rows=50_000, dirty=False):
 def judge(problem, fitted, result, warned):
     table, output = problem.table, predictions(fitted, problem.table)
     finite = bool(np.isfinite(output.scores).all() and np.isfinite(result.objective))
+    if count := len(problem.shapes):
+        assert result.met[-count:].all(), "a shape is reported as unmet"
+        lines = ("names", "values", "slacks", "met", "multipliers")
+        result = replace(result, **{name: getattr(result, name)[:-count] for name in lines})
     check = Recheck(problem, fitted, result, output)
-    lies = [*check.predictions(), *check.lines(), *check.status(warned), *check.objective()]
+    lies = [
+        *learnt.broken_shapes(problem, fitted),
+        *check.predictions(),
+        *check.lines(),
+        *check.status(warned),
+        *check.objective(),
+    ]
     behind = result.objective - check.planted_objective
     return {
         "problem": str(problem),
@@ -155,7 +167,7 @@ class Recheck:
             return
         # Models between the fitted and the planted one are of the class too, and near the optimum.
         planted = self.problem.planted
-        for share in (1, 0.1, 1e-2, 1e-3, 1e-4):
+        for share in (1,) if self.problem.log_link else (1, 0.1, 1e-2, 1e-3, 1e-4):
             scores = self.output.scores + share * (planted.output.scores - self.output.scores)
             between = Output(scores, self.table.classes)
             reached = self._loss(between) + penalty + share * (self.planted_penalty - penalty)

@@ -69,26 +69,11 @@ Feasibility test(const Context& context, Iterate start, std::vector<bool> entrie
   return found;
 }
 
-/// A tiny limit on classes that are separable is approached from outside, to within rounding.
-/// Longer weights then meet it with room to spare.
-void stretch(const Context& context, Feasibility& found) {
-  for (double factor : kStretches) {
-    Iterate longer = found.nearest;
-    for (int i = 0; i < context.rows.shape().weights(); ++i) longer.point[i] *= factor;
-    const std::vector<double> sums = context.exact_sums(longer.point);
-    if (const Merit now = context.merit(sums, longer.point.data()); now.met) {
-      found.nearest = std::move(longer), found.merit = now;
-      return;
-    }
-  }
-}
-
 }  // namespace
 
 Feasibility find_conflict(const Context& context, const Iterate& start) {
   const std::size_t count = context.plan.entries.size();
   Feasibility found = test(context, start, std::vector<bool>(count, true), true);
-  if (!found.conflict && !found.merit.met) stretch(context, found);
   if (!found.conflict) return found;
   // Drop each member in turn: if the rest still conflict, carry on with what their proof needs.
   bool irreducible = true;

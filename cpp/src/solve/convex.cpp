@@ -4,6 +4,7 @@
 
 #include "solve/conflict.hpp"
 #include "solve/newton.hpp"
+#include "solve/separate.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -37,7 +38,7 @@ class ConvexSolver {
       if (held && !newton_.direction().blurred()) {
         if (proves_conflict()) return finish("the constraints conflict");
         if (!newton_.raise_ceiling(kLastCeiling))
-          return finish("could neither meet the limits nor prove that they conflict");
+          return give_up("could neither meet the limits nor prove that they conflict");
       } else if (plan_.kinked() && (held || overdue() || (newton_.settled() && !escaping()))) {
         sharpen();
       } else if (creeping()) {
@@ -45,7 +46,7 @@ class ConvexSolver {
       }
       if (!newton_.step()) ++stalls_;
     }
-    return finish("rounding errors stopped further progress");
+    return give_up("rounding errors stopped further progress");
   }
 
  private:
@@ -137,6 +138,14 @@ class ConvexSolver {
   Solution finish(const char* reason) {
     out_.stop_reason = reason;
     return std::move(out_);
+  }
+
+  Solution give_up(const char* reason) {
+    if (best_.met) return finish(reason);
+    std::optional<Iterate> found = stretched(context_, out_);
+    if (!found) found = separated(context_, out_);
+    if (found) out_.point = std::move(found->point);
+    return finish(reason);
   }
 
   Solution finish_here(const char* reason) {

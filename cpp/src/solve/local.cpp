@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "solve/edges.hpp"
+#include "solve/separate.hpp"
 #include "solve/steering.hpp"
 
 namespace dualfit::detail {
@@ -36,7 +37,12 @@ class LocalSolver {
       waste_ = kInfinity;
       search(best_.met ? Iterate(out_) : shrunk(start, kRestart));
     }
-    if (!best_.met && !done()) separate(start);
+    if (!best_.met && !done()) {
+      if (const auto longer = stretched(context_, out_))
+        attempt(*longer);
+      else if (const auto parted = separated(context_, start))
+        attempt(*parted);
+    }
     out_.stop_reason = out_.stopped    ? kStoppedByUser
                        : out_.diverged ? "the objective is unbounded below"
                        : done()        ? "reached the limit on steps"
@@ -186,19 +192,6 @@ class LocalSolver {
     if (!rates_) return newton.direction().gain <= tol_;
     return waste(newton) <= kWaste &&
            newton.direction().decrement <= (plan_.inequalities.empty() ? tol_ : kWaste);
-  }
-
-  /// If the classes are separable, limits too tiny to outbid the l2 term are met without it.
-  void separate(const Iterate& start) {
-    Context bare = context_;
-    bare.geometry.l2.assign(bare.geometry.l2.size(), 0.0);
-    const Form& objective = plan_.guide ? *plan_.guide : plan_.goal;
-    Newton newton(bare, {&objective, std::vector<bool>(plan_.entries.size(), false)}, start);
-    for (int step = 0; step < kMostSeparatingSteps; ++step) {
-      newton.aim();
-      const bool vanishing = newton.direction().gain > kSeparating * std::abs(newton.here().f);
-      if (!vanishing || !newton.step() || attempt(newton.iterate())) return;
-    }
   }
 
   /// Moves each intercept ever further, towards a constant decision, which meets many limits on

@@ -97,10 +97,15 @@ constexpr double kThinnedGain = 1e-3;  // about the error of the sample itself
 
 namespace conflict {
 constexpr int kMostSteps = 300, kMostStalls = 3;  // this runs once for each suspect
-constexpr double kStretches[] = {1.01, 1.1, 1.5, 2, 4};
-constexpr double kNearEnough = 1e-8;  // between the least violation and its bound
-constexpr double kNoGain = 1e-14;     // a violation's rounding
+constexpr double kNearEnough = 1e-8;              // between the least violation and its bound
+constexpr double kNoGain = 1e-14;                 // a violation's rounding
 }  // namespace conflict
+
+namespace separate {
+constexpr double kStretches[] = {1.01, 1.1, 1.5, 2, 4, 16, 256, 1e5};
+constexpr int kMostSteps = 100;      // each divides the loss by about e
+constexpr double kVanishing = 1e-4;  // while a step gains this share of the loss
+}  // namespace separate
 
 namespace local {
 constexpr double kWidthShare = 0.25;  // of the scores' spread: a sharper surrogate overfits
@@ -119,8 +124,6 @@ constexpr double kGuideGain = 1e-3;
 constexpr int kMostFreeSteps = 300;                   // to the free optimum, past any wild rows
 constexpr double kLeastMove = 1e-3, kMostMove = 100;  // of an intercept, to a constant decision
 constexpr double kShrinkings[] = {0.999, 0.99, 0.96, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0.03, 0};
-constexpr int kMostSeparatingSteps = 100;  // each divides the loss by about e
-constexpr double kSeparating = 1e-4;       // while a step gains this share of the loss
 constexpr double kRestart = 0.1;  // of the weights: nearly constant scores that still rank rows
 }  // namespace local
 
