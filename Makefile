@@ -14,11 +14,19 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(PACKA
 CTEST = ctest --output-on-failure --no-tests=error --parallel 2 --test-dir
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
-.PHONY: demo docs test test-cpp sanitize fuzz fuzz-text sweep test-all build lint format stubs surface bench
+.PHONY: demo wheel docs test test-cpp sanitize fuzz fuzz-text sweep test-all build lint format stubs surface bench
 
 demo: $(VENV)/.ready
 	pip install --quiet .
 	dualfit demo
+
+# The wheel is built from the sdist, and then given its own copy of OpenMP. Linux only.
+DIST ?= dist
+wheel: $(VENV)/.wheel
+	rm -rf build/dist
+	python -m build --outdir build/dist
+	auditwheel repair --wheel-dir $(DIST) build/dist/*.whl
+	cp build/dist/*.tar.gz $(DIST)
 
 test: build lint docs test-cpp
 	DUALFIT_PEER=$(abspath build/test/cpp/tests/dualfit_peer) pytest --numprocesses 2 --dist loadfile
@@ -106,6 +114,6 @@ $(VENV)/.ready:
 	$(VENV)/bin/python -m pip install --quiet "pip>=25.1"
 	touch $@
 
-$(VENV)/.test $(VENV)/.bench $(VENV)/.fuzz: $(VENV)/.%: $(VENV)/.ready pyproject.toml
+$(VENV)/.test $(VENV)/.bench $(VENV)/.fuzz $(VENV)/.wheel: $(VENV)/.%: $(VENV)/.ready pyproject.toml
 	$(VENV)/bin/python -m pip install --quiet --group $*
 	touch $@

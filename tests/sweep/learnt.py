@@ -78,10 +78,9 @@ def broken_shapes(problem, fitted):
     table = problem.table
     for name, column in problem.shapes:
         order, sign = SHAPES[name]
-        # A bend holds between the outer knots, which lie within the column's range.
-        ends = table.frame[column][table.weights > 0].quantile(
-            [0.3, 0.7] if name in BENDS else [0, 1]
-        )
+        ends = table.frame[column].agg(["min", "max"])
+        if name in BENDS:  # they hold between the outer knots
+            ends = fitted.effects_[column].index[[0, -1]]
         rows = table.frame.iloc[np.repeat(np.arange(5), 41)]
         rows = rows.assign(**{column: np.tile(np.linspace(*ends, 41), 5)})
         scores = fitted.decision_function(rows) if table.classes else fitted.predict(rows)
@@ -94,7 +93,7 @@ def broken_shapes(problem, fitted):
 
 class RowMenu(Menu):
     def measure(self):
-        rng, table, kind = self.rng, self.table, self.rng.random()
+        table, kind = self.table, self.rng.random()
         if kind < 0.15:
             return _every(self.default), ()
         if kind < 0.25 and self.rates:
