@@ -146,7 +146,9 @@ def test_a_thousand_groups(model, limit):
     shop = pd.Series(np.arange(len(y)) % 1000, name="shop")
     fitted = fit(limit, X, y, shop, model=model)
     assert fitted.result_.met.all()
-    assert fitted.result_.multipliers.max() > 0
+    # A limit that a cut-off of the free model meets has no price.
+    free = fit(None, X, y, shop, model=model).result_.objective
+    assert fitted.result_.multipliers.max() > 0 or fitted.result_.objective == pytest.approx(free)
     assert fitted.score(X, y) > 0.6
     assert fitted.evaluate(X, y, sensitive_features=shop).met.all()
 

@@ -54,6 +54,19 @@ def test_a_folder_of_the_core_uses_only_earlier_rows():
     assert not backward
 
 
+def test_no_two_types_of_the_core_share_a_name():
+    """The linker would give both the same destructor, and say nothing."""
+    names = []
+    for path in CORE.rglob("*.?pp"):
+        shared = re.sub(
+            r"\nnamespace \{.*?\n\}  // namespace\n", "\n", path.read_text(), flags=re.S
+        )
+        types = re.findall(r"^(?:struct|class) (?:alignas\S+ )?(\w+)(?: :[^;{]*)? \{", shared, re.M)
+        names += [(re.search(r"^namespace (\S+) \{", shared, re.M)[1], name) for name in types]
+    assert len(names) > 100
+    assert [name for name in names if names.count(name) > 1] == []
+
+
 def test_no_header_includes_itself_by_way_of_others():
     graph = {
         header.relative_to(top).as_posix(): includes(header)

@@ -237,3 +237,17 @@ def test_onnx_has_the_cut_off(tmp_path):
     label, p = session.run(["label", "probabilities"], {"X": rows})
     np.testing.assert_array_equal(label, fitted.predict(rows))
     np.testing.assert_allclose(p, fitted.predict_proba(rows), atol=1e-12)
+
+
+def test_a_small_group_that_overfits_does_not_tighten_the_others():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(8000, 30))).add_prefix("x")
+    X["g"] = rng.choice(["large", "other", "small"], len(X), p=[0.6, 0.39, 0.01])
+    X["hidden"] = X.g
+    X.loc[:, "x1":"x29"] *= (X.g == "small").to_numpy()[:, None]  # noise that only it has
+    y = 2 * X.x0 - 1.5 * (X.g != "large") + rng.logistic(size=len(X)) > 0
+    limit = dl.ratio(dl.recall(), "hidden") >= 0.9
+    fitted = C(None, None, limit, ignore="hidden").fit(X, y)
+    recalls = pd.Series(fitted.predict(X))[y].groupby(X.g).mean()
+    assert fitted.result_.met.all()
+    assert recalls["other"] / recalls["large"] < 0.93

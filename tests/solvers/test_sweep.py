@@ -13,29 +13,17 @@ from sweep.figures import figures
 from sweep.problems import draw
 from sweep.recheck import examine, judge
 
-SEEDS, DIRTY_SEEDS, ROWS = range(100), range(60), 500
+SEEDS, DIRTY_SEEDS, CURVED_SEEDS, ROWS = range(100), range(60), range(30), 500
 
 
-DIRTY_MET = "feasible dirty problems that are met"
-
-
-@pytest.fixture(scope="module")
-def missed():
+def test_the_figures_hold_on_small_problems():
     found = figures(
         [examine(seed, ROWS) for seed in SEEDS]
         + [examine(seed, ROWS, dirty=True) for seed in DIRTY_SEEDS]
+        + [examine(seed, ROWS, curves=True) for seed in CURVED_SEEDS]
     )
     assert all(figure.among for figure in found)
-    return {figure.name: figure.faulty for figure in found if figure.missed}
-
-
-def test_the_figures_hold_on_small_problems(missed):
-    assert {name: faulty for name, faulty in missed.items() if name != DIRTY_MET} == {}
-
-
-@pytest.mark.xfail(reason="about 94% are met; most of the others are separable, with tiny limits")
-def test_nearly_all_dirty_problems_are_met(missed):
-    assert DIRTY_MET not in missed
+    assert {figure.name: figure.faulty for figure in found if figure.missed} == {}
 
 
 ONCE_FAILED = {

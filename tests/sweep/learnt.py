@@ -80,7 +80,7 @@ def broken_shapes(problem, fitted):
         order, sign = SHAPES[name]
         ends = table.frame[column].agg(["min", "max"])
         if name in BENDS:  # they hold between the outer knots
-            ends = fitted.effects_[column].index[[0, -1]]
+            ends = fitted.effects_[column].knots[[0, -1]]
         rows = table.frame.iloc[np.repeat(np.arange(5), 41)]
         rows = rows.assign(**{column: np.tile(np.linspace(*ends, 41), 5)})
         scores = fitted.decision_function(rows) if table.classes else fitted.predict(rows)

@@ -84,7 +84,7 @@ inline std::uint8_t FileColumn::code(std::string_view cell, const char* from) {
   return add_new(cell, slot, {a, b, c, d, cell.size()});
 }
 
-void FileColumn::add(const Spans& cells) {
+void FileColumn::add(const TextSpans& cells) {
   const auto [bytes, starts, ends, count, stride, gap] = cells;
   if (size() + count > INT32_MAX) fail("A file may have at most ", INT32_MAX, " rows.");
   codes_.resize(size() + count);

@@ -11,7 +11,7 @@
 namespace dualfit::detail {
 
 /// Cell i lies in `bytes` from starts[i * stride] + gap up to ends[i * stride].
-struct Spans {
+struct TextSpans {
   std::string_view bytes;
   const std::int32_t *starts, *ends;
   std::size_t count;
@@ -27,7 +27,7 @@ std::pair<std::size_t, std::size_t> find_breaks(std::string_view text, char sepa
 /// One column of a file. Its first few different texts are stored, and parsed, once each.
 class FileColumn {
  public:
-  void add(const Spans& cells);
+  void add(const TextSpans& cells);
   /// Keeps only the first rows.
   void cut(std::size_t rows);
 

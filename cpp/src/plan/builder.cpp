@@ -17,7 +17,7 @@ void note_once(std::vector<std::string>& list, const std::string& text) {
 
 void Builder::warn(const std::string& text) { note_once(plan_.warnings, text); }
 
-Maybe Builder::build(const Measure& m, const Scope& scope, Entry& entry) {
+Maybe Builder::build(const Measure& m, const Among& scope, Entry& entry) {
   entry_ = &entry;
   means_.start_counting(), means_.context = entry.line.name;
   Maybe whole = value(m, scope);
@@ -27,14 +27,14 @@ Maybe Builder::build(const Measure& m, const Scope& scope, Entry& entry) {
   return whole;
 }
 
-Scope Builder::narrow(const Measure& m, const Scope& scope) const {
+Among Builder::narrow(const Measure& m, const Among& scope) const {
   const CellList group = means_.select(m, scope.group);
   const bool copied = !m.groups.empty() && !kind_is(m, Kind::compares);
   return {copied ? group : means_.select(m, scope.rows), group};
 }
 
-Maybe Builder::value(const Measure& m, const Scope& outer) {
-  const Scope scope = narrow(m, outer);
+Maybe Builder::value(const Measure& m, const Among& outer) {
+  const Among scope = narrow(m, outer);
   if (const Kind* kind = find_kind(m)) return kind->build(*this, m, scope);
   if (m.name != "sum") {
     const std::optional<Form> form = means_.mean(m, scope.rows);
@@ -50,7 +50,7 @@ Maybe Builder::value(const Measure& m, const Scope& outer) {
 }
 
 std::vector<Expression> Builder::by_group(const Measure& m, const Measure& inner,
-                                          const Scope& scope) {
+                                          const Among& scope) {
   std::vector<Expression> values;
   for (const Group& group : split(m.groups.empty() ? cells_.sensitive : m.groups, scope.rows)) {
     means_.context = entry_->line.name + " " + group.name;

@@ -9,7 +9,7 @@ namespace dualfit::detail {
 using Maybe = std::optional<Expression>;
 
 /// The rows in view, and those among them in the group whose copy of a `by` is being built.
-struct Scope {
+struct Among {
   CellList rows, group;
 };
 
@@ -29,18 +29,18 @@ class Builder {
         means_(plan, task, targets, cells) {}
 
   /// The value of a whole objective or line. What is learnt on the way is noted in `entry`.
-  Maybe build(const Measure& measure, const Scope& scope, Entry& entry);
+  Maybe build(const Measure& measure, const Among& scope, Entry& entry);
   /// The rows by their values in these columns. A row with a missing value is in no group.
   std::vector<Group> split(const std::vector<std::string>& by, const CellList& rows);
   /// Tells the user, once.
   void warn(const std::string& text);
 
   // For a kind's own function, during `build`:
-  Maybe value(const Measure& measure, const Scope& outer);
+  Maybe value(const Measure& measure, const Among& outer);
   /// The value of `inner` in each group of `measure` that has rows for it.
   std::vector<Expression> by_group(const Measure& measure, const Measure& inner,
-                                   const Scope& scope);
-  Scope narrow(const Measure& measure, const Scope& scope) const;
+                                   const Among& scope);
+  Among narrow(const Measure& measure, const Among& scope) const;
   Entry& entry() { return *entry_; }
   MeanMaker& means() { return means_; }
   const Task& task() const { return task_; }

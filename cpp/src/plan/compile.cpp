@@ -102,7 +102,7 @@ class Compiler {
     return entry;
   }
 
-  bool fill(Entry& entry, const Measure& m, const Scope& scope) {
+  bool fill(Entry& entry, const Measure& m, const Among& scope) {
     Maybe value = builder_.build(m, scope, entry);
     if (!value) return false;
     entry.value = std::move(*value);

@@ -14,7 +14,7 @@ Maybe largest(std::vector<Expression> pieces) {
 
 /// `inner` in each of the groups that `m` sets against each other.
 std::vector<Expression> rivals(Builder& b, const Measure& m, const Measure& inner,
-                               const Scope& scope) {
+                               const Among& scope) {
   std::vector<Expression> values = b.by_group(m, inner, scope);
   if (values.size() == 1)
     b.warn(dualfit::to_string(m) + " has only one group to compare, so it is trivially met.");
@@ -28,11 +28,11 @@ Maybe spread(std::vector<Expression> values) {
   return Expression{{}, {{1, std::move(negated)}, {1, std::move(values)}}};
 }
 
-Maybe gap(Builder& b, const Measure& m, const Scope& scope) {
+Maybe gap(Builder& b, const Measure& m, const Among& scope) {
   return spread(rivals(b, m, m.operands[0], scope));
 }
 
-Maybe deviation(Builder& b, const Measure& m, const Scope& scope) {
+Maybe deviation(Builder& b, const Measure& m, const Among& scope) {
   const Maybe overall = b.value(m.operands[0], {scope.rows, scope.rows});
   std::vector<Expression> distances;
   for (Expression& value : rivals(b, m, m.operands[0], scope)) {
@@ -49,7 +49,7 @@ std::vector<std::optional<Value>> classes_of(const Measure& m, const Task& task)
   return {task.classes.begin(), task.classes.end()};
 }
 
-Maybe largest_gap(Builder& b, const Measure& m, const Scope& scope,
+Maybe largest_gap(Builder& b, const Measure& m, const Among& scope,
                   std::initializer_list<const char*> rates) {
   std::vector<Expression> gaps;
   for (const std::optional<Value>& of : classes_of(m, b.task())) {
@@ -63,31 +63,31 @@ Maybe largest_gap(Builder& b, const Measure& m, const Scope& scope,
   return largest(std::move(gaps));
 }
 
-Maybe demographic_parity(Builder& b, const Measure& m, const Scope& scope) {
+Maybe demographic_parity(Builder& b, const Measure& m, const Among& scope) {
   return largest_gap(b, m, scope, {"positive_rate"});
 }
 
-Maybe equal_opportunity(Builder& b, const Measure& m, const Scope& scope) {
+Maybe equal_opportunity(Builder& b, const Measure& m, const Among& scope) {
   return largest_gap(b, m, scope, {"recall"});
 }
 
-Maybe equalized_odds(Builder& b, const Measure& m, const Scope& scope) {
+Maybe equalized_odds(Builder& b, const Measure& m, const Among& scope) {
   return largest_gap(b, m, scope, {"recall", "false_positive_rate"});
 }
 
-Maybe cvar(Builder& b, const Measure& m, const Scope& scope) {
+Maybe cvar(Builder& b, const Measure& m, const Among& scope) {
   const Measure& loss = m.operands[0];
   const std::optional<Form> form = b.means().tail(loss, b.narrow(loss, scope).rows, m.number);
   return form ? Maybe({*form, {}}) : std::nullopt;
 }
 
-Maybe every(Builder& b, const Measure& m, const Scope& scope) {
+Maybe every(Builder& b, const Measure& m, const Among& scope) {
   const Measure& loss = m.operands[0];
   const std::optional<Form> form = b.means().top(loss, b.narrow(loss, scope).rows, m.number);
   return form ? Maybe({*form, {}}) : std::nullopt;
 }
 
-Maybe precision(Builder& b, const Measure& m, const Scope& scope) {
+Maybe precision(Builder& b, const Measure& m, const Among& scope) {
   const CellList rows = b.means().labeled(scope.rows);
   if (rows.empty()) return {};
   Entry& entry = b.entry();
@@ -97,7 +97,7 @@ Maybe precision(Builder& b, const Measure& m, const Scope& scope) {
   return Expression{};
 }
 
-Maybe balance(Builder& b, const Measure& m, const Scope& scope) {
+Maybe balance(Builder& b, const Measure& m, const Among& scope) {
   if (!b.task().classes.empty())
     fail("balance is for regressors. For a classifier, limit mean_prediction or calibration.");
   const CellList rows = b.means().labeled(scope.rows);
@@ -110,7 +110,7 @@ Maybe balance(Builder& b, const Measure& m, const Scope& scope) {
 }
 
 /// Hits, over a weighted mean of the rows that are chosen and those that are positive.
-Maybe f_score(Builder& b, const Measure& m, const Scope& scope) {
+Maybe f_score(Builder& b, const Measure& m, const Among& scope) {
   if (!precision(b, m, scope)) return {};
   const double of_chosen = 1 / (1 + m.number * m.number);
   Form& below = b.entry().parts[1];
@@ -119,7 +119,7 @@ Maybe f_score(Builder& b, const Measure& m, const Scope& scope) {
   return Expression{};
 }
 
-Maybe calibration(Builder& b, const Measure& m, const Scope& scope) {
+Maybe calibration(Builder& b, const Measure& m, const Among& scope) {
   std::vector<Expression> errors;
   Measure one = m;
   for (const std::optional<Value>& of : classes_of(m, b.task())) {
@@ -131,7 +131,7 @@ Maybe calibration(Builder& b, const Measure& m, const Scope& scope) {
   return largest(std::move(errors));
 }
 
-Maybe ratio(Builder& b, const Measure& m, const Scope& scope) {
+Maybe ratio(Builder& b, const Measure& m, const Among& scope) {
   Entry& entry = b.entry();
   entry.kind = Entry::Kind::ratio;
   for (const Expression& part : rivals(b, m, m.operands[0], scope))
@@ -140,7 +140,7 @@ Maybe ratio(Builder& b, const Measure& m, const Scope& scope) {
 }
 
 /// Solvers keep it by other means, and train/shapes.cpp finds its value.
-Maybe of_weights(Builder& b, const Measure&, const Scope&) {
+Maybe of_weights(Builder& b, const Measure&, const Among&) {
   b.entry().kind = Entry::Kind::function;
   return Expression{};
 }

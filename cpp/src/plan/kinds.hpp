@@ -27,7 +27,7 @@ struct Kind {
   const char* name;
   unsigned traits;
   /// `scope` is already narrowed by the measure's own where, label and by.
-  Maybe (*build)(Builder& builder, const Measure& measure, const Scope& scope);
+  Maybe (*build)(Builder& builder, const Measure& measure, const Among& scope);
   Argument parameter = {};
 
   bool is(unsigned trait) const { return (traits & trait) != 0; }

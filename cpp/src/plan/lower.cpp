@@ -51,11 +51,12 @@ class Lowering {
     } else if (entry.kind == Entry::Kind::ratio) {
       std::vector<Expression> pieces;
       for (const Form& part : entry.parts) pieces.push_back({part, {}});
+      for (std::size_t g = 0; g < pieces.size(); ++g) pieces[g].form.constant += entry.rise(g, 1);
       const Form top = cap(pieces);
-      for (const Form& part : entry.parts) {
-        Form shortfall;
+      for (std::size_t g = 0; g < pieces.size(); ++g) {
+        Form shortfall{-entry.rise(g, -1), {}, {}};
         shortfall.add(top, limit);
-        shortfall.add(part, -1);
+        shortfall.add(entry.parts[g], -1);
         add_row(shortfall, top, entry.unit);
       }
     }

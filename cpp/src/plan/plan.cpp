@@ -112,9 +112,9 @@ Line Plan::line(const Entry& entry, const Values& at) const {
     line.value = divided(value(entry.parts[0], at), value(entry.parts[1], at));
   } else if (entry.kind == Entry::Kind::ratio) {
     double top = -kInfinity, bottom = -kInfinity;
-    for (const Form& part : entry.parts) {
-      top = largest(top, value(part, at));
-      bottom = largest(bottom, -value(part, at));
+    for (std::size_t g = 0; g < entry.parts.size(); ++g) {
+      top = largest(top, value(entry.parts[g], at) + entry.rise(g, 1));
+      bottom = largest(bottom, -value(entry.parts[g], at) - entry.rise(g, -1));
     }
     line.value = divided(-bottom, top);
   }

@@ -73,6 +73,8 @@ struct Entry {
   Kind kind = Kind::plain;
   Expression value;
   std::vector<Form> parts;
+  /// Of a ratio, or empty: each part counts both as it is and this much higher.
+  std::vector<double> rises = {};
   bool rate = false;
   double unit = 1;
   std::vector<std::string> compared;  ///< groups that it compares, perhaps more than once
@@ -80,6 +82,10 @@ struct Entry {
 
   /// Its line, if this is its value.
   Line at(double given) const;
+  /// The most that a ratio's part counts as above itself, with `way` 1; or below, with -1.
+  double rise(std::size_t part, double way) const {
+    return rises.empty() || way * rises[part] < 0 ? 0 : rises[part];
+  }
   /// How far past the limit still counts as met.
   double tolerance() const;
   /// 1 where the value is held down, and -1 where it is held up.

@@ -148,6 +148,7 @@ class LocalSolver {
       idle = progresses(newton, now) ? 0 : idle + 1;
       out_.stopped = !newton.report();
       out_.diverged = now.met && now.objective < kUnbounded * plan_.unit;
+      if (edges) edges->mended.multipliers = to_list(multipliers);
       if (edges && exhausts(std::move(edges->mended), newton, idle_edges)) break;
       if (done() || (now.met && converged(newton)) || (rates_ && idle > kMostIdleSteps)) break;
 

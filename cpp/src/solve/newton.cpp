@@ -209,7 +209,7 @@ void Newton::choose_curvature() {
       std::clamp(rows * costs.gradient / costs.curvature,
                  (costs.cells ? kFewestDrawsOfCells : kFewestDraws) * size, kMostDraws * size);
   const bool dear = costs.curvature > kDearPasses * costs.gradient || rows > kMostDraws * size;
-  if (costs.dense && dear && !kinked_ && !context_.geometry.wild && drawn < rows / 2 &&
+  if (costs.dense && dear && !kinked_ && !context_.geometry.wild && drawn < rows * (costs.cells ? kMostShareOfCells : kMostShare) &&
       rows * costs.curvature > kCheapCycles)
     request_.share = drawn / rows;
   expense_ =

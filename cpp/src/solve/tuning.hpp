@@ -27,7 +27,8 @@ constexpr double kMostUpdates = 400;    // each makes every later step dearer
 // A sampled Hessian needs a few rows for each variable to see every direction, and never many.
 constexpr double kFewestDraws = 3, kMostDraws = 600, kDrawGrowth = 3;
 constexpr double kFewestDrawsOfCells =
-    50;                               // or it misses rare cells, and the steps overshoot there
+    50;  // or it misses rare cells, and the steps overshoot there
+constexpr double kMostShare = 0.5, kMostShareOfCells = 0.2;  // more saves less than its steps cost
 constexpr double kCheapCycles = 1e7;  // a Hessian this cheap is not worth sampling
 constexpr double kDearPasses = 5;     // nor one of fewer passes, unless the sample would be large
 constexpr double kFactorSpeed = 30;   // a factor of order n takes n^3 / this many cycles

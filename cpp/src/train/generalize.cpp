@@ -38,17 +38,54 @@ double margin(const Plan& plan, const Entry& entry, const Optimism& optimism,
                                                                         : found;
 }
 
+bool compares(const Entry& entry) {
+  return entry.kind == Entry::Kind::ratio || !entry.value.maxima.empty();
+}
+
+/// How much higher a form is expected to be on new rows.
+using Rise = std::function<double(const Form&)>;
+
+void raise_pieces(Expression& expression, const Rise& rise, double most) {
+  expression.form.constant += std::clamp(rise(expression.form), 0.0, most);
+  for (Expression::Maximum& maximum : expression.maxima) {
+    for (Expression& piece : maximum.pieces) raise_pieces(piece, rise, most);
+  }
+}
+
+/// A comparison of groups that holds both as they are and as they are expected to be. Tightening
+/// its limit would make every group pay for the one that overfits most.
+Entry with_expected_groups(Entry entry, const Rise& rise) {
+  if (entry.kind == Entry::Kind::ratio) {
+    for (const Form& part : entry.parts) entry.rises.push_back(rise(part));
+  } else {
+    raise_pieces(entry.value, rise, (1 - kLeastRoom) * std::abs(entry.line.limit));
+  }
+  return entry;
+}
+
 /// Moves the limits of `aimed` to where the estimates would just meet those of `plan`. With an
 /// `overshoot` it only tightens. Returns how far the farthest moved, or 0 if no solve is called
 /// for.
 double aim(const Plan& plan, const Optimism& optimism, const Outcome& outcome, double overshoot,
            Plan& aimed) {
   const std::vector<std::optional<Line>> expected = optimism.expected(plan, outcome);
+  const std::vector<double> sums = optimism.sums(plan, outcome);
+  const Rise rise = [&](const Form& form) {
+    return (1 + overshoot) * (plan.value(form, {sums.data(), outcome.values().auxiliaries}) -
+                              plan.value(form, outcome.values()));
+  };
   double farthest = 0;
   for (std::size_t e = 0; e < expected.size(); ++e) {
     const Entry& entry = plan.entries[e];
     if (!expected[e] || std::isnan(expected[e]->value) || entry.line.relation == Relation::equal)
       continue;
+    if (compares(entry)) {
+      if (expected[e]->met || margin(plan, entry, optimism, outcome, *expected[e], overshoot) == 0)
+        continue;
+      aimed.entries[e] = with_expected_groups(entry, rise);
+      farthest = std::max(farthest, -expected[e]->slack);
+      continue;
+    }
     double& now = aimed.entries[e].line.limit;
     const double wanted = entry.line.limit - entry.sign() * margin(plan, entry, optimism, outcome,
                                                                    *expected[e], overshoot);

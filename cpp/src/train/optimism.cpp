@@ -130,13 +130,17 @@ class Optimism::Folds {
 
   Model fit_without(int fold, const Plan& whole) {
     Part& part = parts_[fold];
-    std::map<std::pair<std::size_t, std::string>, double> limits;
+    std::map<std::pair<std::size_t, std::string>, const Entry*> entries;
     for (const Entry& entry : whole.entries)
-      limits[{entry.line.constraint, entry.line.name}] = entry.line.limit;
+      entries[{entry.line.constraint, entry.line.name}] = &entry;
     Plan plan = part.setup->planned->plan;
     for (Entry& entry : plan.entries) {
-      const auto same = limits.find({entry.line.constraint, entry.line.name});
-      if (same != limits.end()) entry.line.limit = same->second;
+      const auto same = entries.find({entry.line.constraint, entry.line.name});
+      if (same == entries.end()) continue;
+      entry.line.limit = same->second->line.limit;
+      // Unless the fold lacks a group, its means are numbered alike.
+      if (plan.means.size() == setup_.planned->plan.means.size())
+        entry.value = same->second->value, entry.rises = same->second->rises;
     }
     lower(plan);
     return part.setup->model(part.decider->answer(std::move(plan)).model);
@@ -170,13 +174,18 @@ void Optimism::estimate(const Plan& plan, const Outcome& fitted) {
   }
 }
 
-std::vector<std::optional<Line>> Optimism::expected(const Plan& plan,
-                                                    const Outcome& outcome) const {
+std::vector<double> Optimism::sums(const Plan& plan, const Outcome& outcome) const {
   std::vector<double> sums = outcome.sums;
   for (std::size_t m = 0; m < sums.size(); ++m) {
     const Mean& mean = plan.means[m];
     if (shifts_[m] != 0) sums[m] = mean.weight * moved(mean, sums[m] / mean.weight, shifts_[m]);
   }
+  return sums;
+}
+
+std::vector<std::optional<Line>> Optimism::expected(const Plan& plan,
+                                                    const Outcome& outcome) const {
+  const std::vector<double> sums = this->sums(plan, outcome);
   std::vector<std::optional<Line>> lines;
   for (const Entry& entry : plan.entries) {
     lines.emplace_back();

@@ -17,6 +17,8 @@ class Optimism {
   /// or in folds if the features were learnt from the labels.
   void estimate(const Plan& plan, const Outcome& fitted);
 
+  /// Its sums, as they would be on new rows.
+  std::vector<double> sums(const Plan& plan, const Outcome& outcome) const;
   /// Each entry's line on new rows. Nothing for one that has no rate.
   std::vector<std::optional<Line>> expected(const Plan& plan, const Outcome& outcome) const;
   /// The value on the training rows at which `entry` would be expected at its limit, given that
