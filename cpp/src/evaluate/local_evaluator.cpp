@@ -303,7 +303,6 @@ Sums LocalEvaluator::sums(const Request& request) {
 
 Sums LocalEvaluator::pass_over_rows(const Request& request) {
   const std::size_t means = plan_.means.size(), size = shape_.size();
-  /* clang-format off */ if (getenv("DBG")) fprintf(stderr, "%.4f   pass o%d share %.3g every %zu n %zu size %zu diag %d lev %d\n", clock() / 1e6, int(request.order),request.share,request.every,count(),size,request.diagonal,request.levels.count);
   const bool curved = request.order == Order::curvature;
   Pass pass{request,
             features_.heads(request.point, shape_.outputs),

@@ -76,7 +76,6 @@ void Newton::aim() {
 
 bool Newton::step() {
   const Vector& full = direction_.step;
-  /* clang-format off */ if (getenv("DBG")) fprintf(stderr, "%.4f step %d f %.10g gain %.3g dec %.3g maxc %.3g exp %.3g\n", clock() / 1e6, steps_,here_.f,direction_.gain,direction_.decrement,here_.c.size()?true_inequalities().maxCoeff():0.,expense_);
   const double farthest = std::min(reach_, kGrowth * (1 + problem_.length(here_.x)));
   const double start = here_.f + priced_violation(here_);
   const double rounding =
@@ -209,7 +208,8 @@ void Newton::choose_curvature() {
       std::clamp(rows * costs.gradient / costs.curvature,
                  (costs.cells ? kFewestDrawsOfCells : kFewestDraws) * size, kMostDraws * size);
   const bool dear = costs.curvature > kDearPasses * costs.gradient || rows > kMostDraws * size;
-  if (costs.dense && dear && !kinked_ && !context_.geometry.wild && drawn < rows * (costs.cells ? kMostShareOfCells : kMostShare) &&
+  if (costs.dense && dear && !kinked_ && !context_.geometry.wild &&
+      drawn < rows * (costs.cells ? kMostShareOfCells : kMostShare) &&
       rows * costs.curvature > kCheapCycles)
     request_.share = drawn / rows;
   expense_ =

@@ -30,7 +30,6 @@ class Search {
     Point here = at(inside(to_vector(held_.theta()) / problem_.radius)), best = here;
     size_ = here.x.size();
     for (int step = 0, age = 0, hessians = 0; step < kMostSteps; ++step, ++age) {
-      /* clang-format off */ if (getenv("DBG")) fprintf(stderr, "%.4f ball %d value %.7g gap %.3g ridge %.3g factored %.3g norm %.4f age %d\n", clock() / 1e6, step,here.value,here.value-here.floor(),ridge_,factored_,here.x.norm(),age);
       if (here.floor() > best.floor()) best = here;
       if (here.value - best.floor() <= tolerance_) break;
       if (step == 0 && !problem_.hessian.empty())

@@ -7,6 +7,7 @@ from typing import Any
 
 import dask.array
 import numpy as np
+from dask.delayed import delayed
 
 from .._fitting import Trained
 from .hub import current_client
@@ -63,7 +64,7 @@ def predict(trained: Trained, method: Method, X: Any) -> Any:
     ]
     chunks = [
         dask.array.from_delayed(  # type: ignore[no-untyped-call]
-            dask.delayed(_first, pure=False)(future, _Keeper(future)),
+            delayed(_first, pure=False)(future, _Keeper(future)),
             (rows, *blank.shape[1:]),
             meta=blank,
         )

@@ -96,7 +96,7 @@ class Ball:
         bets = 2.0 ** np.arange(-10, 4) / unit / math.sqrt(len(self.rows) / 100)
         bet = max(np.unique(bets.clip(0, _MOST_STAKE / ceiling if ceiling else None)), key=promise)
         tangent = self.held.lowest_tangent(
-            {**lagrangian.weights},
+            dict(lagrangian.weights.items()),
             self.rows.tolist(),
             wealth(bet, self.rows),
             self.radius,
