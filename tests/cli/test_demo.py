@@ -14,13 +14,20 @@ from support.cli import dualfit, refusal, without
 def test_the_demo_runs_in_the_base_install():
     ran = without(["pandas", "polars", "pyarrow", "matplotlib"], "demo")
     assert (ran.status, ran.err) == (0, "")
-    for heading in ("without requirements", "with requirements", "limit", "slack", "multiplier"):
+    for heading in (
+        "without requirements",
+        "with requirements",
+        "limit",
+        "Effect on",
+        "multiplier",
+    ):
         assert heading in ran.out
 
 
 def test_the_demos_first_requirement_binds_and_its_second_is_free():
     facts = dualfit("demo", "--json").json
-    gap, false_positives = facts["result"]["requirements"]
+    gap, false_positives, *shapes = facts["result"]["requirements"]
+    assert [shape["met"] for shape in shapes] == [True, True]
     assert facts["truth"]["without"]["recall_gap"] > 2 * gap["limit"]
     assert gap["met"]
     assert gap["multiplier"] > 0
@@ -29,7 +36,7 @@ def test_the_demos_first_requirement_binds_and_its_second_is_free():
 
 def test_the_demos_certificate_covers_the_truth():
     facts = dualfit("demo", "--json").json
-    lines = facts["certificate"]["requirements"]
+    lines = facts["certificate"]["requirements"][:2]
     for line, key in zip(lines, ["recall_gap", "false_positive_rate"], strict=True):
         assert facts["truth"]["with"][key] <= line["bound"] <= line["limit"]
 

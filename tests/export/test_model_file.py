@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -30,8 +31,8 @@ FIXTURES = TESTS / "data" / "models"
 KINDS = {"linear": "binary", "kernel": "regression", "mlp": "multiclass"}
 
 
-def fixture(kind):
-    return (FIXTURES / f"v1-{kind}.dualfit").read_bytes()
+def fixture(kind, version=1):
+    return (FIXTURES / f"v{version}-{kind}.dualfit").read_bytes()
 
 
 @pytest.fixture
@@ -48,12 +49,12 @@ def python(code, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_files_of_released_versions_still_say_what_they_said(kind, load):
-    then = json.loads((FIXTURES / f"v1-{kind}.json").read_text())
-    X, loaded = pd.DataFrame(then["X"]), load(fixture(kind))
+@pytest.mark.parametrize(("kind", "version"), [*product(KINDS, [1, 2]), ("additive", 2)])
+def test_files_of_released_versions_still_say_what_they_said(kind, version, load):
+    then = json.loads((FIXTURES / f"v{version}-{kind}.json").read_text())
+    X, loaded = pd.DataFrame(then["X"]), load(fixture(kind, version))
     np.testing.assert_allclose(scores(loaded, X), then["scores"], rtol=1e-5, atol=1e-5)
-    by_the_book = documented_scores(decode(fixture(kind)), X)
+    by_the_book = documented_scores(decode(fixture(kind, version)), X)
     np.testing.assert_allclose(by_the_book, then["scores"], rtol=1e-5, atol=1e-5)
     assert list(map(str, loaded.constraints)) == then["constraints"]
     assert loaded.result_.status == then["status"]
@@ -64,7 +65,7 @@ def test_files_of_released_versions_still_say_what_they_said(kind, load):
     assert loaded.evaluate(X, then["y"]).names == loaded.result_.names
     trained_on, targets = records()
     with pytest.raises(ValueError, match="train"):
-        loaded.certify(trained_on, targets[KINDS[kind]])
+        loaded.certify(trained_on, targets[KINDS.get(kind, "binary")])
 
 
 @pytest.mark.parametrize("kind", KINDS)

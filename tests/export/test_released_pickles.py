@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def assert_kept(recorded, found, place):
 
 
 def test_the_fixtures_are_there():
-    assert len([path for path in PICKLES if path.parent.name == "0.1.0"]) == 28
+    assert Counter(path.parent.name for path in PICKLES) == {"0.1.0": 28, "0.2.0": 32}
 
 
 @pytest.mark.parametrize("path", PICKLES, ids=name)

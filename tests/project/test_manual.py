@@ -42,6 +42,8 @@ def test_page(page):
     [
         ("python", "assert False"),
         ("python", "print('met')\n```\n```text\nunmet"),
+        ("python", "print('recall 0.8')\n```\n```text\nrecall 0.9"),
+        ("console", "$ echo 1,000 rows\n2,000 rows"),
         ("sh", "false\ntrue"),
         ("sh", "make tset"),
         ("console", "$ echo met\nunmet"),

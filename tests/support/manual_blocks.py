@@ -51,14 +51,27 @@ def run(*words, **variables):
     return done.stdout + done.stderr
 
 
+NUMBER = r"~?-?\d(?:[\d,]*\d)?(?:\.\d+)?(?:e[-+]\d+)?"
+
+
+def near(shown, printed, share):
+    """Another processor rounds differently, which moves a local solver's answer a little."""
+    a, b = (float(re.sub("[~,]", "", text)) for text in (shown, printed))
+    rough = 5 if "~" in shown else 1  # an estimated price
+    return abs(a - b) <= rough * max(0.05 * abs(a), 1 if share else 0.01)
+
+
 def assert_shown(shown, printed):
-    """Figures may move with the solver, but every word must be as shown."""
-
-    def words(text):
-        return " ".join(re.sub(r"-?\d[\d,.]*(e[-+]\d+)?", "0", text).split())
-
-    for line in shown.splitlines():
-        assert line == "..." or words(line) in words(printed), f"{line}\nis not in\n{printed}"
+    """Every word must be as shown, and every figure nearly so."""
+    printed = " ".join(printed.split())
+    for line in set(shown.splitlines()) - {"...", ""}:
+        parts = re.split(f"({NUMBER})", " ".join(line.split()))
+        words, numbers = parts[::2], parts[1::2]
+        pattern = f"({NUMBER})".join(map(re.escape, words))
+        assert any(
+            all(map(near, numbers, found.groups(), [word[:1] == "%" for word in words[1:]]))
+            for found in re.finditer(pattern, printed)
+        ), f"{line}\nis not in\n{printed}"
 
 
 def shell(script):

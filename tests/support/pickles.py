@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 
 import dualfit as dl
 from support.paths import TESTS
@@ -57,7 +58,7 @@ def _estimators(X, signal):
     shared = {"ignore": "sex", "missing": "impute", "random_state": 0}
     rates = [dl.recall(by="sex") >= 0.6, "demographic_parity('sex') <= 0.5"]
     errors = [dl.absolute_error(by="sex") <= 3, dl.gap(dl.mean_prediction(), "sex") <= 2]
-    for model in (dl.Linear(), dl.Kernel(rank=12), dl.MLP((6,))):
+    for model in (dl.Linear(), dl.Kernel(rank=12), dl.MLP((6,)), dl.Additive()):
         name = type(model).__name__.lower()
         classifier = dl.ConstrainedClassifier(model, None, rates, confidence=0.9, **shared)
         yield f"{name}-classifier", classifier.fit(X, labels)
@@ -93,6 +94,9 @@ def _analyses(X, signal, classifier):
         yield type(rule).__name__, rule.fit(numbers[:20], labels[:20])
     yield "LeastSquares", dl.erm.LeastSquares().fit(numbers, signal)
     yield "excess-risk-bound", rule.excess_risk_bound()
+    outputs = {"decisions": classifier.predict(new), "sensitive_features": new[["sex"]]}
+    yield "monitor", dl.Monitor("recall(by='sex') >= 0.6").update(new_labels, **outputs)
+    yield "thresholds", dl.Thresholds(LogisticRegression(), "recall() >= 0.9").fit(numbers, labels)
 
 
 def objects():
@@ -128,7 +132,7 @@ def facts(item):
         return [facts(each) for each in item]
     if isinstance(item, dict):
         return {str(key): facts(value) for key, value in item.items()}
-    if isinstance(item, dl.Measure | dl.Constraint | Warning):
+    if isinstance(item, dl.Measure | dl.Constraint | Warning | LogisticRegression):
         return repr(item)
     if inspect.isfunction(item):
         return item.__name__

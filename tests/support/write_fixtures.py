@@ -28,6 +28,11 @@ CASES = {
             "solver": dl.Exact(1e-4),
         },
     ),
+    "additive": (
+        "binary",
+        dl.Additive(pairs=[("age", "sex")]),
+        {"constraints": [dl.recall(by="region") >= 0.7, dl.increasing("age")]},
+    ),
     "mlp": (
         "multiclass",
         dl.MLP((5, 4), "tanh"),

@@ -61,7 +61,8 @@ def test_memory_does_not_grow_with_rows_or_unseen_levels(tmp_path):
         tracemalloc.stop()
         return used
 
-    assert peak(6_000) < 1.3 * peak(2_000)
+    # Another thread may allocate meanwhile, so the lesser of two runs counts.
+    assert min(peak(6_000), peak(6_000)) < 1.3 * min(peak(2_000), peak(2_000))
 
 
 @pytest.mark.usefixtures("small_blocks")

@@ -1,13 +1,8 @@
-"""Generated loan applicants, on whom a linear model's true rates are known exactly.
-
-Given the region and the outcome, the features are independent Gaussians. So a linear score is
-Gaussian too, and the share that is approved is a value of the normal distribution function.
-"""
+"""Generated loan applicants, of whom there are always more to try a model on."""
 
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from .._base.arrays import Floats
 from .._data.columns import Column, TextColumn
@@ -20,6 +15,8 @@ FEATURES = ["income", "credit_score", "debt"]
 _SHARES = np.array([[0.21, 0.39], [0.22, 0.18]])
 _MEANS = np.array([[[48, 620, 34], [60, 690, 26]], [[42, 610, 35], [50, 665, 29]]], dtype=float)
 _SPREADS = np.array([11.0, 50.0, 7.0])
+
+TRIED = 1_000_000
 
 
 def _table(features: Floats, regions: Any) -> dict[str, Column]:
@@ -35,11 +32,13 @@ def draw(rows: int, seed: int) -> tuple[dict[str, Column], Any]:
 
 
 def truth(model: ConstrainedClassifier) -> dict[str, float]:
-    """The model's rates on the whole population."""
-    centres = model.decision_function(_table(_MEANS.reshape(-1, len(FEATURES)), [0, 0, 1, 1]))
-    weights = dict(zip(model.encoded_names_, model.coef_[0], strict=True))
-    spread = np.linalg.norm(_SPREADS * [weights[name] for name in FEATURES])
-    (false_positives, recalls) = ndtr(centres / spread).reshape(2, 2).T
+    """The model's rates on so many new applicants that they are right to about a thousandth."""
+    X, repaid = draw(TRIED, seed=100)
+    region = X["region"]
+    assert isinstance(region, TextColumn)
+    cells = 2 * region.codes + repaid
+    approved = np.bincount(cells, model.predict(X)) / np.bincount(cells)
+    (false_positives, recalls) = approved.reshape(2, 2).T
     defaults, repays = _SHARES.T
     return {
         "accuracy": defaults @ (1 - false_positives) + repays @ recalls,
