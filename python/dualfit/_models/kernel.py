@@ -95,10 +95,14 @@ class Kernel(Model):
             distances = graph.op("Add", cross, graph.op("ReduceSumSquare", x.name, axes=[1]))
         else:
             # One at a time: all at once would need rows by landmarks by features of memory.
+            # Older runtimes have no ReduceL1 for doubles.
             distances = graph.for_each(
                 landmarks,
                 lambda point: graph.op(
-                    "ReduceL1", graph.op("Sub", x.name, point), axes=[1], keepdims=0
+                    "ReduceSum",
+                    graph.op("Abs", graph.op("Sub", x.name, point)),
+                    [1],
+                    keepdims=0,
                 ),
             )
         return graph.op("Exp", graph.op("Mul", graph.op("Max", distances, 0.0), -gamma)), head
