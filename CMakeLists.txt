@@ -83,7 +83,9 @@ function(add_kernels name bytes)
   target_include_directories(dualfit_${name} PRIVATE cpp/src)
   target_compile_definitions(dualfit_${name} PRIVATE DUALFIT_VECTOR_BYTES=${bytes}
                              DUALFIT_TABLE=${name}_kernels DUALFIT_NAME="${name}")
-  target_compile_options(dualfit_${name} PRIVATE -ffp-contract=fast ${ARGN}
+  # Clang's "fast" fuses only what ends up adjacent, so two kernels could round differently.
+  target_compile_options(dualfit_${name} PRIVATE ${ARGN}
+                         -ffp-contract=$<IF:$<CXX_COMPILER_ID:GNU>,fast,on>
                          # GCC interleaves independent chains only when asked to.
                          "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
