@@ -122,7 +122,7 @@ def test_real_tables(benchmark, card, name):
 
 def test_kernel(benchmark, card, adult):
     problem = workloads.problem_b(adult)
-    model = dl.Kernel(gamma=0.02, rank=1000, l2=L2)
+    model = dl.Kernel(gamma=0.02, rank=1000, l2=L2, landmarks="rows")
     optimum = problem.fit(model).result_.objective
 
     def peer():

@@ -73,7 +73,7 @@ def test_adult(benchmark, card, adult, name, by):
     ours, theirs = race(benchmark, fit, {"peer": peer}, patience=1)
     assert reached_gap(name, found["ours"].predict(adult.X), y, groups) <= limit.limit
     work = f"Adult, {limit.measure!r} ≤ {limit.limit:.4f}"
-    card.faster(work, ours, "Fairlearn's ExponentiatedGradient", theirs["peer"], at_least=25)
+    card.faster(work, ours, "Fairlearn's ExponentiatedGradient", theirs["peer"], at_least=60)
     accuracy = found["ours"].score(adult.X_test, y_test)
     accuracies(
         card, "Its test accuracy", accuracy, expected_accuracy(found["peer"], X_test, y_test), 0.003
