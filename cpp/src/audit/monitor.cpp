@@ -55,7 +55,13 @@ static void transfer(Archive& a, MeanStream& x) {
   transfer_all(a, x.risk, x.rows, x.range.lower, x.range.upper, x.by_weight.total,
                x.by_weight.first, x.by_weight.second, x.by_square.total, x.by_square.first,
                x.by_square.second);
-  if (!(x.risk > 0 && x.risk < 1 && x.rows >= 0 && x.rows < 1e18 && x.by_weight.first >= -x.rows &&
+  const auto possible = [&x](const PowerSums& sums) {
+    const double slack = 1e-5 * sums.total;  // a value may be past its range by rounding
+    return sums.total >= 0 && sums.total <= 2 * x.rows && sums.second >= 0 &&
+           sums.second <= sums.first + slack && sums.first <= sums.total + slack;
+  };
+  if (!(x.risk > 0 && x.risk < 1 && x.rows >= 0 && x.rows < 1e18 &&
+        x.range.lower <= x.range.upper && possible(x.by_weight) && possible(x.by_square) &&
         std::isfinite(x.by_weight.total + x.by_square.squares_about(1) + x.unscaled(1))))
     a.refuse("has a sum that cannot be");
 }
