@@ -26,6 +26,18 @@ EXAMPLES = [
     *("constraints_or_penalties", "fair_lending", "keep_your_trees", "model_update"),
     *("screening", "training_error_bias"),
 ]
+# The changelog's upgrade step for a model that was trained with a confidence.
+UPGRADES = {
+    "docs/command-line.md": (
+        "dualfit certify loans.dualfit holdout.csv --json",
+        'dualfit fit train.csv --target repaid --require "recall() >= 0.8" --confidence 0.95 '
+        "-o loans.dualfit --json",
+    ),
+    "examples/embed/main.cpp": (
+        "model.certify(fresh.data()).passed()",
+        "model.certificate()->passed()",
+    ),
+}
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +49,11 @@ def release(tmp_path_factory):
     if found.returncode:
         pytest.skip(f"needs a git clone that has commit {RELEASE}")
     subprocess.run(["tar", "-x", "-C", folder], input=found.stdout, check=True)
+    for name, (old, new) in UPGRADES.items():
+        text = (folder / name).read_text("utf-8")
+        assert text.count(old) == 1
+        assert new in (ROOT / "CHANGELOG.md").read_text("utf-8")
+        (folder / name).write_text(text.replace(old, new), "utf-8")
     return folder
 
 
