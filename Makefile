@@ -76,7 +76,7 @@ sweep: build
 
 # docs/platforms.md lists the system packages that this needs.
 test-all: test sanitize
-	pytest -m slow --numprocesses 2
+	DUALFIT_PEER=$(abspath build/test/cpp/tests/dualfit_peer) pytest -m slow --numprocesses 2
 	$(MAKE) fuzz fuzz-text FUZZ_SECONDS=60
 
 build: $(VENV)/.test

@@ -150,7 +150,8 @@ def observing(
 def _bar() -> Any:
     from tqdm import tqdm
 
-    return tqdm(desc="dualfit", unit=" passes")
+    # With no bar or rate, the figures fit in 80 columns.
+    return tqdm(bar_format="dualfit: {n_fmt}/{total_fmt} passes [{elapsed}{postfix}]")
 
 
 def _show(bar: Any, state: _core.Progress) -> None:

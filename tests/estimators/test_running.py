@@ -281,7 +281,8 @@ def test_an_older_openmp_may_be_loaded_first(tmp_path):
         tmp_path, "old.so", source, "-Wl,-soname,libgomp.so.1,--version-script,versions"
     )
     script = f"import ctypes; ctypes.CDLL({str(old)!r})\n{FIT_ON_THREADS}\nprint(fit()[1])"
-    assert run_python("-c", script).split() == ["0"]
+    own_copy = Path(dl.__file__).parent.with_suffix(".libs").exists()  # a wheel's
+    assert run_python("-c", script).split() == ["1" if own_copy else "0"]
 
 
 @pytest.mark.skipif(platform.system() != "Linux", reason="counts threads in /proc")

@@ -133,10 +133,7 @@ def test_new_rows_bring_their_own_groups():
         pytest.param(
             dl.MLP(),
             dl.demographic_parity("shop") <= 0.5,
-            marks=[
-                pytest.mark.slow,
-                pytest.mark.xfail(reason="the limits are met, at an accuracy of 0.58"),
-            ],
+            marks=pytest.mark.slow,
         ),
     ],
     ids=str,

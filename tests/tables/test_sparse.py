@@ -21,7 +21,9 @@ X = scipy.sparse.csr_array(
     shape=(100_000, 50_000),
 )
 y = X @ rng.normal(size=50_000) + rng.logistic(size=100_000) > 3
-fitted = dl.ConstrainedClassifier({model}, None, {limit}, random_state=0, solver={solver}).fit(X, y)
+# A cut-off on the free model would meet a rate with no training under it.
+fitted = dl.ConstrainedClassifier({model}, None, {limit}, random_state=0, solver={solver})
+fitted.set_params(threshold=0.5).fit(X, y)
 peak = re.search(r"VmHWM:\\s*(\\d+) kB", open("/proc/self/status").read())[1]
 print(fitted.result_.status, fitted.result_.multipliers[0], fitted.score(X, y), peak)
 """
