@@ -50,34 +50,31 @@ TEST_CASE("every truncation and every altered byte is refused") {
   CHECK(accepted == 0);
 }
 
-TEST_CASE("contents that are altered behind a valid checksum do no harm") {
+/// Each is read as it is, refused when cut short, and sometimes one and sometimes the other when a
+/// byte changes.
+void check_altered(const std::vector<std::string>& originals, int trials,
+                   bool (*reads)(std::string_view)) {
   std::mt19937 engine(0);
-  int loaded = 0, refused = 0;
-  for (const std::string& file : fixture_files()) {
-    const std::string contents = file.substr(kHeader);
-    CHECK(exercise(contents));
-    for (int trial = 0; trial < 40; ++trial) {
-      CHECK_FALSE(exercise(contents.substr(0, engine() % contents.size())));
-      std::string altered = contents;
-      altered[engine() % altered.size()] = static_cast<char>(engine());
-      ++(exercise(altered) ? loaded : refused);
-    }
-  }
-  CHECK(loaded > 0);
-  CHECK(refused > 0);
-}
-
-TEST_CASE("a monitor's state that is altered does no harm") {
-  std::mt19937 engine(0);
-  const std::string state = monitor_state(2);
-  CHECK(exercise_monitor(state));
   int accepted = 0, refused = 0;
-  for (int trial = 0; trial < 100; ++trial) {
-    CHECK_FALSE(exercise_monitor(state.substr(0, engine() % state.size())));
-    std::string altered = state;
-    altered[engine() % altered.size()] = static_cast<char>(engine());
-    ++(exercise_monitor(altered) ? accepted : refused);
+  for (const std::string& bytes : originals) {
+    CHECK(reads(bytes));
+    for (int trial = 0; trial < trials; ++trial) {
+      CHECK_FALSE(reads(bytes.substr(0, engine() % bytes.size())));
+      std::string altered = bytes;
+      altered[engine() % altered.size()] = static_cast<char>(engine());
+      ++(reads(altered) ? accepted : refused);
+    }
   }
   CHECK(accepted > 0);
   CHECK(refused > 0);
+}
+
+TEST_CASE("contents that are altered behind a valid checksum do no harm") {
+  std::vector<std::string> contents;
+  for (const std::string& file : fixture_files()) contents.push_back(file.substr(kHeader));
+  check_altered(contents, 40, exercise);
+}
+
+TEST_CASE("a monitor's state that is altered does no harm") {
+  check_altered({monitor_state(2)}, 100, exercise_monitor);
 }

@@ -142,9 +142,7 @@ class ConvexSolver {
 
   Solution give_up(const char* reason) {
     if (best_.met) return finish(reason);
-    std::optional<Iterate> found = stretched(context_, out_);
-    if (!found) found = separated(context_, out_);
-    if (found) out_.point = std::move(found->point);
+    if (auto found = separated(context_, out_, out_)) out_.point = std::move(found->point);
     return finish(reason);
   }
 

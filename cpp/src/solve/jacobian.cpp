@@ -56,7 +56,7 @@ Vector Jacobian::wide_row(std::size_t place) const {
 }
 
 Vector Jacobian::level_squares() const {
-  Vector squares = levels.count > 0 ? Vector(own.cwiseAbs2()) : Vector::Zero(others.rows());
+  Vector squares = own.cwiseAbs2();
   for (const auto& [i, entries] : wide) squares[i] = entries.squaredNorm();
   return squares;
 }

@@ -38,10 +38,7 @@ class LocalSolver {
       search(best_.met ? Iterate(out_) : shrunk(start, kRestart));
     }
     if (!best_.met && !done()) {
-      if (const auto longer = stretched(context_, out_))
-        attempt(*longer);
-      else if (const auto parted = separated(context_, start))
-        attempt(*parted);
+      if (const auto parted = separated(context_, out_, start)) attempt(*parted);
     }
     out_.stop_reason = out_.stopped    ? kStoppedByUser
                        : out_.diverged ? "the objective is unbounded below"

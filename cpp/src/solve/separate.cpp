@@ -12,8 +12,6 @@ bool meets(const Context& context, Iterate& candidate) {
   return context.merit(sums, candidate.point.data()).met;
 }
 
-}  // namespace
-
 std::optional<Iterate> stretched(const Context& context, const Iterate& from) {
   for (const double factor : kStretches) {
     Iterate longer = from;
@@ -23,7 +21,11 @@ std::optional<Iterate> stretched(const Context& context, const Iterate& from) {
   return {};
 }
 
-std::optional<Iterate> separated(const Context& context, const Iterate& start) {
+}  // namespace
+
+std::optional<Iterate> separated(const Context& context, const Iterate& nearest,
+                                 const Iterate& start) {
+  if (auto longer = stretched(context, nearest)) return longer;
   const Plan& plan = context.plan;
   Context bare = context;
   bare.geometry.l2.assign(bare.geometry.l2.size(), 0.0);

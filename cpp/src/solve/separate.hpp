@@ -6,10 +6,9 @@
 
 namespace dualfit::detail {
 
-/// The first multiple of these weights that meets the limits, if any does.
-std::optional<Iterate> stretched(const Context& context, const Iterate& from);
-
-/// The same for weights that minimise the loss with no l2 term, if they part the classes.
-std::optional<Iterate> separated(const Context& context, const Iterate& start);
+/// A multiple of `nearest` that meets the limits; or else, if there are any, weights that do on the
+/// way from `start` to the least loss with no l2 term, or a multiple of those.
+std::optional<Iterate> separated(const Context& context, const Iterate& nearest,
+                                 const Iterate& start);
 
 }  // namespace dualfit::detail
