@@ -13,15 +13,21 @@ from .tables import log_uniform
 
 
 class Output:
-    """A model's predictions. `views` are those with the flag at 0 and at 1."""
+    """A model's predictions. `views` are those with the flag at 0 and at 1, and `stepped` those
+    after the table's step."""
 
-    def __init__(self, scores, classes, decisions=None, views=()):
-        self.scores, self.views = scores, views
+    def __init__(self, scores, classes, decisions=None, views=(), stepped=None):
+        self.scores, self.views, self.stepped, self.classes = scores, views, stepped, classes
         if classes:
             logits = scores if classes > 2 else np.column_stack([0 * scores, scores])
             self.logits, self.log_p = logits, log_softmax(logits, axis=1)
             self.p = np.exp(self.log_p)
             self.decisions = logits.argmax(1) if decisions is None else decisions
+
+    def towards(self, other, share):
+        stepped = self.stepped and self.stepped.towards(other.stepped, share)
+        scores = self.scores + share * (other.scores - self.scores)
+        return Output(scores, self.classes, stepped=stepped)
 
 
 @dataclass

@@ -20,18 +20,17 @@ class Witness:
 
 def predictions(fitted, table):
     """All that the recheck knows of a fitted model."""
-    if not table.classes:
-        return Output(fitted.predict(table.X()), 0)
-
     offsets = fitted._trained.model.contents()["offsets"]
     offsets = offsets if len(offsets) else 0
 
-    def of(X, views=()):
-        return Output(
-            fitted.decision_function(X) + offsets, table.classes, fitted.predict(X), views
-        )
+    def of(X, **more):
+        if not table.classes:
+            return Output(fitted.predict(X), 0, **more)
+        scores = fitted.decision_function(X) + offsets
+        return Output(scores, table.classes, fitted.predict(X), **more)
 
-    return of(table.X(), [of(table.X(flag)) for flag in (0, 1)])
+    views = [of(table.X(flag)) for flag in (0, 1) if table.classes]
+    return of(table.X(), views=views, stepped=table.step and of(table.stepped()))
 
 
 def l2_of(fitted):

@@ -44,13 +44,15 @@ class Problem:
     limits: list
     planted: Witness
     possible: bool
-    shapes: tuple = ()  # each a name and a column; their lines follow the limits'
+    shapes: tuple = ()  # each a name, a column and a limit; their lines follow the limits'
     log_link: bool = False
+    most_columns: int = 0  # if it is limited, in the last line
 
     @property
     def convex(self):
         kinds = {self.objective.kind, *(limit.twin.kind for limit in self.limits)}
-        return kinds <= {"affine", "convex"} and not isinstance(self.estimator.model, dl.MLP)
+        searched = self.most_columns or isinstance(self.estimator.model, dl.MLP)
+        return kinds <= {"affine", "convex"} and not searched
 
     def fit(self):
         table = self.table

@@ -9,7 +9,6 @@ import numpy as np
 import dualfit as dl
 
 from . import learnt
-from .measures import Output
 from .planted import l2_of, predictions
 from .problems import draw
 
@@ -31,13 +30,16 @@ def examine(seed, most_rows=50_000, dirty=False, curves=False):
 def judge(problem, fitted, result, warned):
     table, output = problem.table, predictions(fitted, problem.table)
     finite = bool(np.isfinite(output.scores).all() and np.isfinite(result.objective))
-    if count := len(problem.shapes):
-        assert result.met[-count:].all(), "a shape is reported as unmet"
+    of_function = [*learnt.broken_shapes(problem, fitted)]
+    if problem.most_columns:
+        of_function += learnt.false_columns(problem, fitted, result.values[-1])
+    if count := len(problem.shapes) + bool(problem.most_columns):
+        assert result.met[-count:].all(), "a limit on the function is reported as unmet"
         lines = ("names", "values", "slacks", "met", "multipliers")
         result = replace(result, **{name: getattr(result, name)[:-count] for name in lines})
     check = Recheck(problem, fitted, result, output)
     lies = [
-        *learnt.broken_shapes(problem, fitted),
+        *of_function,
         *check.predictions(),
         *check.lines(),
         *check.status(warned),
@@ -149,8 +151,11 @@ class Recheck:
         if isinstance(model, dl.Linear):
             # A wild column keeps its deviation if the first cells read do not give it away.
             factors = self.fitted._trained.model.contents()["encoding"]["factor"]
-            deviations = self.table.deviations()
-            scales = np.where(np.isclose(factors * deviations, 1), deviations, self.table.scales())
+            deviations, scales = self.table.deviations(), self.table.scales()
+            if self.problem.most_columns:
+                kept = self.table.features_of(self.fitted.columns_used_)
+                deviations, scales = deviations[kept], scales[kept]
+            scales = np.where(np.isclose(factors * deviations, 1), deviations, scales)
             expected = model.l2 / 2 * np.sum((self.fitted.coef_ * scales) ** 2)
             if not abs(penalty - expected) <= noise + 1e-6 * expected:
                 yield f"the objective is off by {penalty - expected}"
@@ -168,8 +173,7 @@ class Recheck:
         # Models between the fitted and the planted one are of the class too, and near the optimum.
         planted = self.problem.planted
         for share in (1,) if self.problem.log_link else (1, 0.1, 1e-2, 1e-3, 1e-4):
-            scores = self.output.scores + share * (planted.output.scores - self.output.scores)
-            between = Output(scores, self.table.classes)
+            between = self.output.towards(planted.output, share)
             reached = self._loss(between) + penalty + share * (self.planted_penalty - penalty)
             equal = any(owner.relation == "==" for owner in self.owners)
             feasible = share == 1 or (not equal and (self._excess(between) <= 0).all())

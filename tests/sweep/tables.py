@@ -32,6 +32,7 @@ class Table:
     weights: np.ndarray = None
     form: str = "frame"
     traits: list = field(default_factory=list)
+    step: tuple = None  # a column, and what a sensitivity adds to it
     _masks: dict = field(default_factory=dict)
 
     @property
@@ -43,7 +44,7 @@ class Table:
         return 1.0 if self.classes else float(np.sqrt(variance(self.y, self.weights)))
 
     @cached_property
-    def _encoded(self):
+    def _parts(self):
         parts = []
         for _, column in self.frame.items():
             if column.dtype.kind in "fi":
@@ -51,7 +52,15 @@ class Table:
             else:
                 levels = np.array(sorted(set(column[self.weights > 0])), object)
                 parts.append(column.to_numpy(object)[:, None] == levels[int(len(levels) == 2) :])
-        found = np.hstack(parts, dtype=float)
+        return parts
+
+    def features_of(self, columns):
+        """Which of `numbers` come from these columns."""
+        return np.repeat(self.frame.columns.isin(columns), [part.shape[1] for part in self._parts])
+
+    @cached_property
+    def _encoded(self):
+        found = np.hstack(self._parts, dtype=float)
         return found.astype(np.float32).astype(float) if self.form == "float32" else found
 
     def numbers(self, flag=None):
@@ -93,6 +102,10 @@ class Table:
             "csc": sparse.csc_matrix,
         }
         return convert[self.form](self.numbers(flag))
+
+    def stepped(self):
+        column, step = self.step
+        return self.frame.assign(**{column: self.frame[column] + step})
 
 
 def variance(values, weights):
