@@ -19,9 +19,7 @@ struct Given {
         throw Error("The outputs do not match the rows.");
       return array ? array->data() : nullptr;
     };
-    return {view(decisions, 1),
-            view(probabilities, task.classes.size() > 2 ? task.classes.size() : 1),
-            view(predictions, 1)};
+    return {view(decisions, 1), view(probabilities, task.classes.size()), view(predictions, 1)};
   }
 };
 

@@ -67,8 +67,6 @@ void bind_bounds(py::module_& module) {
   module.def("gap_lower", gap_lower, "groups"_a);
   module.def("min_ratio_lower", min_ratio_lower, "groups"_a);
   module.def("min_ratio_upper", min_ratio_upper, "groups"_a);
-  module.def("deviation_upper", deviation_upper, "groups"_a, "reference"_a);
-  module.def("deviation_lower", deviation_lower, "groups"_a, "reference"_a);
 
   module.def("logistic_range", logistic_range, "max_score"_a);
   module.def("kl_range", kl_range, "shift"_a);

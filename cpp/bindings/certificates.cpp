@@ -173,6 +173,10 @@ void bind_certificates(py::module_& module) {
       },
       "model"_a);
   module.def(
+      "training_exposure",
+      [](const Model& model) { return detail::ModelAccess::predictor(model).training.exposure; },
+      "model"_a);
+  module.def(
       "training_unit",
       [](const Model& model) { return detail::ModelAccess::predictor(model).training.unit; },
       "model"_a);

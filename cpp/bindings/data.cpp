@@ -117,11 +117,11 @@ void bind_data(py::module_& module) {
           "name"_a)
       .def(
           "set_exposure",
-          [](Data& data, const Doubles& exposure) {
+          [](Data& data, const Doubles& exposure, const std::string& name) {
             check_length(exposure, data.dataset.table.rows - data.dataset.unlabeled, "exposure");
-            data.dataset = with_exposure(data.dataset, exposure.data());
+            data.dataset = with_exposure(data.dataset, exposure.data(), name);
           },
-          "exposure"_a)
+          "exposure"_a, "name"_a)
       .def("set_targets", &set_targets, "targets"_a, "weights"_a, "unlabeled"_a);
 }
 

@@ -19,14 +19,14 @@ std::pair<Doubles, Warnings> contributions(const Model& model, const Data& data,
 }
 
 std::pair<py::array_t<std::int32_t>, Warnings> ranked(const Model& model, const Data& data,
-                                                      int threads, int top) {
+                                                      int threads, int top, int wanted) {
   py::array_t<std::int32_t> columns(
       {data.dataset.table.rows, static_cast<std::size_t>(std::max(top, 0))});
   Warnings warnings;
   {
     const py::gil_scoped_release released;
-    warnings =
-        reasons(model, data.dataset.table, top, columns.mutable_data(), interruptible(threads));
+    warnings = reasons(model, data.dataset.table, top, columns.mutable_data(), wanted,
+                       interruptible(threads));
   }
   return {columns, warnings};
 }
@@ -52,7 +52,7 @@ void bind_handover(py::module_& module) {
              return std::pair(std::move(terms.columns), std::move(terms.intercepts));
            })
       .def("explain", &contributions, "data"_a, "threads"_a)
-      .def("reasons", &ranked, "data"_a, "threads"_a, "top"_a)
+      .def("reasons", &ranked, "data"_a, "threads"_a, "top"_a, "wanted"_a)
       .def("drift", &drift_lines, "data"_a, "threads"_a, py::call_guard<py::gil_scoped_release>())
       .def(
           "range_warnings",

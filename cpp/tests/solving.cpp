@@ -180,4 +180,28 @@ TEST_CASE("a loaded model certifies with no further arguments") {
   REQUIRE(again.certificate() != nullptr);
   CHECK(again.certificate()->passed());
   CHECK(again.certificate()->lines[1].bound == certificate.lines[1].bound);
+  const dl::Model other = train(specify(dl::Linear{}, {}), fresh.data());
+  CHECK_REFUSED(other.with_certificate(kept), "another model");
+}
+
+TEST_CASE("a model outlives a move, and its result a temporary") {
+  const People people;
+  dl::Model model = train(specify(dl::Linear{}, {dl::accuracy().by("sex") >= 0.6}), people.data());
+  const dl::Model taken = std::move(model);
+  CHECK(model.to_bytes() == taken.to_bytes());
+  std::size_t rows = 0;
+  for (const dl::Line& line : dl::Model::from_bytes(taken.to_bytes()).result().lines)
+    rows += line.rows;
+  CHECK(rows == people.table.rows);
+  CHECK_REFUSED(dl::explain(taken, people.table, nullptr), "nowhere");
+  CHECK_FALSE(dl::Monitor({dl::recall() >= 0.5}).verdicts().passed());
+}
+
+TEST_CASE("a model of totals refuses targets with no exposure") {
+  const double x[] = {0, 1, 2, 3}, totals[] = {1, 1, 4, 2}, years[] = {1, 0.5, 2, 0.5};
+  const dl::Dataset data{dl::Table::dense(x, 4, 1), totals};
+  const dl::Model model =
+      dl::Model::from_bytes(train({}, dl::with_exposure(data, years)).to_bytes());
+  CHECK_REFUSED(model.evaluate(data), "exposure");
+  CHECK(model.evaluate(dl::with_exposure(data, years)).objective < 1);
 }

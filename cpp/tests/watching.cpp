@@ -18,7 +18,8 @@ void add_batch(dualfit::Monitor& monitor, int number) {
   constexpr std::size_t kRows = 8;
   static const double ages[kRows] = {20, 30, 50, 60, 25, 35, 45, 55},
                       targets[kRows] = {0, 1, 0, 1, 0, 1, 1, 0},
-                      probabilities[kRows] = {0.1, 0.9, 0.6, 0.4, 0.3, 0.8, 0.7, 0.2};
+                      probabilities[2 * kRows] = {0.9, 0.1, 0.1, 0.9, 0.4, 0.6, 0.6, 0.4,
+                                                  0.7, 0.3, 0.2, 0.8, 0.3, 0.7, 0.8, 0.2};
   static const std::int32_t regions[kRows] = {0, 0, 0, 0, 1, 1, 1, 1};
   dualfit::Table table(kRows);
   table.add_numbers("age", ages);

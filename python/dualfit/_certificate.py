@@ -183,27 +183,36 @@ def _lacks_declaration(certificate: Certificate, line: int) -> bool:
     )
 
 
+def _figures(certificate: Certificate, line: int) -> str:
+    if np.isnan(certificate.bounds[line]):
+        return ""
+    return (
+        f": the estimate is {certificate.estimates[line]:.4g}, the bound "
+        f"{certificate.bounds[line]:.4g} and the limit {certificate.limits[line]:.6g}"
+    )
+
+
 def warn_if_not_certified(certificate: Certificate, stacklevel: int) -> None:
     failed = [i for i, verdict in enumerate(certificate.verdicts) if verdict != "certified"]
     if not failed:
         return
     details = [
-        f"{certificate.names[i]} is {certificate.verdicts[i]}: the estimate is "
-        f"{certificate.estimates[i]:.4g}, the bound {certificate.bounds[i]:.4g} and the limit "
-        f"{certificate.limits[i]:.6g}. {certificate.advice[i]}".strip()
+        f"{certificate.names[i]} is {certificate.verdicts[i]}{_figures(certificate, i)}. "
+        f"{certificate.advice[i]}".strip()
         for i in failed[:_LISTED]
     ]
     if len(failed) > _LISTED:
         details.append(f"So are {len(failed) - _LISTED} more: see certificate_.")
-    remedy = (
-        "Make the declarations as parameters of the estimator, and fit again."
-        if any(_lacks_declaration(certificate, i) for i in failed)
-        else "More rows, looser limits, fewer constraints or a model that overfits less would help."
-        " Trying again on the same rows until one fit passes voids the confidence."
-    )
+    if any(_lacks_declaration(certificate, i) for i in failed):
+        details.append("Make the declarations as parameters of the estimator, and fit again.")
+    elif any(not certificate.advice[i] or certificate.rows_needed[i] > 0 for i in failed):
+        details.append(
+            "More rows, looser limits, fewer constraints or a model that overfits less would help."
+            " Trying again on the same rows until one fit passes voids the confidence."
+        )
     warnings.warn(
         f"The model is not certified on its {certificate.total_rows:,} held-out rows. "
-        f"{' '.join(details)} {remedy}",
+        f"{' '.join(details)}",
         NotCertifiedWarning,
         stacklevel=stacklevel + 1,
     )

@@ -56,8 +56,6 @@ __all__: list[str] = [
     "clopper_pearson_upper",
     "cvar_lower",
     "cvar_upper",
-    "deviation_lower",
-    "deviation_upper",
     "difference_is_below",
     "difference_upper",
     "find_breaks",
@@ -83,6 +81,7 @@ __all__: list[str] = [
     "sample_size_normal",
     "sample_size_rate",
     "sample_size_zero_events",
+    "training_exposure",
     "training_margin",
     "training_unit",
     "try_lock",
@@ -118,7 +117,7 @@ class Data:
     ) -> None: ...
     def rename(self, names: collections.abc.Sequence[str]) -> None: ...
     def set_exposure(
-        self, exposure: typing.Annotated[numpy.typing.ArrayLike, numpy.float64]
+        self, exposure: typing.Annotated[numpy.typing.ArrayLike, numpy.float64], name: str
     ) -> None: ...
     def set_targets(
         self,
@@ -499,6 +498,7 @@ class Model:
         data: Data,
         threads: typing.SupportsInt | typing.SupportsIndex,
         top: typing.SupportsInt | typing.SupportsIndex,
+        wanted: typing.SupportsInt | typing.SupportsIndex,
     ) -> tuple[numpy.typing.NDArray[numpy.int32], list[str]]: ...
     def save(self, path: typing.Any) -> None: ...
     def scores(
@@ -870,8 +870,6 @@ def cvar_upper(
     threshold: typing.SupportsFloat | typing.SupportsIndex,
     delta: typing.SupportsFloat | typing.SupportsIndex,
 ) -> float: ...
-def deviation_lower(groups: collections.abc.Sequence[Interval], reference: Interval) -> float: ...
-def deviation_upper(groups: collections.abc.Sequence[Interval], reference: Interval) -> float: ...
 def difference_is_below(
     a: typing.SupportsInt | typing.SupportsIndex,
     of_a: typing.SupportsInt | typing.SupportsIndex,
@@ -948,6 +946,7 @@ def sample_size_zero_events(
     limit: typing.SupportsFloat | typing.SupportsIndex,
     delta: typing.SupportsFloat | typing.SupportsIndex,
 ) -> float: ...
+def training_exposure(model: Model) -> str | None: ...
 def training_margin(
     width: typing.SupportsFloat | typing.SupportsIndex,
     sigma: typing.SupportsFloat | typing.SupportsIndex,

@@ -14,7 +14,7 @@ from ._base import plots
 from ._base.arguments import as_number
 from ._base.arrays import Floats
 from ._base.printing import Part, Printed
-from ._estimators import ConstrainedEstimator, adopt, solve
+from ._estimators import ConstrainedEstimator, adopt, solve, trained_of
 from ._fitting import Posed, Rows, Settings
 from ._measure.parse import as_constraints
 from ._result import pass_on
@@ -105,7 +105,8 @@ def tradeoff(
     any limit that meets it, so the objective is never worse at a looser one.
 
     `validation` is other rows, as ``(X, y)`` or ``(X, y, sample_weight, sensitive_features)``.
-    Each model's accuracy, AUC and limited values on them join the table.
+    Each model's accuracy, AUC and limited values on them join the table. With `exposure`, give
+    that as a column, which they must have too.
 
     With ``confidence=``, the certificates hold together, so you may choose among them. Each is
     therefore at a higher level, which its estimator shows.
@@ -163,10 +164,11 @@ def _figures(estimators: list[ConstrainedEstimator], rows: Rows) -> dict[str, Fl
     def of(fitted: Any) -> dict[str, float]:
         found = fitted.evaluate(**rows._asdict())
         lines = dict(zip(found.names, found.values, strict=True))
-        weights, predictions = rows.sample_weight, fitted.predict(rows.X)
+        _, targets, weights, *_ = trained_of(fitted).per_unit(rows)
+        predictions = fitted.predict(rows.X)
         if not is_classifier(fitted):
             return {
-                "RMSE": mean_squared_error(rows.y, predictions, sample_weight=weights) ** 0.5
+                "RMSE": mean_squared_error(targets, predictions, sample_weight=weights) ** 0.5
             } | lines
         y, p = np.asarray(rows.y), fitted.predict_proba(rows.X)
         # Of several classes, the mean of each one's against the rest.

@@ -114,3 +114,26 @@ def test_what_cannot_be_answered_is_refused():
     for method in released.drift, released.reasons:
         with pytest.raises(ValueError, match="Fit it again"):
             method(records()[0])
+
+
+def test_reasons_count_against_the_class_that_is_wanted(tmp_path):
+    default = np.where(y == "yes", 0, 1)
+    model = dl.ConstrainedClassifier().fit(X, default)
+    poor = X[:1].assign(income=5.0, years=29)
+    assert model.reasons(poor, 1, wanted=0).tolist() == [["income"]]
+    assert model.reasons(poor, 1).tolist() == [["years"]]
+    with pytest.raises(ValueError, match="wanted is 'no'"):
+        model.reasons(poor, wanted="no")
+    model.save(tmp_path / "m")
+    predict = ["predict", tmp_path / "m", saved(poor, tmp_path / "poor.csv"), "--reasons", 1]
+    assert table(dualfit(*predict, "--wanted", 0).out).reason_1[0] == "income"
+    assert "count against '1'" in dualfit(*predict).err
+
+
+def test_a_special_code_is_no_part_of_its_columns_range(tmp_path):
+    coded = X.assign(income=X.income.mask(X.index % 10 == 0, -999))
+    dl.ConstrainedClassifier(dl.Additive(0, special={"income": [-999]})).fit(coded, y).save(
+        tmp_path / "m"
+    )
+    model = dl.load(tmp_path / "m")
+    assert [model.drift(rows).outside[0] for rows in (coded, X.assign(income=-500))] == [0, 1]

@@ -74,17 +74,14 @@ def test_cvar_bounds_close_in_on_the_truth():
 
 def test_group_bounds_are_the_extremes_over_the_intervals():
     ends = [(0.1, 0.2), (0.05, 0.9), (0.4, 0.5)]
-    groups, reference = [_core.Interval(*pair) for pair in ends], _core.Interval(0.3, 0.35)
+    groups = [_core.Interval(*pair) for pair in ends]
     means = np.stack(np.meshgrid(*(np.linspace(*pair, 18) for pair in ends)))
     gaps, ratios = np.ptp(means, axis=0), means.min(axis=0) / means.max(axis=0)
-    distances = np.abs(means[..., None] - [0.3, 0.35]).max(axis=0)
     assert (_core.gap_lower(groups), _core.gap_upper(groups)) == pytest.approx(
         (gaps.min(), gaps.max())
     )
     assert _core.min_ratio_lower(groups) == pytest.approx(ratios.min())
     assert _core.min_ratio_upper(groups) == pytest.approx(ratios.max())
-    assert _core.deviation_lower(groups, reference) == pytest.approx(distances.min())
-    assert _core.deviation_upper(groups, reference) == pytest.approx(distances.max())
     assert (_core.gap_upper(groups[:1]), _core.min_ratio_lower(groups[:1])) == (0, 1)
 
 

@@ -4,6 +4,7 @@ import warnings
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import beta, binom
 from sklearn.base import clone
@@ -178,3 +179,25 @@ def test_the_papers_network_is_certified_on_adult(adult):
     )
     assert found.kinds == ["finite-sample"]
     assert found.passed
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("limit", ["recall() >= 0.7", "false_negative_rate(of=0) <= 0.3"])
+def test_a_model_that_overfits_still_reaches_a_cut_off_that_passes(seed, limit):
+    rng = np.random.default_rng(seed)
+    X = {f"code{j}": rng.integers(45, size=30_000).astype(str) for j in range(6)}
+    X["u"] = rng.normal(size=30_000)
+    y = (X["u"] / 2 + rng.logistic(size=30_000) > 2).astype(int)
+    y = y if limit.startswith("recall") else 1 - y
+    rows = pd.DataFrame(X)
+    model = classifier([limit]).fit(rows[:8000], y[:8000])
+    assert model.certificate_.passed
+    assert 0 < model.evaluate(rows[8000:], y[8000:]).slacks[0] < 0.15
+
+
+def test_a_comparison_of_one_group_is_not_certified():
+    X, y = people(2000, 0)
+    with warnings.catch_warnings(action="ignore"):
+        found = classifier(LIMITS[1:]).fit(X.assign(group="a"), y).certificate_
+    assert found.verdicts == ["undecided"]
+    assert "a group besides" in found.advice[0]

@@ -119,3 +119,28 @@ def test_saving_a_released_model_drops_its_hashes(tmp_path):
     model = dl.load(released)
     model.save(tmp_path / "m")
     assert b"probes" not in (tmp_path / "m").read_bytes() + pickle.dumps(model)
+
+
+def test_unlabelled_rows_cannot_carry_held_out_ones_into_training():
+    (X, y), pool = people(1000, 0), people(3000, 1)[0]
+    model = dl.ConstrainedClassifier(constraints=LIMIT, confidence=0.95, random_state=0)
+    for unlabeled in X, pd.concat([pool, X[:100]]):
+        with pytest.raises(ValueError, match="X_unlabeled holds rows of X"):
+            model.fit(X, y, X_unlabeled=unlabeled)
+    assert model.fit(X, y, X_unlabeled=pool).certificate_.passed
+    assert refused(model, pool, np.arange(3000) % 2)
+
+
+@pytest.mark.parametrize("digits", [0, 1, 2])
+@pytest.mark.parametrize("rows", [100, 20_000])
+def test_unlabelled_rows_that_agree_by_chance_are_taken(digits, rows):
+    (X, y), pool = people(2000, 0), people(rows, 1)[0]
+    model = dl.ConstrainedClassifier(constraints=LIMIT, confidence=0.95, random_state=0)
+    assert model.fit(X.round(digits), y, X_unlabeled=pool.round(digits)).certificate_.passed
+
+
+def test_a_certificate_says_when_its_rows_are_too_few_to_recognise():
+    X, y = people(4000, 0)
+    model = fit(X[:2000], y[:2000])
+    assert "too few" in " ".join(model.certify(X[:200], y[:200]).notes)
+    assert model.certify(X[2000:], y[2000:]).notes == []

@@ -82,3 +82,24 @@ def test_a_batch_that_is_refused_changes_nothing():
         dl.Monitor("log_loss() <= 1").update(y, probabilities=y / 2)
     with pytest.raises(ValueError, match="cvar cannot be watched"):
         dl.Monitor("cvar(brier(), 0.1) <= 1")
+
+
+@pytest.mark.parametrize(
+    "compare", ["demographic_parity('g', {})", "deviation(positive_rate(), 'g', {})"]
+)
+def test_two_terms_that_differ_only_in_their_rows_are_kept_apart(compare):
+    rng = np.random.default_rng(0)
+    groups = {"g": rng.integers(2, size=4000), "r": rng.integers(2, size=4000)}
+    chosen = rng.random(4000) < 0.3 + 0.4 * groups["g"] * groups["r"]
+    limit = " + ".join(compare.format(f"where={{'r': {r}}}") for r in (0, 1)) + " <= 0.9"
+    rows = {"decisions": chosen, "sensitive_features": groups}
+    watched = dl.Monitor(limit).update(**rows).estimates
+    assert watched == pytest.approx(dl.audit(limit, **rows).estimates)
+
+
+@pytest.mark.parametrize("other", [{"constraints": "positive_rate() <= 0.9"}, {"confidence": 0.9}])
+def test_the_sums_of_another_watch_are_refused(other):
+    monitor = dl.Monitor("positive_rate() <= 0.1").update(decisions=np.arange(400) % 2)
+    state = monitor.__getstate__()
+    with pytest.raises(ValueError, match="other constraints or options"):
+        monitor.__setstate__(state | {"settings": state["settings"] | other})

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils._test_common.instance_generator import _get_expected_failed_checks
@@ -162,3 +162,35 @@ def test_it_passes_the_checks_that_scikit_learns_own_passes():
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         dl.Thresholds(**options).fit(*scored(100, 0))
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(), RidgeClassifier(), None])
+def test_the_positive_class_may_be_the_first(estimator):
+    X, y = scored(2000, 0)
+    labels, X = np.where(y, "approve", "reject"), X[["score"]]
+    limits = [dl.recall() >= 0.9, dl.recall(of="reject") >= 0.2]
+    cut = dl.Thresholds(estimator and FrozenEstimator(estimator.fit(X, labels)), limits)
+    decided = cut.set_params(pos_label="approve").fit(X, labels).predict(X)
+    recalls = [np.mean(decided[labels == label] == label) for label in ("approve", "reject")]
+    assert cut.result_.values == pytest.approx(recalls)
+    assert np.array_equal(
+        decided == "approve", dl.Thresholds(None, limits[:1]).fit(X, y).predict(X)
+    )
+
+
+def test_a_column_that_selects_rows_makes_no_groups():
+    X, y = scored(2000, 0)
+    group, X["r"] = X.pop("group"), np.arange(2000) % 2
+    limits = [dl.demographic_parity() <= 0.05, dl.recall(where={"r": 1}) >= 0.1]
+    cut = dl.Thresholds(None, limits, by="group").fit(X, y, sensitive_features=group)
+    rates = pd.Series(cut.predict(X, sensitive_features=group)).groupby(group).mean()
+    assert cut.result_.values[0] == pytest.approx(np.ptp(rates))
+
+
+def test_a_frozen_model_of_ours_refuses_its_training_rows():
+    X, y = people(4000, 0)
+    frozen = FrozenEstimator(dl.ConstrainedClassifier().fit(X[:2000], y[:2000]))
+    cut = dl.Thresholds(frozen, [dl.recall() >= 0.7], confidence=0.95)
+    with pytest.raises(ValueError, match="training rows"):
+        cut.fit(X[:2000], y[:2000])
+    assert cut.fit(X[2000:], y[2000:]).certificate_.passed

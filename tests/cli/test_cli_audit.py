@@ -139,3 +139,25 @@ def test_a_repeating_identifier_needs_a_unit_before_any_certificate(tmp_path):
     assert 200 < ran.json["certificate"]["units"] < 300
     assert b"who1" not in (tmp_path / "m").read_bytes()
     assert dualfit("certify", "m", "new.csv", "--json").json["certificate"]["units"] == 500
+
+
+def test_a_batch_that_was_sorted_again_is_not_added_twice():
+    frame = scored("may.csv")
+    assert dualfit("monitor", "state", "may.csv", *RECALL, "recall() >= 0.5").status == 0
+    assert "already" in refusal("monitor", "state", saved(frame.sort_values("income"), "again.csv"))
+
+
+@pytest.mark.parametrize("name", ["patient_nbr", "MRN", "Customer No", "patient"])
+def test_a_column_that_names_people_asks_for_a_unit(name):
+    frame = scored("rows.csv").drop(columns="id").assign(**{name: np.arange(2000) // 4})
+    assert f"--unit '{name}'" in refusal("audit", saved(frame, "r.csv"), *RECALL, "recall() >= 0.5")
+
+
+def test_cut_offs_for_the_first_class_keep_the_labels_meaning():
+    frame = scored("rows.csv")
+    saved(frame.assign(default=(frame.repaid == "no") * 1), "rows.csv")
+    asked = ["--target", "default", "--positive", 0, "--probability", "score", "--fit-thresholds"]
+    ran = dualfit("audit", "rows.csv", *asked, "--require", "recall(of=0) >= 0.9", "--json")
+    approved = frame.score > ran.json["thresholds"]["all rows"]
+    value = ran.json["result"]["requirements"][0]["value"]
+    assert value == pytest.approx(approved[frame.repaid == "yes"].mean())

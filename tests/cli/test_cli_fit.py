@@ -199,3 +199,18 @@ def test_terminal_codes_in_a_file_are_not_sent_to_the_terminal():
     ran = fit("--require", "recall(by='region') >= 0.5", frame=frame)
     assert "north" in ran.out
     assert not {"\x1b", "\x9b"} & set(ran.out + ran.err)
+
+
+def test_a_stray_label_is_no_third_class():
+    frame = FRAME.assign(repaid=FRAME.repaid.mask(FRAME.index == 7, "y"))
+    ran = fit(frame=frame)
+    assert ran.status == 2
+    assert "line 9, column 'repaid': 'y' is neither" in ran.err
+    assert fit("--task", "classification").status == 0
+
+
+def test_a_limit_on_every_row_is_one_requirement_when_it_is_certified(folder):
+    limit = ["--require", "every(brier(), but=0.3) <= 0.5", "--confidence", 0.95]
+    ran = fit(*limit, "--report", "r.html", frame=loans(3000))
+    assert (ran.status, ran.out.splitlines()[-1][:10]) == (0, "Certified:")
+    assert "the share that break it" in (folder / "r.html").read_text("utf-8")

@@ -166,3 +166,18 @@ def test_the_command_exports_what_python_does(tmp_path):
     assert "dialect must be" in dualfit("export", tmp_path / "m", "--sql", "oracle").err
     with pytest.raises(ValueError, match="Linear or an Additive"):
         dl.ConstrainedRegressor(dl.Kernel(rank=5), missing="impute").fit(X, score).to_sql("t")
+
+
+def test_yes_and_no_may_arrive_as_booleans(database):
+    X, y = people(600, 0)
+    model = dl.ConstrainedRegressor().fit(
+        pd.DataFrame({"owner": np.where(X.owner, "Yes", "No")}), y
+    )
+    expected = np.where(X.owner, *model.predict({"owner": ["Yes", "No"]}))
+    np.testing.assert_array_equal(model.predict(X[["owner"]]), expected)
+    dialect, run = database
+    rows = run(
+        "CREATE TABLE flags AS SELECT TRUE AS owner UNION ALL SELECT FALSE",
+        model.to_sql("flags", dialect),
+    )
+    assert sorted(float(row[0]) for row in rows) == pytest.approx(np.unique(expected))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import scipy.optimize
 from sklearn.linear_model import TweedieRegressor
-from sklearn.metrics import mean_tweedie_deviance
+from sklearn.metrics import d2_tweedie_score, mean_tweedie_deviance
 
 import dualfit as dl
 from support.cli import dualfit, saved, table
@@ -152,3 +152,66 @@ def test_the_command_line_is_python(tmp_path):
     found = table(dualfit("predict", model, path, "--exposure", "years").out).prediction.map(float)
     twin = regressor().fit(X.assign(years=years), y, exposure="years")
     np.testing.assert_allclose(found, twin.predict(X, years), rtol=1e-9)
+
+
+def test_the_exposure_is_remembered_wherever_targets_are_read(tmp_path):
+    X, y, years, _ = policies(rows=4000)
+    X = X.assign(years=years / 4)
+    model = regressor(constraints=[dl.balance() <= 0.8], y_range=(0, 400))
+    model.fit(X[:2000], y[:2000], exposure=X.years[:2000]).save(tmp_path / "m")
+    model, new, totals = dl.load(tmp_path / "m"), X[2000:], y[2000:]
+    assert model.columns_used_ == ["a", "b", "g"]
+    rates = model.predict(new)
+    balance = rates @ new.years / totals.sum()
+    assert model.evaluate(new, totals).values[0] == pytest.approx(balance)
+    assert model.certify(new, totals).estimates[0] == pytest.approx(balance)
+    explained = d2_tweedie_score(totals / new.years, rates, sample_weight=new.years, power=1)
+    assert model.score(new, totals) == pytest.approx(explained)
+    file = saved(new.assign(y=totals), tmp_path / "new.csv")
+    ran = dualfit("certify", tmp_path / "m", file, "--target", "y", "--json")
+    assert ran.json["certificate"]["requirements"][0]["estimate"] == pytest.approx(balance)
+    curve = dl.tradeoff(
+        model, X[:2000], y[:2000], [0.8], exposure="years", validation=(new, totals)
+    )
+    assert curve.validation["balance()"][0] == pytest.approx(balance)
+    model.report(tmp_path / "r.html", new, totals)
+    deviance = mean_tweedie_deviance(totals / new.years, rates, sample_weight=new.years, power=1)
+    assert f"{deviance:.5g}" in (tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("method", ["evaluate", "certify", "score", "duality_gap"])
+def test_totals_without_their_exposure_are_refused(method):
+    (X, y, years, _), (new, totals, own, _) = policies(), policies(seed=1)
+    model = regressor(constraints=[dl.balance() <= 0.8]).fit(X, y, exposure=years)
+    with pytest.raises(ValueError, match="exposure="):
+        getattr(model, method)(new, totals)
+    getattr(model, method)(new, totals, exposure=own)
+
+
+def test_a_listed_pair_balances_its_cells_though_the_rows_hardly_ask_for_it():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(12_000, 4))).add_prefix("x")
+    X["g"], X["h"] = random.choice(list("uv"), 12_000), random.choice(list("pqr"), 12_000)
+    y = random.gamma(0.5, 2, 12_000)
+    model = regressor(dl.Additive([("g", "h")]), dl.gamma(), [dl.balance(by=["g", "h"]) == 1])
+    assert model.fit(X, y).result_.met.all()
+    cells = pd.Series(y).groupby([X.g, X.h]).transform("mean")
+    assert np.abs(model.predict(X) / cells - 1).max() < 0.3  # the other columns' noise is 0.17
+
+
+def test_a_tariff_that_is_worse_than_a_flat_rate_gets_a_warning():
+    X, y, years, _ = policies()
+    with pytest.warns(UserWarning, match="predicting the mean") as caught:
+        regressor(constraints=[dl.balance() >= 4]).fit(X, y, exposure=years)
+    flat = np.full(len(y), y.sum() / years.sum())
+    deviance = mean_tweedie_deviance(y / years, flat, sample_weight=years, power=1)
+    assert f"gives {deviance:.4g}." in str(caught[0].message)
+    assert regressor(constraints=[dl.balance() >= 1.1]).fit(X, y).result_.notes == []
+
+
+def test_a_margin_that_wins_no_certificate_does_not_ruin_the_tariff():
+    X, y, _, _ = policies()
+    model = regressor(dl.Additive(), LOSSES[1], [dl.balance() <= 1.05], y_range=(0, 5000))
+    with pytest.warns(dl.NotCertifiedWarning):
+        model.set_params(confidence=0.95).fit(X, y)
+    assert model.result_.values[0] == pytest.approx(1, abs=0.05)

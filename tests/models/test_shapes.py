@@ -221,3 +221,31 @@ def test_several_classes_have_no_one_score_to_shape():
     X, _ = wiggly(0, 100)
     with pytest.raises(ValueError, match="4 classes"):
         dl.ConstrainedClassifier(constraints=[dl.increasing("x")]).fit(X[["x"]], X.grade)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("positive", ["bad", "good"])
+def test_a_shape_speaks_of_the_positive_class(model, positive):
+    X, score = wiggly(0)
+    y = np.where(score + 3 * X.x / X.x.mean() > 4, "bad", "good")
+    sign, shape = (1, dl.increasing) if positive == "bad" else (-1, dl.decreasing)
+    clf = dl.ConstrainedClassifier(MODELS[model], None, [shape("x")], pos_label=positive)
+    clf.set_params(random_state=0).fit(X, y)
+    place = list(clf.classes_).index(positive)
+    p = probe(lambda rows: clf.predict_proba(rows)[:, place], X, "x", np.linspace(0, X.x.max(), 30))
+    assert (sign * np.diff(p)).min() > -1e-6
+    assert np.ptp(p, axis=1).max() > 0.5
+
+
+def test_a_model_that_clips_reports_its_shapes_truly():
+    X, y = wiggly(0)
+    X["x"] /= X.x.mean()
+    limits = [dl.slope("z") <= 0.3, dl.convex("x"), dl.mean_prediction() >= 4]
+    model = dl.ConstrainedRegressor(dl.Additive(0), None, limits, y_range=(-1, 4.5))
+    result = model.fit(X, y.clip(-1, 4.5)).result_
+    curve = model.effects_["z"]
+    assert result.status == "feasible"
+    assert result.values[0] == pytest.approx(
+        np.abs(np.diff(curve.values) / np.diff(curve.knots)).max()
+    )
+    assert any("before it is clipped" in note for note in result.notes)

@@ -45,3 +45,15 @@ def test_no_sum_of_shown_groups_rests_on_a_few_rows(seed):
     assert len(sets) >= 3
     indicators = np.array(sets, float).T
     assert np.diag(indicators @ np.linalg.pinv(indicators)).max() <= 0.1 + 1e-9
+
+
+def test_a_small_groups_count_of_positives_is_hidden(tmp_path):
+    X, y = staff(0)
+    X, y = (
+        X.assign(dept=X.dept.mask(X.index < 7, "vault"))[:-1],
+        (y > 45_000)[:-1] | (X.index < 7)[:-1],
+    )
+    model = dl.ConstrainedClassifier(constraints=[dl.recall(by="dept") >= 0.1], ignore="person")
+    model.fit(X, y).report(tmp_path / "r.html")
+    assert 7 in model.result_.rows
+    assert ">7 rows<" not in (tmp_path / "r.html").read_text("utf-8")

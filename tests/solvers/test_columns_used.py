@@ -127,3 +127,14 @@ def test_held_out_rows_certify_it():
 def test_other_models_are_refused(model):
     with pytest.raises(ValueError, match="Use Additive or Linear"):
         dl.ConstrainedClassifier(model, None, ["columns_used() <= 2"]).fit(*people(100, 0))
+
+
+def test_a_limit_on_columns_leaves_probabilities_calibrated():
+    X, y = people(3000, 0)
+    limits = [dl.demographic_parity("group") <= 0.02, dl.recall() >= 0.95]
+    plain, few = (
+        dl.ConstrainedClassifier(constraints=limits + more).fit(X, y).predict_proba(X)[:, 1]
+        for more in ([], [dl.columns_used() <= X.shape[1]])
+    )
+    assert few.mean() == pytest.approx(y.mean(), abs=1e-3)
+    np.testing.assert_allclose(few, plain, atol=0.02)

@@ -251,3 +251,16 @@ def test_a_small_group_that_overfits_does_not_tighten_the_others():
     recalls = pd.Series(fitted.predict(X))[y].groupby(X.g).mean()
     assert fitted.result_.met.all()
     assert recalls["other"] / recalls["large"] < 0.93
+
+
+def test_the_estimate_for_new_rows_holds_where_a_linear_model_overfits_much():
+    misses = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({f"code{j}": rng.integers(45, size=30_000).astype(str) for j in range(6)})
+        X["u"] = rng.normal(size=30_000)
+        y = X.u / 2 + rng.logistic(size=30_000) > 2
+        model = dl.ConstrainedClassifier(constraints=[dl.recall() >= 0.7], random_state=0)
+        expected = model.fit(X[:6000], y[:6000]).result_.expected[0]
+        misses.append(expected - model.predict(X[6000:])[y[6000:]].mean())
+    assert abs(np.mean(misses)) < 0.04

@@ -168,8 +168,8 @@ def test_a_series_in_another_order_is_refused(argument):
             method(X, **given)
 
 
-def test_a_fresh_series_of_targets_beside_shuffled_rows_gets_a_warning():
-    with pytest.warns(UserWarning, match="another order"):
+def test_a_fresh_series_of_targets_beside_shuffled_rows_is_refused():
+    with pytest.raises(ValueError, match="another order"):
         fit(X[::-1], pd.Series(y))
 
 

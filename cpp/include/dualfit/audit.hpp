@@ -16,7 +16,7 @@ namespace dualfit {
 struct Answers {
   /// Indices into the classes. By default each row's most probable class.
   const double* decisions = nullptr;
-  /// With two classes, that of the second; with more, a row of one for each.
+  /// One for each row and class, as in Outputs.
   const double* probabilities = nullptr;
   const double* predictions = nullptr;  ///< a regressor's
 };
@@ -45,7 +45,7 @@ class Monitor {
   Certificate verdicts() const;
 
   std::string to_bytes() const;
-  /// Goes on from what a monitor of the same constraints and options gave.
+  /// Goes on from what a monitor of the same constraints and options gave, and refuses any other.
   void restore(std::string_view bytes);
 
  private:

@@ -69,13 +69,14 @@ struct Certificate {
   std::vector<std::string> warnings;  ///< what the caller should pass on
   std::vector<std::string> notes;     ///< what the bounds assume
   std::size_t units = 0;              ///< that the rows form; 0 if each row stands alone
+  std::uint64_t subject = 0;          ///< tells which model Model::certify judged; it is not saved
 
-  /// Whether every line is certified.
+  /// Whether there are lines, and every one is certified.
   bool passed() const {
     for (const CertificateLine& line : lines) {
       if (line.verdict != Verdict::certified) return false;
     }
-    return true;
+    return !lines.empty();
   }
 };
 

@@ -33,6 +33,10 @@ using Metadata = std::map<std::string, std::string>;
 
 class Model {
  public:
+  /// A move is a copy, so that no Model is ever empty.
+  Model(const Model&) = default;
+  Model& operator=(const Model&) = default;
+
   /// Throws Error if the file is damaged, foreign or newer, and std::system_error if unreadable.
   static Model load(const std::string& path);
   /// The same, from the contents of a file.
@@ -50,7 +54,8 @@ class Model {
   /// False only for a model that a callback took in the middle of a solve.
   bool has_result() const;
   /// What is true of the model on its training rows.
-  const Result& result() const;
+  const Result& result() const&;
+  Result result() const&&;
   /// Null unless the model was certified as it was trained, or given one by with_certificate.
   const Certificate* certificate() const;
   const Metadata& metadata() const;

@@ -35,7 +35,7 @@ struct Prediction {
   /// A regressor's prediction, the logit of the second of two classes, or a score for each class.
   std::vector<double> scores;
   std::vector<double> probabilities;  ///< of each class
-  std::int32_t decision = -1;         ///< the index of the most probable class
+  std::int32_t decision = -1;         ///< the index of the class that the scores choose
   int unseen = 0;  ///< the fields with a level that training never saw, scored as average
 };
 

@@ -103,6 +103,7 @@ struct Table {
   }
   static Table sparse(std::size_t rows, const SparseRows& matrix);
 
+  /// The reference that these return lasts until the next column is added.
   Column& add_numbers(std::string name, Reals values, std::ptrdiff_t stride = 1);
   Column& add_text(std::string name, const std::int32_t* codes, std::vector<std::string> levels);
   /// Codes one string for each row, and keeps the codes. A string equal to `missing` is missing.
@@ -134,10 +135,14 @@ struct Dataset {
   std::optional<std::string> unit = std::nullopt;
   /// Keeps alive the targets and weights, if the caller does not.
   std::shared_ptr<const void> owner = nullptr;
+  /// Set by with_exposure: the name of the exposure's column, or "" if it has none.
+  std::optional<std::string> exposure = std::nullopt;
 };
 
 /// For targets that are totals over an exposure, such as years insured: one for each labelled row.
 /// Targets become rates, and weights are multiplied by it, so a model predicts for one unit.
-Dataset with_exposure(Dataset data, const double* exposure);
+/// The model then asks for an exposure wherever it is given targets. It remembers `name`, under
+/// which Python and the command line look for the column.
+Dataset with_exposure(Dataset data, const double* exposure, std::string name = "");
 
 }  // namespace dualfit

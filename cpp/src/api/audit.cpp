@@ -26,7 +26,7 @@ Certificate audit(const Task& task, const Dataset& data, const Answers& answers,
   Team::open(resources, 50 * static_cast<double>(sample.size()), [&](Team& team) {
     out = Certifier(team, scores, plan, partition, untrained, options).certificate();
   });
-  // No declaration of ours can give another model's losses a range.
+  // The usual advice, x_bounds, is of no use without the model's weights.
   for (CertificateLine& line : out.lines) {
     if (line.kind == BoundKind::approximate && line.verdict == Verdict::undecided) {
       line.advice =

@@ -35,6 +35,8 @@ Model::Model(std::shared_ptr<const Predictor> predictor, FitRecord record)
 Model Model::with_record(FitRecord record) const { return Model(predictor_, std::move(record)); }
 
 Model Model::with_certificate(std::shared_ptr<const Certificate> certificate) const {
+  if (certificate && certificate->subject && certificate->subject != predictor_->digest())
+    fail("That certificate is another model's. Attach one that this model's certify returned.");
   FitRecord record = *record_;
   record.certificate = std::move(certificate);
   return with_record(std::move(record));
@@ -70,7 +72,9 @@ const Certificate* Model::certificate() const { return record_->certificate.get(
 const Metadata& Model::metadata() const { return record_->metadata; }
 bool Model::has_result() const { return record_->result.has_value(); }
 
-const Result& Model::result() const {
+Result Model::result() const&& { return result(); }
+
+const Result& Model::result() const& {
   if (!has_result()) fail("This model was taken in the middle of a solve, so it has no result.");
   return *record_->result;
 }

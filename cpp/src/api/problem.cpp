@@ -12,6 +12,7 @@
 #include "train/holdout.hpp"
 #include "train/lagrangian.hpp"
 #include "train/quotient.hpp"
+#include "train/verdict.hpp"
 
 namespace dualfit {
 
@@ -104,6 +105,9 @@ Model Problem::solve(const Options& options) {
   if (split)
     certificate =
         std::make_shared<const Certificate>(certify_along_path(*state_, *split, options, outcome));
+  if (auto warning = outcome.met() ? worse_than_mean(*state_, outcome.result, options.resources)
+                                   : std::nullopt)
+    outcome.result.warnings.push_back(std::move(*warning));
   state_->solved = outcome.model, state_->solver = options.solver;
   state_->threads = options.resources.threads;
   if (!split && !state_->specification.declared.y_range &&

@@ -20,19 +20,20 @@ constexpr double kRoundingOfEach = 0.005;
 
 void check_row(const Answers& given, std::size_t row, const Task& task,
                const CertifyOptions& options) {
-  const int outputs = outputs_of(task);
+  const int classes = count_of(task.classes);
   if (const double* k = given.decisions;
-      k && !(k[row] >= 0 && k[row] < count_of(task.classes) && k[row] == std::floor(k[row])))
+      k && !(k[row] >= 0 && k[row] < classes && k[row] == std::floor(k[row])))
     fail("decisions has ", k[row], " in ", RowAt{row}, ", but must index one of the classes.");
   double total = 0;
-  for (int k = 0; given.probabilities && k < outputs; ++k) {
-    const double p = given.probabilities[row * outputs + k];
+  // Backwards, since the first of two is often only 1 less the second.
+  for (int k = classes; given.probabilities && k-- > 0;) {
+    const double p = given.probabilities[row * classes + k];
     if (!(p >= 0 && p <= 1))
       fail("probabilities has ", p, " in ", RowAt{row},
            ", which is not between 0 and 1. For a score on another scale, give the decisions.");
     total += p;
   }
-  if (given.probabilities && outputs > 1 && std::abs(total - 1) > kRoundingOfEach * outputs)
+  if (given.probabilities && std::abs(total - 1) > kRoundingOfEach * classes)
     fail("probabilities add up to ", total, " in ", RowAt{row}, ". Give one for each class.");
   if (!given.predictions) return;
   const double value = given.predictions[row];
@@ -46,7 +47,7 @@ void check_row(const Answers& given, std::size_t row, const Task& task,
 double score_of(const Answers& given, std::size_t row, int output, int outputs) {
   if (given.predictions) return given.predictions[row];
   const auto log = [](double p) { return std::log(std::max(p, kLeastProbability)); };
-  const double p = given.probabilities[row * outputs + output];
+  const double p = given.probabilities[outputs == 1 ? 2 * row + 1 : row * outputs + output];
   return outputs == 1 ? log(p) - log(1 - p) : log(p);
 }
 

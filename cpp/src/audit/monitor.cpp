@@ -119,8 +119,23 @@ struct Monitor::State {
   Task task = {};
   Certificate verdicts = {};
 
+  /// What the sums, their risks and the verdicts depend on.
+  std::string watch() const {
+    std::vector<std::string> parts;
+    for (const Constraint& constraint : constraints) parts.push_back(to_string(constraint));
+    parts.push_back(concat("confidence ", options.confidence));
+    if (const auto& range = options.y_range)
+      parts.push_back(concat("y_range ", range->first, " to ", range->second));
+    if (options.max_weight) parts.push_back(concat("max_weight ", *options.max_weight));
+    if (options.equality_tol) parts.push_back(concat("equality_tol ", *options.equality_tol));
+    return join(parts, "; ");
+  }
   void transfer_sums(Archive& a) {
-    transfer_all(a, cells, streams, violated, rows, units, task.classes, task.positive);
+    std::string watched = watch();
+    transfer_all(a, watched, cells, streams, violated, rows, units, task.classes, task.positive);
+    if (watched != watch())
+      fail("The saved state is that of a monitor of other constraints or options: ", quote(watched),
+           ".");
   }
   Plan plan(std::vector<std::string>& names) const {
     return compile({}, constraints, task, {}, cells.cells(), Purpose::evaluation, &names);

@@ -38,6 +38,13 @@ std::string number_text(double number) {
   return os::write_decimal(number + 0.0, !plain);
 }
 
+std::string rough_text(double number) {
+  const double scale = std::pow(10, 3 - std::floor(std::log10(std::abs(number))));
+  const double digits = std::round(number * scale);
+  if (!std::isfinite(digits)) return number_text(number);
+  return number_text(scale < 1 ? digits * std::round(1 / scale) : digits / scale);
+}
+
 std::optional<double> parse_number(std::string_view text) {
   while (!text.empty() && (text.front() == ' ' || text.front() == '+')) text.remove_prefix(1);
   while (!text.empty() && text.back() == ' ') text.remove_suffix(1);
@@ -105,6 +112,10 @@ std::string suggest(const std::string& wrong, const std::vector<std::string>& na
   }
   if (nearest) return concat("Did you mean ", quote(*nearest), "?");
   return names.empty() ? "There are none." : concat("Choose from ", some_of(names), ".");
+}
+
+void note_once(std::vector<std::string>& list, const std::string& text) {
+  if (std::find(list.begin(), list.end(), text) == list.end()) list.push_back(text);
 }
 
 }  // namespace dualfit::detail

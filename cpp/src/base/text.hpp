@@ -14,6 +14,8 @@ namespace dualfit::detail {
 
 /// The shortest text that reads back as this number, in Python's spelling but for "1" over "1.0".
 std::string number_text(double number);
+/// To four digits, for a message.
+std::string rough_text(double number);
 std::optional<double> parse_number(std::string_view text);
 /// A Python string literal.
 std::string quote(std::string_view text);
@@ -78,5 +80,8 @@ template <class... Parts>
   (append(parts), ...);
   throw Error(text, std::move(place));
 }
+
+/// Adds `text` unless the list has it.
+void note_once(std::vector<std::string>& list, const std::string& text);
 
 }  // namespace dualfit::detail

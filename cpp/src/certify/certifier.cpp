@@ -40,6 +40,13 @@ std::string with_commas(double count) {
   return text;
 }
 
+bool counts_rows_past(const Plan& plan, const Entry& entry) {
+  bool counts = false;
+  each_mean(entry,
+            [&](const Term& term) { counts |= !!plan.losses[plan.means[term.index].loss].past; });
+  return counts;
+}
+
 CertificateLine blank_line(const Line& line) {
   CertificateLine blank;
   blank.name = line.name, blank.constraint = line.constraint, blank.relation = line.relation;
@@ -116,6 +123,8 @@ std::vector<std::string> Certifier::missing_groups(const Entry& entry) const {
     missing.insert(line->groups.begin(), line->groups.end());
   for (const std::string& group : entry.compared) missing.erase(group);
   missing.insert(entry.left_out.begin(), entry.left_out.end());
+  const std::set<std::string> present(entry.compared.begin(), entry.compared.end());
+  if (missing.empty() && present.size() == 1) return {"a group besides " + *present.begin()};
   return {missing.begin(), missing.end()};
 }
 
@@ -143,6 +152,11 @@ void Certifier::advise(const Entry& entry, const Bound& facing, const Bound& nea
       static_cast<double>(rows_) * std::max(growth_needed(nearer, line.estimate, distance), 1.1);
   if (std::isnan(line.estimate)) {
     line.advice = "It is 0/0 on these rows, since the model chooses none of them.";
+  } else if (line.limit == 0 && counts_rows_past(plan_, entry)) {
+    line.advice = "No sample can show that a share is 0: to certify it, give every() a `but`.";
+  } else if (!std::isfinite(facing.value)) {
+    line.advice =
+        "The bound is vacuous, since the declared ranges are wide for so few rows. Give more rows.";
   } else if (needed < 1e12) {
     line.rows_needed = round_up_to_two_digits(needed);
     line.advice =

@@ -134,12 +134,14 @@ void check_declared(const CertifyOptions& options, const Sample& sample) {
     };
     sample.with_team([&](Team& team) { each_range(team, rows, check_some); });
   };
+  const bool exposed = sample.data().exposure.has_value();
   if (options.y_range) {
-    check_rows(sample.labeled(), *options.y_range, "y_range", "y",
+    check_rows(sample.labeled(), *options.y_range, "y_range", exposed ? "y / exposure" : "y",
                [&](std::size_t i) { return sample.target(i); });
   }
   if (options.max_weight) {
-    check_rows(sample.size(), {0, *options.max_weight}, "max_weight", "sample_weight",
+    check_rows(sample.size(), {0, *options.max_weight}, "max_weight",
+               exposed ? "exposure, times any weight," : "sample_weight",
                [&](std::size_t i) { return sample.weight(i); });
   }
   if (options.x_bounds.empty()) return;

@@ -29,6 +29,8 @@ constexpr std::size_t kMostRows = 1 << 18;
 constexpr std::size_t kMostSpreadRows = 1 << 13;
 /// Fresh rows pass this many deviations about once in 100,000 tables.
 constexpr double kDeviations = 4.25;
+/// Training rows fall this many short of their number about once in 40 tables.
+constexpr double kSure = 2;
 /// The digest is too short to confirm a guess at a table, and is not taken of a handful of rows.
 constexpr Key kDigests = 1 << 16;
 constexpr std::size_t kLeastRowsForDigest = 10;
@@ -41,7 +43,7 @@ enum Use : Key { thinning, bucket, digest, secret };
 int thinning_for(const Sample& sample) {
   int halvings = 0;
   const std::size_t most = sample.peers().alone() ? kMostRows : kMostSpreadRows;
-  while (sample.all().labeled() >> halvings > most) ++halvings;
+  while (sample.all().size() >> halvings > most) ++halvings;
   return halvings;
 }
 
@@ -51,13 +53,13 @@ struct Distinct {
   double chance = 1;
 };
 
-/// The distinct rows of every process that thinning keeps.
-Distinct distinct_rows(const Sample& sample, const Buffer<Key>& keys, int halvings) {
-  std::vector<Key> own(keys.size() + 1);
+/// The distinct rows of every process that thinning keeps, among the keys from `first` to `end`.
+Distinct distinct_rows(const Sample& sample, const Key* first, const Key* end, int halvings) {
+  std::vector<Key> own(end - first + 1);
   std::size_t count = 0;
-  for (Key key : keys) {
-    own[count] = key;
-    count += halvings == 0 || mix(key, thinning) % (Key{1} << halvings) == 0;
+  for (const Key* key = first; key != end; ++key) {
+    own[count] = *key;
+    count += halvings == 0 || mix(*key, thinning) % (Key{1} << halvings) == 0;
   }
   own.resize(count);
   const auto gathered = sample.peers().gather(std::move(own));
@@ -115,9 +117,10 @@ RowSketch sketch_rows(Team& team, const Sample& sample, const std::vector<std::s
   for (const KeyColumn& column : grid)
     sketch.columns.push_back(sample.table().columns[column.index].name),
         sketch.steps.push_back(column.step);
-  const Buffer<Key> keys = row_keys(team, sample, grid, sample.labeled());
+  const Buffer<Key> keys = row_keys(team, sample, grid, sample.size());
   sketch.halvings = thinning_for(sample);
-  const Distinct rows = distinct_rows(sample, keys, sketch.halvings);
+  const Distinct rows =
+      distinct_rows(sample, keys.data(), keys.data() + keys.size(), sketch.halvings);
   sketch.distinct = rows.keys.size(), sketch.chance = rows.chance;
   if (sample.all().labeled() >= kLeastRowsForDigest)
     sketch.digests = {digest_of(sample, keys, sketch)};
@@ -142,7 +145,7 @@ void add_digest(Team& team, const Sample& part, RowSketch& sketch) {
     sketch.digests.push_back(digest_of(part, keys_on_grid(team, part, sketch), sketch));
 }
 
-void refuse_training_rows(Team& team, const RowSketch& sketch, const Sample& sample) {
+bool refuse_training_rows(Team& team, const RowSketch& sketch, const Sample& sample) {
   const Buffer<Key> keys = keys_on_grid(team, sample, sketch);
   for (const auto& known : sketch.digests) {
     if (known.first == sample.all().labeled() && known == digest_of(sample, keys, sketch))
@@ -150,7 +153,7 @@ void refuse_training_rows(Team& team, const RowSketch& sketch, const Sample& sam
   }
 
   const int halvings = std::max(sketch.halvings, thinning_for(sample));
-  const Distinct rows = distinct_rows(sample, keys, halvings);
+  const Distinct rows = distinct_rows(sample, keys.data(), keys.data() + keys.size(), halvings);
   double found = 0, variance = 0;
   for (Key key : rows.keys) {
     const auto [b, sign] = bucket_and_sign(key, sketch.buckets.size());
@@ -164,10 +167,30 @@ void refuse_training_rows(Team& team, const RowSketch& sketch, const Sample& sam
   const double by_chance = std::min(
       rate * static_cast<double>(rows.keys.size()),
       rows.chance * std::ldexp(static_cast<double>(sketch.distinct), sketch.halvings - halvings));
-  if (found <= by_chance + kDeviations * std::sqrt(variance)) return;
+  const double most = by_chance + kDeviations * std::sqrt(variance);
+  if (found <= most)
+    return static_cast<double>(rows.keys.size()) > most + kSure * std::sqrt(variance);
   const double share = std::min(found / static_cast<double>(rows.keys.size()), 1.0);
   refuse_overlap(concat("These rows include training rows: about ", std::lround(100 * share),
                         "% of the distinct ones."));
+}
+
+bool repeats_labelled_rows(Team& team, const Sample& sample,
+                           const std::vector<std::size_t>& columns) {
+  if (sample.all().size() == sample.all().labeled()) return false;
+  const Buffer<Key> keys = row_keys(team, sample, choose_grid(sample, columns), sample.size());
+  const Key* const middle = keys.data() + sample.labeled();
+  const int halvings = thinning_for(sample);
+  const Distinct with = distinct_rows(sample, keys.data(), middle, halvings),
+                 without = distinct_rows(sample, middle, keys.data() + keys.size(), halvings);
+  KeyIndex index(with.keys.size());
+  for (Key key : with.keys) index.add(key);
+  double found = 0;
+  for (Key key : without.keys) found += index.find(key) >= 0;
+  const double by_chance =
+      std::min(std::max(with.chance, without.chance) * static_cast<double>(without.keys.size()),
+               without.chance * static_cast<double>(with.keys.size()));
+  return found > by_chance + kDeviations * std::sqrt(by_chance);
 }
 
 void refuse_overlap(const std::string& finding) {

@@ -111,8 +111,8 @@ void certify_at_limits(const Certifier& chosen, bool keep_tighter, Certificate& 
     line.verdict = Verdict::certified, line.rows_needed = 0, line.advice.clear();
   }
   certificate.notes.push_back(
-      "These rows chose among models that were fixed beforehand. The bounds allow for that, so a "
-      "tight one is the limit itself.");
+      "These rows also chose the model, from a list that was fixed beforehand. The bounds allow "
+      "for that choice, so a bound may equal its limit.");
 }
 
 Certificate certificate_of(Certifier& chosen, Choice choice) {

@@ -164,6 +164,11 @@ void LevelIndex::prepare() {
   };
   add_all(column_->levels);
   if (column_->tolerated) add_all(*column_->tolerated);
+  // Databases and data frames turn a column of yes and no into Booleans.
+  for (const auto& [no, yes] : {std::pair{"no", "yes"}, {"n", "y"}, {"f", "t"}}) {
+    if (column_->levels.size() != 2 || !by_key_.count(no) || !by_key_.count(yes)) continue;
+    by_number_.try_emplace(0, by_key_.at(no)), by_number_.try_emplace(1, by_key_.at(yes));
+  }
   key_.reserve(longest_ + kFoldSlack);
 }
 

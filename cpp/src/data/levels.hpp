@@ -17,7 +17,7 @@ std::size_t learn_levels(Team& team, const Sample& sample, const Column& source,
 class LevelIndex {
  public:
   /// What a value is if it has no category.
-  enum Stranger { kUnseen = -1, kRefused = -2, kAmbiguous = -3 };
+  enum { kUnseen = -1, kRefused = -2, kAmbiguous = -3 };
 
   explicit LevelIndex(const ColumnTransform& column);
 

@@ -1,26 +1,28 @@
 #include "data/shape_limit.hpp"
 
 #include <numeric>
+#include <tuple>
 
 #include "base/text.hpp"
 
 namespace dualfit::detail {
 
-std::optional<ShapeLimit> ShapeLimit::of(const Constraint& constraint, std::size_t place) {
-  const Measure& m = constraint.measure;
-  int kind = 0;
-  for (const char* name : {"increasing", "decreasing", "convex", "concave", "slope"}) {
-    if (m.name == name)
-      return ShapeLimit{static_cast<Kind>(kind), name, m.column, m.views, constraint.limit, place};
-    ++kind;
-  }
-  return std::nullopt;
-}
-
-std::vector<ShapeLimit> ShapeLimit::all(const std::vector<Constraint>& constraints) {
+std::vector<ShapeLimit> ShapeLimit::all(const std::vector<Constraint>& constraints,
+                                        const Task& task) {
+  constexpr std::tuple<const char*, Kind, Kind> kinds[] = {
+      {"increasing", Kind::increasing, Kind::decreasing},
+      {"decreasing", Kind::decreasing, Kind::increasing},
+      {"convex", Kind::convex, Kind::concave},
+      {"concave", Kind::concave, Kind::convex},
+      {"slope", Kind::slope, Kind::slope}};
   std::vector<ShapeLimit> shapes;
   for (std::size_t i = 0; i < constraints.size(); ++i) {
-    if (auto shape = of(constraints[i], i)) shapes.push_back(std::move(*shape));
+    const Measure& m = constraints[i].measure;
+    for (const auto& [name, kind, mirrored] : kinds) {
+      if (m.name == name)
+        shapes.push_back({task.positive == 0 ? mirrored : kind, name, m.column, m.views,
+                          constraints[i].limit, i});
+    }
   }
   return shapes;
 }

@@ -21,9 +21,9 @@ struct Wall {
 struct ShapeLimit {
   enum class Kind { increasing, decreasing, convex, concave, slope };
 
-  /// Nothing for any other requirement.
-  static std::optional<ShapeLimit> of(const Constraint& constraint, std::size_t place);
-  static std::vector<ShapeLimit> all(const std::vector<Constraint>& constraints);
+  /// Those among the requirements. They speak of the positive class, so where that is the first of
+  /// two, the score has their mirror image.
+  static std::vector<ShapeLimit> all(const std::vector<Constraint>& constraints, const Task& task);
 
   bool monotone() const { return kind == Kind::increasing || kind == Kind::decreasing; }
   /// -1 if it is the mirror image of increasing or of convex.

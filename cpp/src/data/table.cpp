@@ -81,7 +81,7 @@ Table& Table::rename(const std::vector<std::string>& names) {
   return *this;
 }
 
-Dataset with_exposure(Dataset data, const double* exposure) {
+Dataset with_exposure(Dataset data, const double* exposure, std::string name) {
   using detail::RowAt;
   const std::size_t rows = data.table.rows - std::min(data.unlabeled, data.table.rows);
   if (rows > 0 && !(data.targets && exposure))
@@ -101,6 +101,7 @@ Dataset with_exposure(Dataset data, const double* exposure) {
     if (amount > 0) rates[r] = data.targets[r] / amount, weights[r] = weight * amount;
   }
   data.targets = rates, data.weights = weights, data.owner = both;
+  data.exposure = std::move(name);
   return data;
 }
 

@@ -32,6 +32,7 @@ struct RowSketch {
 struct Histogram {
   double low = 0, high = 0;
   std::vector<double> edges;   ///< a bin holds what is above the last edge, up to its own
+  std::vector<double> codes;   ///< special ones, which are no part of the range
   std::vector<double> shares;  ///< of each bin, of what is above them all, and of what is missing
 };
 
@@ -47,6 +48,7 @@ struct TrainingFacts {
   std::size_t rows = 0;                            ///< labelled, and of positive weight
   std::vector<TrainingLine> lines;                 ///< one for each line of the result
   std::optional<std::string> unit = std::nullopt;  ///< the column that training's units came from
+  std::optional<std::string> exposure = std::nullopt;  ///< as in Dataset
   RowSketch sketch = {};
   std::optional<Profile> profile = std::nullopt;
   /// Hashes of rows, as format 1 had them. They give the rows away, so they are never saved.

@@ -214,6 +214,7 @@ static void transfer(Archive& a, Histogram& x) {
     a.field("low", x.low);
     a.field("high", x.high);
     a.field("edges", x.edges);
+    a.optional("codes", x.codes);
     a.field("shares", x.shares);
   });
   if (x.shares.size() != x.edges.size() + 2) a.refuse("lacks a share for each bin");
@@ -232,6 +233,7 @@ static void transfer(Archive& a, TrainingFacts& x) {
     rows(a, x.rows);
     if (a.reading()) a.optional("probes", x.probes);
     a.optional("unit", x.unit);
+    a.optional("exposure", x.exposure);
     a.optional("sketch", x.sketch);
     a.optional("profile", x.profile);
     a.field("lines", x.lines);

@@ -15,7 +15,8 @@ constexpr std::size_t kBlocksPerTask = 16;
 bool outside(const Histogram& known, double value) {
   constexpr double kFloatRounding = 2e-7;  // the same rows, as float32, are not outside
   const double slack = kFloatRounding * std::abs(value);
-  return std::isinf(value) || value + slack < known.low || value - slack > known.high;
+  return (std::isinf(value) || value + slack < known.low || value - slack > known.high) &&
+         !is_code(known.codes, value);
 }
 
 void count(const Histogram& known, double value, double* counts) {

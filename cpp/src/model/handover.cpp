@@ -79,6 +79,7 @@ std::vector<std::string> explain(const Model& model, const Table& table, double*
                                  const Resources& resources) {
   const Scored bound(model, table, resources);
   const Contributions contributions(bound.model, bound.design);
+  if (!out && table.rows > 0) fail("There is nowhere to write the contributions.");
   const std::size_t terms = contributions.terms(), outputs = model.outputs();
   return bound.each([&](RowList rows, Contributions::Workspace& workspace) {
     const double* values = contributions.by_term(rows, workspace);
@@ -90,7 +91,7 @@ std::vector<std::string> explain(const Model& model, const Table& table, double*
 }
 
 std::vector<std::string> reasons(const Model& model, const Table& table, int top, std::int32_t* out,
-                                 const Resources& resources) {
+                                 int wanted, const Resources& resources) {
   const Scored bound(model, table, resources);
   const Contributions contributions(bound.model, bound.design);
   const std::size_t columns = bound.model.encoding->columns.size();
@@ -100,7 +101,9 @@ std::vector<std::string> reasons(const Model& model, const Table& table, int top
   const std::vector<double>& reference = profile_or_refuse(bound.model).reference;
   if (reference.size() != columns || columns > kColumnBits)
     fail("This model has too many columns for reasons. Use explain.");
-  const double sign = favoured(model.task());
+  if (wanted > 1) fail("wanted must be the index of a class, got ", wanted, ".");
+  if (!out && table.rows > 0) fail("There is nowhere to write the reasons.");
+  const double sign = wanted < 0 ? favoured(model.task()) : 2 * wanted - 1;
   return bound.each([&](RowList rows, Contributions::Workspace& workspace) {
     const int n = rows.count;
     const double* values = contributions.by_column(rows, workspace);

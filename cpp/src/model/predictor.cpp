@@ -5,6 +5,8 @@
 #include "base/decision.hpp"
 #include "base/text.hpp"
 
+#include "base/random.hpp"
+#include "data/keys.hpp"
 #include "simd/dispatch.hpp"
 
 namespace dualfit::detail {
@@ -69,6 +71,12 @@ void Predictor::predict(const Design& design, RowList rows, Workspace& workspace
   if (!out.probabilities) return;
   write_probabilities(workspace, offsets, count, runs,
                       out.probabilities + rows.first * task.classes.size());
+}
+
+std::uint64_t Predictor::digest() const {
+  Key sum = 0;
+  for (const double weight : heads) sum = mix(sum, number_key(weight));
+  return sum | 1;
 }
 
 }  // namespace dualfit::detail

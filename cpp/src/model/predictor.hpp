@@ -29,6 +29,8 @@ struct Predictor {
   /// For each output, what its logit is above its score. Empty if they are the same.
   std::vector<double> offsets = {};
 
+  /// Tells it from a model with other weights.
+  std::uint64_t digest() const;
   int outputs() const { return outputs_of(task); }
   /// Multiply-adds in a pass over these rows, roughly.
   double work(const Design& design) const {

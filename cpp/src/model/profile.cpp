@@ -29,11 +29,12 @@ double round_down(double value, double grid) {
 }
 
 /// The first values are a random few of them all.
-Histogram histogram_of(const double* values, const std::vector<double>& weights, Interval range) {
+Histogram histogram_of(const double* values, const std::vector<double>& weights, Interval range,
+                       const std::vector<double>& codes) {
   std::vector<double> sorted;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (std::isnan(values[i])) continue;
-    range.include(values[i]);
+    if (!is_code(codes, values[i])) range.include(values[i]);
     if (sorted.size() < kRowsForEdges) sorted.push_back(values[i]);
   }
   std::sort(sorted.begin(), sorted.end());
@@ -41,8 +42,11 @@ Histogram histogram_of(const double* values, const std::vector<double>& weights,
   const double whole = range.upper - range.lower;
   const double middle = sorted.empty() ? 0 : decile(kBins - 1) - decile(1),
                grid = grid_for(middle > 0 ? middle : whole);
-  Histogram out{
-      round_down(range.lower, grid_for(whole)), -round_down(-range.upper, grid_for(whole)), {}, {}};
+  Histogram out{round_down(range.lower, grid_for(whole)),
+                -round_down(-range.upper, grid_for(whole)),
+                {},
+                codes,
+                {}};
   for (int k = 1; k < kBins && !sorted.empty(); ++k) {
     const double edge = -round_down(-decile(k), grid);
     if (decile(k) == decile(k + 1 < kBins ? k + 1 : k - 1))  // a common value gets a bin of its own
@@ -59,7 +63,8 @@ Histogram histogram_of(const double* values, const std::vector<double>& weights,
 }
 
 std::vector<Interval> ranges_of(Team& team, const Sample& sample,
-                                const std::vector<std::size_t>& sources) {
+                                const std::vector<std::size_t>& sources,
+                                const std::vector<double>* codes) {
   const std::size_t width = sources.size();
   std::vector<double> lows(team.size() * width, kInfinity), highs(lows.size(), -kInfinity);
   const std::size_t step = 1 + sample.labeled() * sources.size() / kNumbersForRanges;
@@ -72,6 +77,14 @@ std::vector<Interval> ranges_of(Team& team, const Sample& sample,
     for (std::size_t j = 0; j < sources.size(); ++j) {
       const Column& column = sample.table().columns[sources[j]];
       const std::size_t own = worker * width + j;
+      if (!codes[j].empty()) {
+        for (const std::ptrdiff_t row : rows) {
+          const double value = column.values[row * column.stride];
+          if (!is_code(codes[j], value))
+            lows[own] = std::fmin(lows[own], value), highs[own] = std::fmax(highs[own], value);
+        }
+        continue;
+      }
       // Four chains, since each comparison waits for the last.
       double low[4], high[4];
       std::fill_n(low, 4, lows[own]), std::fill_n(high, 4, highs[own]);
@@ -148,8 +161,11 @@ Profile take_profile(Team& team, const Predictor& model, const Design& design) {
   const Table& table = sample.table();
   const ColumnIndex index(table);
   std::vector<std::size_t> sources;
+  std::vector<std::vector<double>> codes(model.outputs());  // the scores have none
   for (const ColumnTransform& column : model.encoding->columns) {
-    if (!column.text && !table.matrix) sources.push_back(index.find(column.name, "the model uses"));
+    if (column.text || table.matrix) continue;
+    sources.push_back(index.find(column.name, "the model uses"));
+    codes.push_back(column.curves ? column.curves->codes : std::vector<double>());
   }
   Drawn drawn;
   const std::size_t n = drawn.count =
@@ -182,11 +198,12 @@ Profile take_profile(Team& team, const Predictor& model, const Design& design) {
   });
   sample.peers().sum(values), sample.peers().sum(weights);
 
-  std::vector<Interval> ranges = ranges_of(team, sample, sources);
+  std::vector<Interval> ranges = ranges_of(team, sample, sources, codes.data() + outputs);
   ranges.insert(ranges.begin(), outputs, {kInfinity, -kInfinity});
   std::vector<Histogram> all(ranges.size());
-  team.run(all.size(),
-           [&](std::size_t j, int) { all[j] = histogram_of(&values[j * n], weights, ranges[j]); });
+  team.run(all.size(), [&](std::size_t j, int) {
+    all[j] = histogram_of(&values[j * n], weights, ranges[j], codes[j]);
+  });
   Profile profile;
   profile.scores.assign(all.begin(), all.begin() + model.outputs());
   for (std::size_t j = 0; j < sources.size(); ++j)

@@ -12,6 +12,10 @@ inline int bin_of(const Histogram& histogram, double value) {
   return std::isnan(value) ? count_of(histogram.edges) + 1 : bin;
 }
 
+inline bool is_code(const std::vector<double>& codes, double value) {
+  return std::find(codes.begin(), codes.end(), value) != codes.end();
+}
+
 Profile take_profile(Team& team, const Predictor& model, const Design& design);
 
 Drift measure_drift(Team& team, const Predictor& model, const Design& design);

@@ -7,13 +7,6 @@
 #include "plan/kinds.hpp"
 
 namespace dualfit::detail {
-namespace {
-
-void note_once(std::vector<std::string>& list, const std::string& text) {
-  if (std::find(list.begin(), list.end(), text) == list.end()) list.push_back(text);
-}
-
-}  // namespace
 
 void Builder::warn(const std::string& text) { note_once(plan_.warnings, text); }
 
@@ -35,11 +28,20 @@ Among Builder::narrow(const Measure& m, const Among& scope) const {
 
 Maybe Builder::value(const Measure& m, const Among& outer) {
   const Among scope = narrow(m, outer);
-  if (const Kind* kind = find_kind(m)) return kind->build(*this, m, scope);
-  if (m.name != "sum") {
+  const Kind* const kind = find_kind(m);
+  if (!kind && m.name != "sum") {
     const std::optional<Form> form = means_.mean(m, scope.rows);
     return form ? Maybe({*form, {}}) : std::nullopt;
   }
+  // Two terms of a line may hold one measure, on different rows.
+  const std::size_t outside = means_.context.size();
+  if (means_.names) means_.context += " " + dualfit::to_string(m);
+  Maybe whole = kind ? kind->build(*this, m, scope) : sum(m, scope);
+  means_.context.resize(outside);
+  return whole;
+}
+
+Maybe Builder::sum(const Measure& m, const Among& scope) {
   Expression total{{m.number, {}, {}}, {}};
   for (std::size_t i = 0; i < m.operands.size(); ++i) {
     const Maybe term = value(m.operands[i], scope);
@@ -52,8 +54,9 @@ Maybe Builder::value(const Measure& m, const Among& outer) {
 std::vector<Expression> Builder::by_group(const Measure& m, const Measure& inner,
                                           const Among& scope) {
   std::vector<Expression> values;
+  const std::string outside = means_.context;
   for (const Group& group : split(m.groups.empty() ? cells_.sensitive : m.groups, scope.rows)) {
-    means_.context = entry_->line.name + " " + group.name;
+    means_.context = outside + " " + group.name;
     if (Maybe one = value(inner, {group.cells, group.cells})) {
       values.push_back(std::move(*one));
       entry_->compared.push_back(group.name);
@@ -61,7 +64,7 @@ std::vector<Expression> Builder::by_group(const Measure& m, const Measure& inner
       note_once(entry_->left_out, group.name);
     }
   }
-  means_.context = entry_->line.name;
+  means_.context = outside;
   return values;
 }
 

@@ -46,6 +46,7 @@ class Builder {
   const Task& task() const { return task_; }
 
  private:
+  Maybe sum(const Measure& m, const Among& scope);
   Plan& plan_;
   const Task& task_;
   const Cells& cells_;

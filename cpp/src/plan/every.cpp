@@ -61,11 +61,8 @@ Plan for_certificate(const Plan& plan) {
     const int m = plan.every(entry);
     if (m < 0 || last == entry.line.constraint) continue;
     last = entry.line.constraint;
-    out.notes.push_back(concat(
-        "For ", entry.line.name, ", the figures are shares of rows above ", entry.line.limit, ".",
-        plan.means[m].but > 0.0
-            ? ""
-            : " No sample can show that a share is 0: to certify it, give every() a `but`."));
+    out.notes.push_back(concat("For ", entry.line.name, ", the figures are shares of rows above ",
+                               entry.line.limit, "."));
   }
   return out;
 }

@@ -17,7 +17,9 @@ std::vector<Expression> rivals(Builder& b, const Measure& m, const Measure& inne
                                const Among& scope) {
   std::vector<Expression> values = b.by_group(m, inner, scope);
   if (values.size() == 1)
-    b.warn(dualfit::to_string(m) + " has only one group to compare, so it is trivially met.");
+    b.warn(dualfit::to_string(m) +
+           " has only one group to compare, so it is trivially met. Check the column that makes "
+           "the groups.");
   return values;
 }
 
@@ -139,7 +141,7 @@ Maybe ratio(Builder& b, const Measure& m, const Among& scope) {
   return entry.parts.empty() ? Maybe() : Expression{};
 }
 
-/// Solvers keep it by other means, and train/shapes.cpp finds its value.
+/// Solvers keep it by other means, and its value is read off the weights.
 Maybe of_weights(Builder& b, const Measure&, const Among&) {
   b.entry().kind = Entry::Kind::function;
   return Expression{};

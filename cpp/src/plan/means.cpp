@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "model/predictor.hpp"
 #include "plan/grammar.hpp"
 
 namespace dualfit::detail {
@@ -71,7 +72,13 @@ int MeanMaker::chosen_class(const Measure& measure) const {
     return of;
   }
   if (task_.positive >= 0) return task_.positive;
-  if (task_.classes.size() == 2) return 1;
+  if (task_.classes.size() == 2) {
+    // Between two words, the order of the alphabet may well choose the wrong one.
+    if (const Value& later = task_.classes[1]; std::holds_alternative<std::string>(later.data))
+      note_once(plan_.notes, concat("The positive class is ", literal(later),
+                                    ", since no pos_label names one."));
+    return 1;
+  }
   fail(measure.name, " concerns one class, and there are ", task_.classes.size(),
        ". Name it: ", measure.name, "(of=", literal(task_.classes.back()), ").");
 }
@@ -97,7 +104,7 @@ double MeanMaker::natural_scale(const Loss& loss) const {
     return spread * std::min(spread, loss.parameter);
   if (!loss.custom) return std::pow(spread, loss.type->power);
   // The size of a user's loss is found by trying it on typical errors.
-  const std::size_t outputs = task_.classes.size() > 2 ? task_.classes.size() : 1;
+  const std::size_t outputs = outputs_of(task_);
   const double center = targets_.mean, target = task_.classes.empty() ? center : 1;
   std::vector<double> scores(3 * outputs, center), targets(3, target), values(3),
       slopes(scores.size());

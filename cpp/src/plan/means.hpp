@@ -33,7 +33,8 @@ class MeanMaker {
   void start_counting() { fewest_ = SIZE_MAX; }
   std::size_t fewest_rows() const { return fewest_ == SIZE_MAX ? 0 : fewest_; }
 
-  /// If set, as for `compile`. A name starts with `context`: the line, and the group within it.
+  /// If set, as for `compile`. A name starts with `context`: the line, and the measures and groups
+  /// around the mean.
   std::vector<std::string>* names = nullptr;
   std::string context;
 

@@ -41,16 +41,6 @@ double min_ratio(const std::vector<Interval>& groups, Ratio ratio) {
   return -max_over_pairs(groups, -1, [ratio](Interval a, Interval b) { return -ratio(a, b); });
 }
 
-template <class Difference>
-double max_distance(const std::vector<Interval>& groups, Interval reference, Difference minus) {
-  require_groups(groups);
-  double distance = 0;
-  for (const Interval group : groups) {
-    distance = std::max({distance, minus(group, reference), minus(reference, group)});
-  }
-  return distance;
-}
-
 }  // namespace
 
 double difference_upper(Interval a, Interval b) {
@@ -80,14 +70,6 @@ double min_ratio_lower(const std::vector<Interval>& groups) {
 
 double min_ratio_upper(const std::vector<Interval>& groups) {
   return min_ratio(groups, ratio_upper);
-}
-
-double deviation_upper(const std::vector<Interval>& groups, Interval reference) {
-  return max_distance(groups, reference, difference_upper);
-}
-
-double deviation_lower(const std::vector<Interval>& groups, Interval reference) {
-  return max_distance(groups, reference, difference_lower);
 }
 
 }  // namespace dualfit::detail

@@ -1,7 +1,7 @@
 // Bounds on comparisons between means, from one-sided bounds on each mean.
 //
 // To hold with probability 1 - delta, a bound that can certify (difference_upper, ratio_lower,
-// gap_upper, min_ratio_lower, deviation_upper) needs each side of each interval at delta / 2,
+// gap_upper, min_ratio_lower) needs each side of each interval at delta / 2,
 // however many groups there are: only the truly worst pair has to be covered. A bound that can
 // prove a violation (the others) needs each side at delta / (2 * number of intervals). A group with
 // no rows is passed as its whole range, never dropped.
@@ -24,9 +24,5 @@ double gap_lower(const std::vector<Interval>& groups);
 // The smallest mean over the largest, for means that cannot be negative; 1 for a single group.
 double min_ratio_lower(const std::vector<Interval>& groups);
 double min_ratio_upper(const std::vector<Interval>& groups);
-
-// The largest distance from `reference`: the overall mean or, as [c, c], the target of an equality.
-double deviation_upper(const std::vector<Interval>& groups, Interval reference);
-double deviation_lower(const std::vector<Interval>& groups, Interval reference);
 
 }  // namespace dualfit::detail

@@ -65,6 +65,11 @@ std::vector<std::size_t> columns_of(const Encoding& encoding, const Sample& samp
 /// With their values read as in training. Rows that name no unit take training's, if they have it.
 Dataset conformed(const Model& model, const Dataset& given) {
   const TrainingFacts& training = ModelAccess::predictor(model).training;
+  if (training.exposure && given.targets && !given.exposure) {
+    fail("The model was trained on totals over an exposure",
+         training.exposure->empty() ? "" : ", " + quote(*training.exposure),
+         ", so these rows need theirs. Give it, or give 1 if each target is for one unit.");
+  }
   Dataset data =
       conform(given, *ModelAccess::predictor(model).encoding, ModelAccess::record(model).forms);
   for (const Column& column : data.table.columns) {
@@ -73,10 +78,11 @@ Dataset conformed(const Model& model, const Dataset& given) {
   return data;
 }
 
-void refuse_seen(Team& team, const TrainingFacts& training, const Design& design) {
+/// Returns false if the sketch could not have recognised these rows.
+bool refuse_seen(Team& team, const TrainingFacts& training, const Design& design) {
   if (!training.probes.empty()) refuse_hashed_rows(team, training, design);
-  if (!training.sketch.buckets.empty())
-    refuse_training_rows(team, training.sketch, design.sample());
+  return training.sketch.buckets.empty() ||
+         refuse_training_rows(team, training.sketch, design.sample());
 }
 
 }  // namespace
@@ -144,6 +150,7 @@ Model detail::model_of(const Setup& setup, const Outcome& outcome, const Split* 
   facts.lines = training_lines(setup.planned->plan,
                                outcome.iterate.point.data() + outcome.model.theta.size());
   if (setup.sample.data().unit != kCopiesColumn) facts.unit = setup.sample.data().unit;
+  facts.exposure = setup.sample.data().exposure;
   setup.sample.with_team([&](Team& team) {
     const Sample& all = split ? split->whole() : setup.sample;
     facts.sketch = sketch_rows(team, all, columns_of(*setup.encoding, all));
@@ -207,9 +214,15 @@ Certificate Model::certify(const Dataset& data, const std::vector<Constraint>& c
   Team::open(resources, predictor.work(design), [&](Team& team) {
     const ScoreSource scores = scores_of(predictor, design, planned.views, options);
     Certifier certifier(team, scores, planned.plan, planned.partition, trained, options);
-    refuse_seen(team, predictor.training, design);
+    const bool checked = refuse_seen(team, predictor.training, design);
     out = certifier.certificate();
+    if (!checked) {
+      out.notes.push_back(
+          "This assumes that none of these rows trained the model. They are too few, or too alike, "
+          "for it to check.");
+    }
   });
+  out.subject = predictor.digest();
   if (predictor.training.probes.empty() && predictor.training.sketch.buckets.empty()) {
     out.warnings.push_back(
         "This model cannot recognise its training rows, since their hashes were dropped when it "

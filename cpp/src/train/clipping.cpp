@@ -7,6 +7,7 @@
 #include "model/record.hpp"
 #include "train/certify.hpp"
 #include "train/decisions.hpp"
+#include "train/shapes.hpp"
 #include "train/verdict.hpp"
 
 namespace dualfit::detail {
@@ -17,8 +18,9 @@ constexpr int kMostSolves = 30, kMostSolvesOfNetwork = 3;
 /// A one-sided limit is moved this many times as far as clipping moved its value.
 constexpr double kOvershoot = 1.1;
 
-Evaluation evaluate(const Setup& setup, const Plan& plan, const Predictor& model,
+Evaluation evaluate(const Setup& setup, Plan plan, const Predictor& model,
                     const Resources& resources) {
+  measure_shapes(model, setup.specification.constraints, setup.planned->targets.spread, plan);
   const CertifyOptions undeclared;
   const ScoreSource scores = scores_of(model, *setup.design, setup.planned->views, undeclared);
   Evaluation out;

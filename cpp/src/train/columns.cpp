@@ -190,6 +190,7 @@ Model ColumnChoice::restate(const Model& narrow) const {
     }
     result.dual_bound.reset(), result.conflict.clear(), result.conflict_weights.clear();
     result.least_violation = 0;
+    result.stop_reason += ", on the chosen columns";
     result.notes.push_back("The columns come from a search, so a better choice may exist.");
   }
   return ModelAccess::with_record(narrow, std::move(record));

@@ -45,8 +45,8 @@ bool reads_probabilities(const Setup& setup, const Plan& plan) {
   if (objective && to_string(*objective) != "log_loss()" && has_mean(plan, plan.objective, false))
     return true;
   return std::any_of(plan.entries.begin(), plan.entries.end(), [&](const Entry& entry) {
-    const bool slope = entry.kind == Entry::Kind::function && entry.line.limit != 0;
-    return slope || has_mean(plan, entry, false);
+    return setup.specification.constraints[entry.line.constraint].measure.name == "slope" ||
+           has_mean(plan, entry, false);
   });
 }
 

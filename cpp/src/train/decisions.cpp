@@ -16,13 +16,13 @@ void record_expected(const Plan& plan, const std::vector<std::optional<Line>>& e
     if (!expected[e]) continue;
     outcome.result.lines[e].expected = expected[e]->value;
     if (!expected[e]->met && expected[e]->relation != Relation::equal)
-      missed.push_back(plan.entries[e].line.name);
+      missed.push_back(concat(plan.entries[e].line.name, " at ", rough_text(expected[e]->value)));
   }
   if (missed.empty() || !outcome.met()) return;
   if (missed.size() > kMostNamed) missed.resize(kMostNamed), missed.push_back("and others");
   outcome.result.warnings.push_back(concat(
       "Met on the training rows, but expected to be missed on new ones: ", join(missed, "; "),
-      ". See result_.expected. More rows, a simpler model or a looser limit would help."));
+      ". More rows, a simpler model or a looser limit would help."));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "model/record.hpp"
+#include "train/scores/cutoff.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -49,10 +50,11 @@ std::vector<Dial> dials_of(const Setup& setup, const Snapshot& model) {
   const std::vector<Constraint>& constraints = setup.specification.constraints;
   const Planned& planned = *setup.planned;
   const Measure& measure = constraints[0].measure;
-  const bool rises = measure.name == "recall" || measure.name == "positive_rate" ||
-                     measure.name == "false_positive_rate";
-  if (constraints.size() > 1 || !(rises || measure.name == "false_negative_rate") ||
-      measure.groups.size() != 1 || setup.outputs() > 1 || !setup.family->intercept() ||
+  const bool one_count = measure.name == "recall" || measure.name == "positive_rate" ||
+                         measure.name == "false_positive_rate" ||
+                         measure.name == "false_negative_rate";
+  if (constraints.size() > 1 || !one_count || measure.groups.size() != 1 || setup.outputs() > 1 ||
+      !setup.family->intercept() ||
       ModelAccess::predictor(setup.model(model)).describe().coefficients.empty())
     return {};
   const std::vector<ColumnTransform>& columns = setup.encoding->columns;
@@ -63,12 +65,11 @@ std::vector<Dial> dials_of(const Setup& setup, const Snapshot& model) {
   std::vector<Dial> dials;
   for (const Entry& entry : planned.plan.entries) {
     const Mean& mean = planned.plan.means[entry.value.form.means[0].index];
-    const double sign =
-        -entry.sign() * (rises ? 1 : -1) * (planned.plan.losses[mean.loss].of == 1 ? 1 : -1);
+
     Dial& dial = dials.emplace_back(
         indicator_of(*setup.encoding, *column, grouping, grouping.codes[mean.cells[0]]));
     if (dial.empty()) return {};
-    for (Term& term : dial) term.weight *= sign;
+    for (Term& term : dial) term.weight *= easing(planned.plan, entry);
   }
   return dials;
 }
@@ -103,8 +104,8 @@ Certificate turn_dials(const Plan& plan, const std::vector<Dial>& dials, Snapsho
   }
   if (model.theta != start.theta)
     out.notes.push_back(
-        "These rows set each group's intercept. The bounds allow for that, so a tight one is the "
-        "limit itself.");
+        "These rows also set each group's intercept. The bounds allow for that choice, so a bound "
+        "may equal its limit.");
   return out;
 }
 

@@ -89,7 +89,8 @@ class Fitter {
 
   Outcome stochastic(const Stochastic& options) {
     check(options);
-    if (setup_.fixed() && !ShapeLimit::all(setup_.specification.constraints).empty())
+    if (setup_.fixed() &&
+        !ShapeLimit::all(setup_.specification.constraints, setup_.specification.task).empty())
       fail("Stochastic keeps the shapes of a network only. For this model, use solver='auto'.");
     const std::unique_ptr<Learner> learner = setup_.trainable->learner(plan_.unit);
     Head first(*this, plan_, learner->snapshot());

@@ -1,6 +1,7 @@
 #include "train/holdout.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
@@ -14,12 +15,16 @@
 #include "train/dials.hpp"
 #include "train/quotient.hpp"
 #include "train/scores/calibration.hpp"
+#include "train/scores/cutoff.hpp"
 #include "train/shapes.hpp"
+#include "train/verdict.hpp"
 
 namespace dualfit::detail {
 namespace {
 
 constexpr int kMostHalvingsOfMargins = 2;
+/// In deviations of the score at place 2, and so nine times this at the end of the path.
+constexpr double kPaceOfCutoff = 0.25;
 constexpr std::size_t kBlocksPerTask = 16;
 
 std::vector<double> mixed(std::vector<double> loose, std::vector<double> safe, Mix mix) {
@@ -207,9 +212,20 @@ Certificate by_dials(const Setup& setup, HeldOut& held, const std::vector<Dial>&
   return out;
 }
 
+/// The way that a cut-off must move for every line that needs a margin, or 0 if there is none.
+int common_easing(const Plan& plan, const Outcome& loose, const std::vector<double>& margins) {
+  std::set<int> ways;
+  for (std::size_t e = 0; e < margins.size(); ++e) {
+    if (margins[e] > std::max(loose.result.lines[e].slack, 0.0))
+      ways.insert(easing(plan, plan.entries[e]));
+  }
+  return ways.size() == 1 ? *ways.begin() : 0;
+}
+
 /// With no `safe` end, the path is the one model.
 Certificate by_path(const Setup& setup, HeldOut& held, const std::optional<Outcome>& safe,
-                    double confidence, const Resources& resources, Outcome& outcome) {
+                    const std::vector<double>& margins, double confidence,
+                    const Resources& resources, Outcome& outcome) {
   const std::vector<TrainingLine> lines = lines_of(setup, safe ? *safe : outcome);
   const auto with_team = [&](const std::function<void(Team&)>& body) {
     Team::open(resources, setup.work(), body);
@@ -217,13 +233,20 @@ Certificate by_path(const Setup& setup, HeldOut& held, const std::optional<Outco
   Choice choice;
   if (safe) {
     // A head that overfits keeps its margins by fitting rows, which does nothing for new ones. So
-    // beyond place 1 the cut-off moves ever faster, the way that it has moved so far.
+    // beyond place 1 the cut-off moves ever faster. If that alone eases every line, the head stays.
     const int intercept =
         (setup.fixed() ? setup.fixed()->layout() : safe->model.features->layout()).constant;
-    const double moved =
-        decisions_only(setup) ? safe->model.theta[intercept] - outcome.model.theta[intercept] : 0;
-    const auto mix_at = [moved](double place) {
-      return Mix{1 - place, place, moved * std::pow(std::max(place - 1, 0.0), 2)};
+    const bool cuts = decisions_only(setup);
+    const int way = cuts ? common_easing(setup.planned->plan, outcome, margins) : 0;
+    double pace = cuts ? safe->model.theta[intercept] - outcome.model.theta[intercept] : 0;
+    if (way != 0) {
+      with_team([&](Team& team) {
+        pace = way * kPaceOfCutoff * ScoreTable(team, setup, safe->model).spread(team);
+      });
+    }
+    const auto mix_at = [pace, way](double place) {
+      const double head = way != 0 ? std::min(place, 1.0) : place;
+      return Mix{1 - head, head, pace * std::pow(std::max(place - 1, 0.0), 2)};
     };
     const auto model_at = [&](double place) {
       Snapshot model = outcome.model;
@@ -250,7 +273,10 @@ Certificate by_path(const Setup& setup, HeldOut& held, const std::optional<Outco
       });
     };
     choice = choose(path, confidence);
-    if (choice.passed || path.usable(choice.place)) outcome = std::move(*found);
+    // With no certificate to show for it, a margin is not worth a model that is of no use.
+    if (choice.passed ||
+        (path.usable(choice.place) && !worse_than_mean(setup, found->result, resources)))
+      outcome = std::move(*found);
   }
   Certificate out;
   with_team([&](Team& team) {
@@ -277,12 +303,14 @@ Certificate certify_along_path(const Setup& setup, const Split& split, const Opt
   const std::vector<Dial> dials =
       movable && counts ? dials_of(setup, outcome.model) : std::vector<Dial>();
   std::optional<Outcome> safe;
-  if (movable && dials.empty())
-    safe =
-        safe_end(setup, options, outcome, margins_for(setup, split, outcome, settled, resources));
-  Certificate out = dials.empty()
-                        ? by_path(setup, held, safe, settled.confidence, resources, outcome)
-                        : by_dials(setup, held, dials, resources, outcome);
+  std::vector<double> margins;
+  if (movable && dials.empty()) {
+    margins = margins_for(setup, split, outcome, settled, resources);
+    safe = safe_end(setup, options, outcome, margins);
+  }
+  Certificate out =
+      dials.empty() ? by_path(setup, held, safe, margins, settled.confidence, resources, outcome)
+                    : by_dials(setup, held, dials, resources, outcome);
   for (std::string& warning : held.unseen_levels()) out.warnings.push_back(std::move(warning));
   return out;
 }

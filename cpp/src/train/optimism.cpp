@@ -16,6 +16,8 @@ constexpr int kFolds = 3;
 constexpr double kSoftening = 0.05, kHard = 1e-9;
 /// A fold's model has two thirds of the rows. Learnt features overfit only a little less on all.
 constexpr double kShareOfFolds = 0.9;
+/// Where rates move further than this, one Newton step finds only about half of the move.
+constexpr double kMostForOneStep = 0.03;
 
 /// Half a row is added to each side, so that a rate of 0 or 1 has log-odds too.
 double spare(const Mean& mean) { return 0.5 / static_cast<double>(mean.rows); }
@@ -68,6 +70,18 @@ Comparison one_at_a_time(const Setup& setup, Plan plan, const Outcome& fitted,
     found.unseen = scores.rates(team, kSoftening);
   });
   return found;
+}
+
+/// How far the rates move when rows are unseen, with each counted by its rows.
+double mean_move(const Plan& plan, const Comparison& found) {
+  double moves = 0, rows = 0;
+  for (int m = 0; m < count_of(plan.means); ++m) {
+    const Mean& mean = plan.means[m];
+    if (!is_plain_rate(plan, m) || mean.rows == 0) continue;
+    const auto own = static_cast<double>(mean.rows);
+    moves += own * std::abs(found.unseen[m] - found.seen[m]) / mean.weight, rows += own;
+  }
+  return moves / std::max(rows, 1.0);
 }
 
 }  // namespace
@@ -153,9 +167,14 @@ class Optimism::Folds {
 };
 
 Optimism::Optimism(const Setup& setup, const Options& options)
-    : setup_(setup), resources_(options.resources), shifts_(setup.planned->plan.means.size(), 0.0) {
+    : setup_(setup), options_(options), shifts_(setup.planned->plan.means.size(), 0.0) {
+  if (features_saw_labels(setup)) start_folds();
+}
+
+void Optimism::start_folds() {
   try {
-    if (features_saw_labels(setup)) folds_ = std::make_unique<Folds>(setup, options);
+    folds_ = std::make_unique<Folds>(setup_, options_);
+
   } catch (const Error&) {
     // A fold lacks a class, or a level that a limit names. The head's own overfitting still shows.
   }
@@ -164,8 +183,13 @@ Optimism::Optimism(const Setup& setup, const Options& options)
 Optimism::~Optimism() = default;
 
 void Optimism::estimate(const Plan& plan, const Outcome& fitted) {
-  const Comparison found =
-      folds_ ? folds_->compare(plan) : one_at_a_time(setup_, plan, fitted, resources_);
+  Comparison found;
+  if (!folds_) {
+    found = one_at_a_time(setup_, plan, fitted, options_.resources);
+    if (mean_move(setup_.planned->plan, found) > kMostForOneStep) start_folds();
+  }
+  if (folds_) found = folds_->compare(plan);
+
   for (int m = 0; m < count_of(shifts_); ++m) {
     const Mean& mean = plan.means[m];
     if (!is_plain_rate(plan, m) || mean.rows == 0) continue;

@@ -9,12 +9,12 @@ namespace dualfit::detail {
 /// limit lies, which the rate itself does not.
 class Optimism {
  public:
-  /// The setup must outlive it.
+  /// The setup and the options must outlive it.
   Optimism(const Setup& setup, const Options& options);
   ~Optimism();
 
   /// `fitted` is a solver's answer to `plan`, not yet calibrated. Rows are left out one at a time,
-  /// or in folds if the features were learnt from the labels.
+  /// or in folds if the features were learnt from the labels or the head overfits much.
   void estimate(const Plan& plan, const Outcome& fitted);
 
   /// Its sums, as they would be on new rows.
@@ -27,9 +27,10 @@ class Optimism {
 
  private:
   class Folds;
+  void start_folds();
 
   const Setup& setup_;
-  const Resources& resources_;
+  const Options& options_;
   std::unique_ptr<Folds> folds_;
   std::vector<double> shifts_;
 };

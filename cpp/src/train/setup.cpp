@@ -150,7 +150,7 @@ Geometry Setup::geometry(const FeatureRows& rows, double body_penalty) const {
   } else if (fixed() && !geometry.wild) {
     for (const double energy : geometry.energy) geometry.reach.push_back(std::sqrt(energy));
   }
-  if (auto shapes = ShapeLimit::all(specification.constraints); !shapes.empty())
+  if (auto shapes = ShapeLimit::all(specification.constraints, specification.task); !shapes.empty())
     geometry.walls = std::make_shared<Walls>(rows, std::move(shapes), spread);
   return geometry;
 }

@@ -1,5 +1,8 @@
 #include "train/shapes.hpp"
 
+#include <cmath>
+#include <map>
+
 #include "base/text.hpp"
 
 namespace dualfit::detail {
@@ -26,7 +29,7 @@ double value_of(const Predictor& model, const ShapeLimit& shape, double spread) 
 
 void check_shapes(const Family& family, const Task& task,
                   const std::vector<Constraint>& constraints) {
-  for (const ShapeLimit& shape : ShapeLimit::all(constraints)) {
+  for (const ShapeLimit& shape : ShapeLimit::all(constraints, task)) {
     if (task.classes.size() > 2) {
       fail(shape.name, " concerns one score, and ", task.classes.size(),
            " classes have one each. Fit two classes, or a regressor.");
@@ -41,11 +44,17 @@ void check_shapes(const Family& family, const Task& task,
 void measure_shapes(const Predictor& model, const std::vector<Constraint>& constraints,
                     double spread, Plan& plan) {
   check_shapes(*family_of(model.architecture), model.task, constraints);
+  std::map<std::size_t, double> values;
+  for (const ShapeLimit& shape : ShapeLimit::all(constraints, model.task)) {
+    values[shape.constraint] = value_of(model, shape, spread);
+    if (std::isfinite(model.clip.lower) && !shape.monotone() &&
+        shape.kind != ShapeLimit::Kind::slope)
+      note_once(plan.notes,
+                shape.name + "() speaks of the prediction before it is clipped to y_range.");
+  }
   for (Entry& entry : plan.entries) {
-    if (entry.kind != Entry::Kind::function) continue;
-    if (const auto shape =
-            ShapeLimit::of(constraints[entry.line.constraint], entry.line.constraint))
-      entry.line.value = value_of(model, *shape, spread);
+    if (const auto value = values.find(entry.line.constraint); value != values.end())
+      entry.line.value = value->second;
   }
 }
 

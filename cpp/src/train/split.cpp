@@ -6,6 +6,7 @@
 #include "base/random.hpp"
 #include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "certify/overlap.hpp"
 #include "data/copies.hpp"
 #include "data/encoding.hpp"
 #include "data/units.hpp"
@@ -39,9 +40,14 @@ Split::Split(const Dataset& data, const Specification& specification, Holdout ho
   if (specification.constraints.empty())
     fail("confidence= certifies constraints, and there are none. Add one, or leave it out.");
   const Sample given(data, specification.task, threads);
-  data_ =
-      with_copies_as_units(given, specification.task, visible_columns(given, specification.ignore))
-          .value_or(data);
+  const std::vector<std::size_t> columns = visible_columns(given, specification.ignore);
+  given.with_team([&](Team& team) {
+    if (repeats_labelled_rows(team, given, columns))
+      fail(
+          "X_unlabeled holds rows of X, so those that are held out would train the model too. "
+          "Leave the rows of X out of it.");
+  });
+  data_ = with_copies_as_units(given, specification.task, columns).value_or(data);
   const Sample& sample = whole_.emplace(data_, specification.task, threads);
   std::optional<Units> units;
   if (const auto keys = unit_keys(sample)) units.emplace(sample, *keys);

@@ -4,6 +4,7 @@
 
 #include "base/decision.hpp"
 #include "base/text.hpp"
+#include "certify/row_losses.hpp"
 #include "model/record.hpp"
 #include "train/shapes.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 
 /// No more rows than this say little about a rate or a mean.
 constexpr std::size_t kHandful = 10;
+constexpr double kClearlyWorse = 0.02;  // of the objective
 
 /// Says so if the model's decisions, or a regressor's predictions, hardly vary. An ordinary model
 /// shows that they do within the first block.
@@ -123,6 +125,27 @@ Status status_of(const Plan& plan, const Assessed& found, double tol) {
                                                                                  : Status::feasible;
 }
 
+std::optional<std::string> worse_than_mean(const Setup& setup, const Result& result,
+                                           const Resources& resources) {
+  const Planned& planned = *setup.planned;
+  const Plan& plan = planned.plan;
+  if (!setup.specification.task.classes.empty() || plan.entries.empty()) return {};
+  const auto read = [&](RowList rows, double* scores) {
+    std::fill_n(scores, rows.count * (planned.views.size() + 1), planned.targets.mean);
+  };
+  const ScoreSource mean{setup.sample, setup.specification.task, 1, read, nullptr, nullptr};
+  double objective = 0;
+  Team::open(resources, setup.work(), [&](Team& team) {
+    objective = plan.objective_at(
+        RowLosses(team, mean, plan, planned.partition, RowLosses::Keep::tails).values());
+  });
+  if (!(result.objective > objective + kClearlyWorse * std::abs(objective))) return {};
+  return concat(
+      "The limits cost more than the columns gain: the objective is ", rough_text(result.objective),
+      ", and predicting the mean of y gives ", rough_text(objective),
+      ". Loosen the limits that have the largest multipliers, or use a more flexible model.");
+}
+
 Evaluation evaluation(const Plan& plan, const Values& at) {
   Evaluation out{plan.objective_at(at), {}, plan.warnings, plan.notes};
   for (const Entry& entry : plan.entries) {
@@ -163,8 +186,8 @@ Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, doub
     result.lines[e].multiplier =
         multipliers[e] + plan.unit * price_of(found.solution.shape_prices, plan.entries[e]);
   if (result.lines.empty()) return result;
-  if (auto note = constancy(setup, setup.model(found.model)))
-    result.notes.push_back(std::move(*note));
+  if (const auto finding = constancy(setup, setup.model(found.model)))
+    result.warnings.push_back(*finding + " Loosen them, or use a more flexible model.");
   note_thin_lines(result);
   return result;
 }

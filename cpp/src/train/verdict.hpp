@@ -19,6 +19,10 @@ struct Assessed {
 Status status_of(const Plan& plan, const Assessed& found, double tol);
 Result verdict(const Setup& setup, const Plan& plan, const Assessed& found, double tol);
 
+/// A warning, if a regressor under limits does clearly worse than predicting the mean would.
+std::optional<std::string> worse_than_mean(const Setup& setup, const Result& result,
+                                           const Resources& resources);
+
 /// Every entry's line, the objective without l2, and the plan's remarks.
 Evaluation evaluation(const Plan& plan, const Values& at);
 

@@ -1,5 +1,6 @@
 """Another model's outputs, with the rows that they are for, as the core takes them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -56,7 +57,7 @@ def _count_rows(given: Given) -> int:
             )
     if not len(arrays[first]):
         raise ValueError(f"{first} has no rows: at least one is needed.")
-    check_order(arrays[first], **given._asdict())
+    check_order(arrays[first], first, **given._asdict())
     return len(arrays[first])
 
 
@@ -100,11 +101,6 @@ def _probabilities(given: Any, classes: int, positive: int) -> Floats:
             "column for each, in sorted order; or with two, that of the positive class."
         )
     matrix: Floats = np.asarray(given, float)
-    if classes == 2 and (wrong := np.abs(matrix.sum(axis=1) - 1) > 0.01).any():  # the core sees one
-        total, row = matrix[wrong.argmax()].sum(), wrong.argmax()
-        raise ValueError(
-            f"probabilities add up to {total:g} in row {row}. Give one for each class."
-        )
     return matrix
 
 
@@ -112,9 +108,11 @@ def _indices(labels: Any, name: str, weights: Floats | None, classes: NDArray[An
     return class_targets(labels, weights, classes, name=name, classes_name="the classes")[0]
 
 
-def as_data(rows: int, columns: dict[str, Column], unit: Any) -> _core.Data:
-    """The unit's column, if it is among them, is no sensitive feature."""
-    own = {name: columns[name] for name in unit_column(unit) & columns.keys()}
+def as_data(
+    rows: int, columns: dict[str, Column], unit: Any, plain: Collection[str] = ()
+) -> _core.Data:
+    """The `plain` columns, and the unit's, are no sensitive features."""
+    own = {name: columns[name] for name in {*unit_column(unit), *plain} & columns.keys()}
     table = Table(rows, list(own), columns=list(own.values()))
     data = to_core(table, (), own, {n: column for n, column in columns.items() if n not in own})
     add_unit(data, unit)
@@ -124,7 +122,7 @@ def as_data(rows: int, columns: dict[str, Column], unit: Any) -> _core.Data:
 def answered(given: Given, classes: Any, pos_label: Any) -> Answered:
     rows, columns = _count_rows(given), sensitive_columns(given.sensitive_features)
     weights = as_weights(given.sample_weight, rows)
-    labels = targets = decisions = probabilities = predictions = sent = None
+    labels = targets = decisions = probabilities = predictions = None
     if given.predictions is not None:
         task, predictions = task_of(None, pos_label), as_numbers(given.predictions, "predictions")
         targets = None if given.y is None else regression_targets(given.y)
@@ -137,7 +135,6 @@ def answered(given: Given, classes: Any, pos_label: Any) -> Answered:
         )
     if labels is not None and given.probabilities is not None:
         probabilities = _probabilities(given.probabilities, len(labels), task.positive)
-        sent = probabilities[:, 1] if len(labels) == 2 else probabilities
     data = as_data(rows, columns, given.unit)
     data.set_targets(targets, weights, 0)
     observed = Observed(
@@ -145,5 +142,5 @@ def answered(given: Given, classes: Any, pos_label: Any) -> Answered:
     )
     unit = next((columns.pop(n) for n in unit_column(given.unit) & columns.keys()), given.unit)
     return Answered(
-        task, data, _core.Answers(decisions, sent, predictions), observed, columns, unit
+        task, data, _core.Answers(decisions, probabilities, predictions), observed, columns, unit
     )

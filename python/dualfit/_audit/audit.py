@@ -69,7 +69,8 @@ def audit(
     Parameters
     ----------
     constraints
-        On any measures but counterfactuals, which need the model itself.
+        On any measures but those that need the model itself: counterfactuals, shapes,
+        ``sensitivity`` and ``columns_used``.
     y
         The true outcomes, where a constraint needs them.
     decisions

@@ -22,7 +22,8 @@ class Monitor(Printed):
     Parameters
     ----------
     constraints, confidence, classes, pos_label, y_range, max_weight, equality_tol
-        As for `audit`. Every loss needs a range, and ``cvar`` cannot be watched.
+        As for `audit`. Every loss needs a range. ``cvar``, ``balance`` and ``every`` cannot be
+        watched.
     """
 
     def __init__(

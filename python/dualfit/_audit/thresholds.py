@@ -1,6 +1,7 @@
 """Cut-offs for another classifier's scores."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -20,6 +21,8 @@ from .._certificate import certify_options, to_certificate, warn_if_not_certifie
 from .._data.columns import Column, TextColumn, as_column, factorize
 from .._data.tables import as_table, check_order, sensitive_columns
 from .._data.targets import as_numbers, as_weights, class_targets
+from .._estimators import ConstrainedEstimator, trained_of
+from .._fitting import Rows
 from .._fitting.posing import task_of
 from .._fitting.units import unit_column
 from .._measure.tree import Measure, Names, as_names
@@ -62,14 +65,29 @@ def _whole(text: str) -> int:
     return int(text)
 
 
-def _score(estimator: Any, X: Any) -> Floats:
-    """The probability of the later class, or else the decision function."""
+def _own_columns(estimator: Any, X: Any) -> Any:
+    """It need not have seen the groups."""
     names = getattr(estimator, "feature_names_in_", None)
-    if names is not None and {*names} < {*getattr(X, "columns", ())}:
-        X = X[list(names)]  # it need not have seen the groups
+    return X[list(names)] if names is not None and {*names} < {*getattr(X, "columns", ())} else X
+
+
+def _score(estimator: Any, X: Any, positive: int) -> Floats:
+    """The probability of that class, or else the decision function, which is turned its way."""
+    X = _own_columns(estimator, X)
     if hasattr(estimator, "predict_proba"):
-        return np.asarray(estimator.predict_proba(X), float)[:, 1]
-    return np.asarray(estimator.decision_function(X), float)
+        return np.asarray(estimator.predict_proba(X), float)[:, positive]
+    scores = np.asarray(estimator.decision_function(X), float)
+    return scores if positive else -scores
+
+
+def _refuse_seen_rows(estimator: Any, X: Any, y: Any) -> None:
+    """Only a model of ours can recognise them."""
+    if isinstance(estimator, ConstrainedEstimator):
+        trained = trained_of(estimator)
+        data = replace(trained, requirements=Requirements.read(None, None)).labeled_data(
+            Rows(_own_columns(estimator, X), y)
+        )
+        _core.refuse_seen_rows(trained.model, data, trained.threads)
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:
@@ -95,11 +113,13 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         Seeds the folds and the halves; by default 0.
     cv
         The number of folds for cross-fitting, or a splitter, or splits that test each row once.
+    pos_label
+        The class that rates count, and that a higher score favours. By default ``classes_[1]``.
 
     Attributes
     ----------
     thresholds_
-        The cut-off, or with `by` a dict of them. A score above it gives ``classes_[1]``.
+        The cut-off, or with `by` a dict of them. A score above it gives the positive class.
     result_, certificate_
         As for `ConstrainedClassifier`. "optimal" means that no other cut-offs do better.
     estimator_
@@ -121,6 +141,7 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         random_state: Any = None,
         *,
         cv: Any = 5,
+        pos_label: Any = None,
     ) -> None:
         self.estimator = estimator
         self.constraints = constraints
@@ -129,6 +150,7 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         self.confidence = confidence
         self.random_state = random_state
         self.cv = cv
+        self.pos_label = pos_label
 
     def fit(
         self,
@@ -152,12 +174,15 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
                 f"Only binary classification is supported. y has {len(classes)} class(es), and a "
                 "cut-off parts two. For more, use ConstrainedClassifier."
             )
+        positive = int(task_of(classes, self.pos_label).positive != 0)
         rows, seed = len(targets), as_seed(self.random_state or 0)
         weights = as_weights(sample_weight, rows)
         named = sorted({*by, *required.columns(), *unit_column(unit)})
         columns = _named_columns(X, sensitive_features, named)
         groups, keys = _groups({name: columns[name] for name in by}, rows)
-        data, score_column = as_data(rows, columns, unit), None
+        # A measure with no `by` compares the sensitive features' groups, or else the cut-offs'.
+        compared = {*sensitive_columns(sensitive_features)} or {*by}
+        data, score_column = as_data(rows, columns, unit, columns.keys() - compared), None
         if self.estimator is None:
             score_column, fitted = self._find_score_column(X, named), None
             scores = as_numbers(column_of(as_table(X), score_column), score_column)
@@ -165,18 +190,27 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
             given = next((columns[name] for name in unit_column(unit)), unit)
             units = None if unit is None else ranked(as_column(given, "unit", feature=False))[0]
             fitted, scores, unseen = self._fit_scores(
-                X, classes[targets.astype(int)], weights, units, seed
+                X, classes[targets.astype(int)], weights, units, seed, positive
             )
             if unseen is not None:
                 weights = np.where(unseen, 1.0 if weights is None else weights, 0.0)
-        data.set_targets(targets, weights, 0)
+        # The core gives the later class to a score above the cut-off.
+        order = classes if positive else classes[::-1]
+        data.set_targets(targets if positive else 1 - targets, weights, 0)
         options = (
             None
             if self.confidence is None
             else certify_options(self.confidence, seed, max_weight=max_weight)
         )
         cutoffs, result, certificate = _core.fit_thresholds(
-            task_of(classes, None), data, scores, groups, len(keys), *required.to_core(), options, 0
+            task_of(order, self.pos_label),
+            data,
+            scores,
+            groups,
+            len(keys),
+            *required.to_core(),
+            options,
+            0,
         )
         for name in "n_features_in_", "feature_names_in_", "certificate_":
             self.__dict__.pop(name, None)
@@ -188,6 +222,7 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
             by,
             score_column,
         )
+        self._positive = positive
         self.thresholds_: Any = dict(zip(keys, cutoffs, strict=True)) if by else cutoffs[0]
         self.result_ = to_result(result)
         pass_on(result.warnings, stacklevel=2)
@@ -208,7 +243,7 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         return others[0]
 
     def _fit_scores(
-        self, X: Any, y: NDArray[Any], weights: Floats | None, units: Any, seed: int
+        self, X: Any, y: NDArray[Any], weights: Floats | None, units: Any, seed: int, positive: int
     ) -> tuple[Any, Floats, NDArray[np.bool_] | None]:
         """The estimator, scores from one that did not see the row, and which rows have one."""
         if isinstance(self.estimator, FrozenEstimator):
@@ -216,7 +251,9 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
                 raise ValueError(
                     f"The estimator's classes, {self.estimator.classes_}, are not y's."
                 )
-            return self.estimator, _score(self.estimator, X), None
+            if self.confidence is not None:
+                _refuse_seen_rows(self.estimator.estimator, X, y)
+            return self.estimator, _score(self.estimator, X, positive), None
 
         def fitted_on(rows: Any) -> Any:
             more = {} if weights is None else {"sample_weight": weights[rows]}
@@ -225,7 +262,7 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         scores = np.full(len(y), np.nan)
         for train, test in self._splits(y, units, seed):
             part = fitted_on(train)
-            scores[test] = _score(part, _safe_indexing(X, test))
+            scores[test] = _score(part, _safe_indexing(X, test), positive)
             if self.confidence is not None:  # a certificate is for this very model
                 return part, np.nan_to_num(scores), ~np.isnan(scores)
         return fitted_on(np.arange(len(y))), scores, None
@@ -241,11 +278,11 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         return check_cv(cv).split(np.zeros(len(y)), y, units)
 
     def predict(self, X: Any, sensitive_features: Any = None) -> NDArray[Any]:
-        """``classes_[1]`` where the score is above its group's cut-off."""
+        """The positive class where the score is above its group's cut-off."""
         check_is_fitted(self)
         check_order(X, sensitive_features=sensitive_features)
         if self._score_column is None:
-            scores = _score(self.estimator_, X)
+            scores = _score(self.estimator_, X, self._positive)
         else:
             column = _named_columns(X, None, [self._score_column])[self._score_column]
             scores = as_numbers(column, self._score_column)
@@ -260,7 +297,7 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
             if unseen := [key for key in keys if key not in cutoffs]:
                 raise ValueError(f"The group {unseen[0]!r} has no cut-off, since fit never saw it.")
             cutoffs = np.array([cutoffs[key] for key in keys])[groups]
-        decisions: NDArray[Any] = self.classes_[(scores > cutoffs).astype(int)]
+        decisions: NDArray[Any] = self.classes_[((scores > cutoffs) == self._positive).astype(int)]
         return decisions
 
     @available_if(_inner_has("predict_proba"))  # type: ignore[untyped-decorator]

@@ -37,11 +37,14 @@ def _fit_thresholds(
         )
     positive = classes[1] if positive is None else positive
     model = Thresholds(
-        None, required.constraints, required.objective, options.by, options.confidence
+        None,
+        required.constraints,
+        required.objective,
+        options.by,
+        options.confidence,
+        pos_label=positive,
     )
     rows = {"dualfit.score": given["probabilities"]}, given["y"], given["sample_weight"]
-    if positive != classes[1]:
-        rows = rows[0], given["y"] == positive, rows[2]
     with warnings.catch_warnings():
         for kind in (UnmetConstraintsWarning, NotCertifiedWarning):  # the verdict says it
             warnings.simplefilter("ignore", kind)

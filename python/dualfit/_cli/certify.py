@@ -33,6 +33,8 @@ def _shape(trained: Trained, training: Training, target: str, options: Namespace
     named |= {options.baseline} - {None}
     if trained.unit not in (None, UNNAMED_UNIT):
         amounts.setdefault("unit", str(trained.unit))
+    if trained.exposure:
+        amounts.setdefault("exposure", trained.exposure)
     schema, form = replace(schema, levels=levels), form_of(options)
     return Shape(schema, target, trained.classes, named, amounts, training.fold_case, form)
 

@@ -21,6 +21,8 @@ _FLAGS = {
     "Give them as y": "Name them with --target",
     "all as classes": "all with --classes",
     "unit=": "--unit",
+    "exposure=, which is 1 if each target is for one unit": "--exposure",
+    "pos_label": "--positive",
     "`unit`": "--unit",
     "confidence=": "--confidence",
     "unseen='average'": "--unseen average",

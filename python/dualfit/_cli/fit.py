@@ -121,7 +121,7 @@ def _check(options: Namespace, required: Requirements) -> None:
 
 def _announce(data: Read, name: str, spread: bool, console: Console) -> None:
     console.say("\n".join([str(data.description), *understanding(data, name)]))
-    if len(data.hidden) == len(data.rows.X.columns if spread else data.rows.X):
+    if {*(data.rows.X.columns if spread else data.rows.X)} <= {*data.hidden, data.rows.exposure}:
         raise ValueError(
             f"{data.description.source}: no column is left to predict {show(name)} from. "
             "Add some, or keep one that was left out with --text or --numeric."
@@ -186,7 +186,8 @@ def _record(options: Namespace, data: Read, spread: bool) -> Training:
         *(f"In {described.source}, {note}" for note in described.notes),
     ]
     spellings = data.target.spellings or {}
-    reading = amounts_of(options), options.fold_case
+    amounts = {field: name for field, name in amounts_of(options).items() if field != "exposure"}
+    reading = amounts, options.fold_case
     return Training(options.target, data.hidden_to_save(), spellings, provenance, notes, *reading)
 
 

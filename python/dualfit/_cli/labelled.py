@@ -26,9 +26,11 @@ def as_rows(
     numbers = {field: name for field, name in amounts.items() if field != "unit"}
     for name in numbers.values():
         batch.amounts(name, known)
-    X = {name: column for name, column in table.items() if name in features}
+    exposure = amounts.get("exposure")  # by its name, which the model remembers
+    X = {name: column for name, column in table.items() if name in features or name == exposure}
     unit = units_in(batch, amounts["unit"], known) if "unit" in amounts else None
-    return Rows(X, y, unit=unit, **{field: table[name] for field, name in numbers.items()})
+    weights = table[amounts["sample_weight"]] if "sample_weight" in amounts else None
+    return Rows(X, y, weights, unit=unit, exposure=exposure)
 
 
 def with_amounts(asked: Asked, amounts: Mapping[str, str]) -> Asked:

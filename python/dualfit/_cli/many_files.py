@@ -193,7 +193,8 @@ def load(
     notes = _notes((path, summary[2]) for path, _, summary in kept)
     amounts = {
         field: np.concatenate([getattr(summary[4], field) for _, _, summary in kept])
-        for field in shape.amounts
+        for field in shape.amounts.keys() - {"exposure"}
     }
     repeating = sorted({name for _, _, summary in kept for name in summary[5]})
-    return Rows(X, y, **amounts), sum(summary[3] for _, _, summary in kept), notes, repeating
+    rows = Rows(X, y, **amounts, exposure=shape.amounts.get("exposure"))
+    return rows, sum(summary[3] for _, _, summary in kept), notes, repeating

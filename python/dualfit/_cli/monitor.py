@@ -30,6 +30,7 @@ from .saved import for_read_values, schema_of
 from .scored import Scored, read_scored
 
 _LOOK_SECONDS = 0.05
+_MANY_LINES = 50
 _FORMAT = "dualfit monitor 1"
 # The options that the state keeps. The others say how to read one file.
 _KEPT = (
@@ -96,8 +97,11 @@ def _fingerprint(path: str, scored: Scored) -> str:
             if name != "sensitive_features" and values is not None:
                 columns |= {f"{name} {j}": each for j, each in enumerate(np.atleast_2d(values.T))}
         return fingerprint(columns, [])
-    with open(path, "rb") as file:
-        return f"SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()}"
+    lines = Path(path).read_bytes().splitlines()
+    # Many different lines do not come together again by chance, in whatever order.
+    if len(set(lines)) >= max(_MANY_LINES, len(lines) / 2):
+        lines.sort()
+    return "SHA-256 " + hashlib.sha256(b"\n".join(lines)).hexdigest()
 
 
 def _save(options: Namespace, monitor: Monitor, record: _Record) -> None:

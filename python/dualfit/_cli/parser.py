@@ -168,8 +168,9 @@ def _add_cluster(command: _Parser) -> None:
 
 
 def _add_evidence(
-    command: _Parser, confidence: str, default: float | None, report: bool = True
+    command: _Parser, confidence: str, default: float | None, report: bool = True, own: bool = True
 ) -> None:
+    """`own` is whether the model is one of ours, whose weights are known."""
     add = command.add_argument
     add("--confidence", type=_confidence, default=default, metavar="LEVEL", help=confidence)
     add("--weight", metavar="COLUMN", help="how much each row counts; the model never sees it")
@@ -186,14 +187,15 @@ def _add_evidence(
         **_RANGE,
         help="of the target; a model that is fitted with it clips its predictions",
     )
-    add(
-        "--x-bounds",
-        action="append",
-        nargs=3,
-        default=[],
-        metavar=("COLUMN", "LO", "HI"),
-        help="of a numeric column; repeat the option for more",
-    )
+    command.set_defaults(x_bounds=[])
+    if own:
+        add(
+            "--x-bounds",
+            action="append",
+            nargs=3,
+            metavar=("COLUMN", "LO", "HI"),
+            help="of a numeric column; repeat the option for more",
+        )
     add("--max-weight", type=float, metavar="X", help="the greatest value of --weight")
     add("--equality-tol", type=float, metavar="X", help="how far an == requirement may be off")
 
@@ -279,8 +281,9 @@ def _add_predict(commands: Any) -> None:
         type=_whole(1),
         default=0,
         metavar="N",
-        help="add the N columns that count most against each row",
+        help="add the N columns that count most against the class that a row hopes for",
     )
+    add("--wanted", metavar="LABEL", help="that class, such as repaid (default: the positive one)")
     add("--exposure", metavar="COLUMN", help="predict totals over it (default: for one unit)")
     add("--y-range", **_RANGE, help="clip a regression's predictions further")
     _add_data(predict).add_argument(
@@ -334,7 +337,7 @@ def _add_outputs(command: _Parser) -> None:
 def _add_audit(commands: Any) -> None:
     audit = _command(commands, "audit", "test requirements on any model's outputs", _AUDIT)
     _add_outputs(audit)
-    _add_evidence(audit, "that all the bounds hold together (default: 0.95)", None)
+    _add_evidence(audit, "that all the bounds hold together (default: 0.95)", None, own=False)
     add = audit.add_argument_group(
         "cut-offs for --probability, which may then be any score"
     ).add_argument
@@ -354,7 +357,9 @@ def _add_monitor(commands: Any) -> None:
     monitor.add_argument(
         "--model", metavar="FILE", help="a saved model: print the drift of its columns and score"
     )
-    _add_evidence(monitor, "that no alarm is ever false (default: 0.95)", None, report=False)
+    _add_evidence(
+        monitor, "that no alarm is ever false (default: 0.95)", None, report=False, own=False
+    )
 
 
 def _add_demo(commands: Any) -> None:

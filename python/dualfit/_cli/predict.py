@@ -15,6 +15,7 @@ from .. import _core
 from .._base.errors import DataError
 from .._data.columns import TextColumn
 from .._data.files import Batch, read_batches, write_table
+from .._data.files.shared import show, show_some
 from .._data.files.stored import Stored
 from .._data.files.writing import is_parquet
 from .console import DONE, Console, with_flags
@@ -32,6 +33,15 @@ def _as_data(batch: Batch) -> _core.Data:
     return data
 
 
+def _wanted(model: _core.Model, options: Namespace) -> int:
+    if options.wanted is None:
+        return int(model.specification.task.positive != 0)
+    (place,) = _core.match_levels(labels := labels_of(model), [options.wanted])
+    if not 0 <= place < len(labels):
+        raise ValueError(f"--wanted: the classes are {show_some(labels, 10)}. Name one of them.")
+    return place
+
+
 def _answers(
     model: _core.Model, batch: Batch, data: _core.Data, labels: list[str], options: Namespace
 ) -> list[Any]:
@@ -42,7 +52,8 @@ def _answers(
         values = values.clip(*options.y_range) if options.y_range else values
         return [values if options.exposure is None else values * batch.amounts(options.exposure)]
     decisions = TextColumn(model.decisions(data, threads)[0][:, 0], labels)
-    ranked: Any = model.reasons(data, threads, options.reasons)[0].T if options.reasons else []
+    top = options.reasons
+    ranked: Any = model.reasons(data, threads, top, _wanted(model, options))[0].T if top else []
     reasons = [TextColumn(places, model.columns) for places in ranked]
     return [decisions, *model.probabilities(data, threads)[0].T, *reasons]
 
@@ -100,6 +111,13 @@ def run(options: Namespace, console: Console) -> int:
         raise ValueError(f"{flag} is for a regression model, and this one is a classifier.")
     if options.reasons and not header[1:]:
         raise ValueError("--reasons is for a decision between two classes, not for a regression.")
+    if options.wanted is not None and not options.reasons:
+        raise ValueError("--wanted is for --reasons.")
+    if options.reasons and len(labels := labels_of(model)) == 2 and options.wanted is None:
+        wanted = show(labels[_wanted(model, options)])
+        console.note(
+            f"the reasons count against {wanted}. If rows hope for the other, add --wanted."
+        )
     header += [f"reason_{rank + 1}" for rank in range(options.reasons)]
     if options.id in header:
         raise ValueError(f"--id: the output has its own column {options.id!r}. Rename yours.")

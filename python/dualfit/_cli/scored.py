@@ -51,8 +51,6 @@ def read_scored(
 ) -> Scored:
     if not (options.decision or options.probability or options.prediction):
         raise ValueError("Name the model's outputs with --decision, --probability or --prediction.")
-    if options.x_bounds:
-        raise ValueError("--x-bounds needs the model's weights, which its outputs do not show.")
     named, amounts = [*required.columns(), *getattr(options, "by", ())], amounts_of(options)
     outputs = [
         name for name in (options.decision, *options.probability, options.prediction) if name

@@ -9,10 +9,14 @@ from .._core import match_levels
 from .._data.columns import TextColumn
 from .._data.files import TrainingData
 from .._data.files.names import nearest
-from .._data.files.shared import is_missing, show, show_some
+from .._data.files.shared import count, is_missing, show, show_some
 
 MAX_CLASSES = 1_000
 _FEW = 10  # whole numbers with no more different values than this are classes
+_MOST_SLIPS, _SHARE_OF_SLIPS = (
+    2,
+    0.05,
+)  # rows of one stray label; and of all, beside the rarer class
 
 
 class Target(NamedTuple):
@@ -48,6 +52,25 @@ def _positive(given: str | None, levels: list[str]) -> int | None:
     return found
 
 
+def refuse_stray_labels(data: TrainingData, name: str, target: Target) -> None:
+    """A slip of the keys beside two classes would make a problem of three."""
+    if target.classes is None or len(target.classes) < 3 or data.labels is None:
+        return
+    codes, levels = data.labels.codes, data.labels.levels
+    rows = np.bincount(codes[codes >= 0], minlength=len(levels))
+    *strays, second, first = np.argsort(rows, kind="stable")
+    if rows[strays].max() > _MOST_SLIPS or rows[strays].sum() > _SHARE_OF_SLIPS * rows[second]:
+        return
+    row = np.isin(codes, strays).argmax()
+    raise data.stored[name].origin.error(
+        f"{show(levels[codes[row]])} is neither {show(levels[first])} nor {show(levels[second])}, "
+        f"as all but {count(int(rows[strays].sum()), 'row')} are. Correct such labels, or keep "
+        "them as classes with --task classification.",
+        data.stored[name].lines[row],
+        name,
+    )
+
+
 def read_target(
     data: TrainingData, name: str, regression: bool | None, positive: str | None
 ) -> Target:
@@ -71,9 +94,12 @@ def read_target(
             "--task regression, with measures such as squared_error()."
         )
     if len(labels.levels) == 1:
-        raise ValueError(
-            f"{where}: is {show(labels.levels[0])} in every row. Add rows of another class."
+        remedy = (
+            ". Add rows of another class."
+            if known.all()
+            else " that has a value. An empty cell is an unknown outcome: write the other class in."
         )
+        raise ValueError(f"{where}: is {show(labels.levels[0])} in every row{remedy}")
     classes = np.array(labels.levels, object)
     if not isinstance(column, TextColumn):
         numbers = np.unique(column[known])

@@ -15,7 +15,7 @@ from .._requirements import Requirements
 from .labelled import Shape, as_rows, with_amounts
 from .paths import amounts_of, form_of
 from .spread import files_of
-from .target import Target, read_target
+from .target import Target, read_target, refuse_stray_labels
 from .units import require_unit
 
 
@@ -63,6 +63,8 @@ def read_rows(
     features = {key: levels[key] for key in levels if key in named or key not in unseen}
     hidden = {key: features[key] for key in features if key in unseen}
     if client is None:
+        if options.task is None:
+            refuse_stray_labels(data, name, target)
         batch = Batch(data.table, data.stored[name].lines, data.stored[name].origin)
         rows, number = (
             as_rows(batch, target.known, target.values, amounts, features),
@@ -93,9 +95,9 @@ def understanding(read: Read, name: str) -> list[str]:
 
 
 def held_out_rows(read: Read, held: Any, spread: bool) -> Rows:
-    X, *others = read.rows
     if not spread:
-        return Rows(take_rows(X, held), *(None if each is None else each[held] for each in others))
+        arrays = {k: v[held] for k, v in read.rows._asdict().items() if isinstance(v, np.ndarray)}
+        return read.rows._replace(X=take_rows(read.rows.X, held), **arrays)
     weights = np.zeros(read.number)
     weights[held] = 1 if read.rows.sample_weight is None else read.rows.sample_weight[held]
     return read.rows._replace(sample_weight=weights)

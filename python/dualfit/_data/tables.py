@@ -128,7 +128,7 @@ def _labelled(table: Table) -> bool:
     return any(name != str(place) for place, name in enumerate(table.names))
 
 
-def check_order(X: Any, **others: Any) -> None:
+def check_order(X: Any, name: str = "X", **others: Any) -> None:
     """Rows are matched by position, which is a slip where pandas has them in another order."""
 
     def index_of(value: Any) -> Any:
@@ -143,16 +143,11 @@ def check_order(X: Any, **others: Any) -> None:
                 continue
             if not (theirs.isin(own).all() and own.isin(theirs).all()):
                 continue
-            message = (
-                f"{argument} has the index labels of X in another order. To match rows by label, "
-                f"pass {argument}.loc[X.index]; to match them by position, {argument}.to_numpy()."
+            raise ValueError(
+                f"{argument} has the index labels of {name} in another order. To match rows by "
+                f"label, pass {argument}.loc[{name}.index]; to match them by position, "
+                f"{argument}.to_numpy()."
             )
-            # scikit-learn takes a fresh Series of targets or weights by position.
-            if argument not in ("y", "sample_weight") or not np.array_equal(
-                theirs, np.arange(len(own))
-            ):
-                raise ValueError(message)
-            warnings.warn(message, stacklevel=5)
 
 
 def named_like(table: Table, fitted: Table, visible: list[str], estimator: str) -> Table:

@@ -125,7 +125,8 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         exposure
             For a regressor, what each target is a total over, such as years insured: a column,
             which the model then ignores, or an array. Targets are divided by it, and weights are
-            multiplied by it, so predictions and measures are for one unit.
+            multiplied by it, so predictions and measures are for one unit. Methods that take
+            targets then need it too, and find it in the same column.
         """
         settings, rows = (
             Settings.of(self),
@@ -217,6 +218,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         sensitive_features: Any = None,
         *,
+        exposure: Any = None,
         confidence: float = 0.95,
         epsilon: float | None = None,
         radius: float | None = None,
@@ -226,7 +228,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X, y, sample_weight, sensitive_features
+        X, y, sample_weight, sensitive_features, exposure
             As for `certify`.
         confidence
             That each figure holds.
@@ -239,8 +241,9 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
             The range that the duality theorem is to assume of a loss that has none. By default 20
             times the training objective.
         """
-        rows = Rows(X, y, sample_weight, sensitive_features)
-        return duality_gap(trained_of(self), rows, confidence, epsilon, radius, loss_range)
+        trained = trained_of(self)
+        rows = trained.per_unit(Rows(X, y, sample_weight, sensitive_features, exposure=exposure))
+        return duality_gap(trained, rows, confidence, epsilon, radius, loss_range)
 
     def report(
         self,
@@ -263,7 +266,7 @@ class ConstrainedEstimator(BaseEstimator):  # type: ignore[misc]
         rows it shows ``result_`` and, after a fit with ``confidence=``, ``certificate_``.
 
         A `baseline` is shown beside the model: a fitted estimator, or its probabilities, decisions
-        or predictions for these rows.
+        or predictions for these rows, which under an exposure are for one unit.
         """
         from .._report import gather, write_report
 

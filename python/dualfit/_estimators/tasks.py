@@ -4,8 +4,10 @@ import os
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import d2_tweedie_score
 
 from .._base.arguments import as_count, defaults
 from .._base.arrays import Floats
@@ -134,14 +136,17 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         """With two classes, the logit of ``classes_[1]`` less the cut-off's; else a score each."""
         return self._predict(Trained.decision_function, X)
 
-    def reasons(self, X: Any, top: int = 4) -> NDArray[Any]:
-        """For each row, the names of the `top` columns that count most against the positive class.
+    def reasons(self, X: Any, top: int = 4, *, wanted: Any = None) -> NDArray[Any]:
+        """For each row, the names of the `top` columns that count most against the `wanted` class.
+
+        That is the outcome that a row hopes for, and by default the positive class. So where the
+        positive class is a default or a fraud, name the other.
 
         They fall furthest short of the mean of the training rows just on the positive side of the
         cut-off. None follows the last that falls short. It needs two classes, and a linear or
         additive model.
         """
-        return trained_of(self).reasons(X, as_count(top, "top"))
+        return trained_of(self).reasons(X, as_count(top, "top"), wanted)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`."""
@@ -216,11 +221,24 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
             raise TypeError("With Dask data, give exposure as the name of a column.")
         return self._predict(partial(Trained.predict_totals, exposure=exposure), X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The R² of `predict`."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """The R² of `predict`; or with a deviance as the objective, the share that it explains.
+
+        `exposure` is as for `evaluate`.
+        """
+        rows, trained = Rows(X, y, sample_weight, exposure=exposure), trained_of(self)
         if is_dask(X):
-            return self._score_on_cluster(Rows(X, y, sample_weight))
-        return float(super().score(X, y, sample_weight))
+            return self._score_on_cluster(rows)
+        _, y, weights, *_ = trained.per_unit(rows)
+        if not trained.power:
+            return float(super().score(X, y, weights))
+        y, weights = np.asarray(y), np.ones(len(y)) if weights is None else np.asarray(weights)
+        kept = weights > 0
+        return float(
+            d2_tweedie_score(
+                y[kept], self.predict(X)[kept], sample_weight=weights[kept], power=trained.power
+            )
+        )
 
     @property
     def coef_(self) -> Floats:

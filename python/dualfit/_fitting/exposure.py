@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._base.arrays import Floats
 from .._base.errors import DataError
 from .._data.tables import Table
@@ -14,6 +15,20 @@ from .._data.targets import as_numbers
 def exposure_column(exposure: Any) -> set[str]:
     """The column of X that it names, if it does."""
     return {exposure} if isinstance(exposure, str) else set()
+
+
+def by_name(exposure: Any, table: Table) -> Any:
+    """A Series that is a column of X stands for that column, which is then no feature."""
+    name = getattr(exposure, "name", None)
+    if not isinstance(name, str) or name not in table.names or table.matrix is not None:
+        return exposure
+    same = np.array_equal(as_exposure(name, table), as_exposure(exposure, table))
+    return name if same else exposure
+
+
+def add_exposure(data: _core.Data, exposure: Any, table: Table) -> None:
+    if exposure is not None:
+        data.set_exposure(as_exposure(exposure, table), "".join(exposure_column(exposure)))
 
 
 def as_exposure(exposure: Any, table: Table) -> Floats:

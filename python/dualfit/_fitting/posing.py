@@ -15,7 +15,7 @@ from .._measure.tree import Constraint, as_names, as_value
 from .._models import as_model
 from .._requirements import Requirements
 from .._solvers import Observer, solver_to_core
-from .exposure import as_exposure, exposure_column
+from .exposure import add_exposure, by_name, exposure_column
 from .trained import Rows, Trained
 from .units import add_unit, unit_column
 
@@ -95,10 +95,10 @@ class Posed:
         )
         task = task_of(self._classes, settings.pos_label)
         task.link = "auto" if settings.classifies else str(settings.link)
-        ignore = (*as_names(settings.ignore, "ignore"), *exposure_column(rows.exposure))
+        exposure = by_name(rows.exposure, table)
+        ignore = (*as_names(settings.ignore, "ignore"), *exposure_column(exposure))
         if rows.exposure is not None and settings.classifies:
             raise TypeError("exposure is for regressors. A classifier takes sample_weight.")
-        exposure = None if rows.exposure is None else as_exposure(rows.exposure, table)
         unit = unit_column(rows.unit)
         data = to_core(
             table,
@@ -108,8 +108,7 @@ class Posed:
             unlabeled,
         )
         data.set_targets(targets, weights, unlabeled.rows if unlabeled else 0)
-        if exposure is not None:
-            data.set_exposure(exposure)
+        add_exposure(data, exposure, table)
         add_unit(data, rows.unit, unlabeled.rows if unlabeled else 0)
         specification = _core.Specification(
             task,

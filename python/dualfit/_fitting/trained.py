@@ -18,7 +18,7 @@ from .._models import Model, model_from_core
 from .._models.capacity import Capacity
 from .._requirements import Requirements
 from .._result import Evaluation, Result, pass_on, to_evaluation, to_result
-from .exposure import as_exposure, totals
+from .exposure import add_exposure, as_exposure, totals
 from .units import add_unit, unit_column
 
 
@@ -73,6 +73,19 @@ class Trained:
         return _core.training_unit(self.model)
 
     @property
+    def exposure(self) -> str | None:
+        """The column that held its training rows' exposure: "" for an array, None for none."""
+        return _core.training_exposure(self.model)
+
+    @property
+    def power(self) -> float:
+        """The Tweedie power of its objective if that is a deviance, and else 0."""
+        objective = self.requirements.objective
+        if objective is None:
+            return 0
+        return {"poisson": 1, "gamma": 2, "tweedie": objective._number}.get(objective._name, 0)
+
+    @property
     def log_link(self) -> bool:
         return self.model.specification.task.link == "log"
 
@@ -102,19 +115,31 @@ class Trained:
         weights = as_weights(rows.sample_weight, data.rows)
         unlabelled = rows.y is None and not needs_y
         data.set_targets(None if unlabelled else self.targets(rows.y, weights), weights, 0)
-        if rows.exposure is not None:
-            data.set_exposure(as_exposure(rows.exposure, table))
+        add_exposure(data, None if unlabelled else self._exposure_of(rows, table), table)
         return data
 
+    def _exposure_of(self, rows: Rows, table: Table) -> Any:
+        """By default the column that held it in training."""
+        if rows.exposure is not None or self.exposure is None:
+            return rows.exposure
+        if self.exposure not in table.names:
+            raise ValueError(
+                "The model was trained on totals over an exposure"
+                f"{f', {self.exposure!r}' * bool(self.exposure)}, so these rows need theirs. Pass "
+                "exposure=, which is 1 if each target is for one unit."
+            )
+        return self.exposure
+
     def per_unit(self, rows: Rows) -> Rows:
-        """The same rows with no exposure: with rates for targets, and weighted by it."""
-        if rows.exposure is None:
+        """The same rows with an exposure of 1: with rates for targets, and weighted by it."""
+        if rows.exposure is None and self.exposure is None:
             return rows
-        amounts = as_exposure(rows.exposure, self.table(rows.X))
+        table = self.table(rows.X)
+        amounts = as_exposure(self._exposure_of(rows, table), table)
         weights = as_weights(rows.sample_weight, len(amounts))
         rates = regression_targets(rows.y) / np.where(amounts > 0, amounts, 1)
         weights = amounts if weights is None else weights * amounts
-        return rows._replace(y=rates, sample_weight=weights, exposure=None)
+        return rows._replace(y=rates, sample_weight=weights, exposure=1.0)
 
     def units(self, rows: Rows) -> NDArray[np.intp] | None:
         """Each row's unit, from 0, as a certificate counts them. None if each stands alone."""
@@ -146,8 +171,12 @@ class Trained:
     def explain(self, X: Any) -> Floats:
         return self._outputs(X, self.model.explain)
 
-    def reasons(self, X: Any, top: int) -> NDArray[Any]:
-        places = self._outputs(X, partial(self.model.reasons, top=top))
+    def reasons(self, X: Any, top: int, wanted: Any) -> NDArray[Any]:
+        labels = [] if self.classes is None else self.classes.tolist()
+        if wanted is not None and wanted not in labels:
+            raise ValueError(f"wanted is {wanted!r}, but the classes are {labels[:20]}.")
+        place = -1 if wanted is None else labels.index(wanted)
+        places = self._outputs(X, partial(self.model.reasons, top=top, wanted=place))
         return np.array([*self.model.columns, None], object).take(places, mode="wrap")
 
     def drift(self, X: Any) -> list[tuple[str, float, float]]:

@@ -379,7 +379,8 @@ def _shape(name: str, column: Name, order: Iterable[object] | None = None) -> Me
 def increasing(column: Name, order: Iterable[object] | None = None) -> Constraint:
     """The score never falls as the column rises, whatever the other columns hold.
 
-    It takes no limit. ``order`` ranks the levels of a text column, from first to last.
+    A classifier's score here is its positive class's. It takes no limit. ``order`` ranks the
+    levels of a text column, from first to last.
     """
     return _shape("increasing", column, order) <= 0
 
@@ -390,12 +391,12 @@ def decreasing(column: Name, order: Iterable[object] | None = None) -> Constrain
 
 
 def convex(column: Name) -> Constraint:
-    """The score's slope never falls as the column rises, within its training range."""
+    """The score's slope never falls as the column rises, between its curve's outer knots."""
     return _shape("convex", column) <= 0
 
 
 def concave(column: Name) -> Constraint:
-    """The score's slope never rises as the column rises, within its training range."""
+    """The score's slope never rises as the column rises, between its curve's outer knots."""
     return _shape("concave", column) <= 0
 
 

@@ -69,8 +69,8 @@ def _training_optimality(result: Result, objective: str) -> str:
     reached = f"On the training rows, {objective} plus the l2 penalty is {result.objective:.6g}."
     if result.dual_bound is None:
         return (
-            f"{reached} That is not proved optimal: the problem is not convex, as with "
-            "a network or a limit on a rate, or the solver stopped early."
+            f"{reached} That is not proved optimal: the problem is not convex, as with a "
+            "network, a limit on a rate or clipped predictions, or the solver stopped early."
         )
     excess = max(result.objective - result.dual_bound, 0)
     return (

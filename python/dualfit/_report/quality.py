@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import mean_tweedie_deviance, roc_auc_score
 
 from .._base.arrays import Floats
 from .._data.targets import as_numbers
@@ -37,6 +37,7 @@ class Quality:
     charts: list[Chart]
     legend: list[str]
     by_group: list[Figures]
+    has_units: bool
 
 
 def _positive(seen: Observed) -> int:
@@ -79,7 +80,7 @@ def baseline_outputs(trained: Trained, X: Any, seen: Observed, source: Any) -> O
 
 class _Judge:
     def __init__(self, seen: Observed, rows: int) -> None:
-        self.targets, self.positive = seen.targets, _positive(seen)
+        self.targets, self.positive, self.power = seen.targets, _positive(seen), seen.power
         self.weights = np.ones(rows) if seen.weights is None else seen.weights
         self.classes = 0 if seen.labels is None else len(seen.labels)
         self.actual = self.targets == self.positive if self.classes else self.targets
@@ -91,6 +92,13 @@ class _Judge:
         auc = roc_auc_score(actual, outputs.scores[among], sample_weight=self.weights[among])
         return f"{auc:.3f}"
 
+    def deviance(self, predictions: Floats, among: Any) -> str:
+        if (predictions[among] <= 0).any():
+            return "none"
+        own = self.targets[among], predictions[among]
+        found = mean_tweedie_deviance(*own, sample_weight=self.weights[among], power=self.power)
+        return f"{found:.5g}"
+
     def figures(self, outputs: Outputs, among: Any) -> dict[str, str]:
         def mean(values: Any) -> float:
             return float(np.average(values[among], weights=self.weights[among]))
@@ -98,7 +106,9 @@ class _Judge:
         scores: Any = outputs.scores
         if not self.classes:
             errors, spread = scores - self.targets, mean((self.targets - mean(self.targets)) ** 2)
-            return {
+            flat = np.full(len(scores), mean(self.targets))
+            deviances = {"Mean deviance": scores, "That of a flat rate": flat} if self.power else {}
+            return {name: self.deviance(own, among) for name, own in deviances.items()} | {
                 "Mean absolute error": f"{mean(np.abs(errors)):.5g}",
                 "Root mean squared error": f"{mean(errors**2) ** 0.5:.5g}",
                 "R²": f"{1 - mean(errors**2) / spread:.3f}" if spread else "none",
@@ -181,18 +191,18 @@ def assess(
     grouped = [table for table in tables if table.grouping.columns]
     models = {"This model": _own_outputs(seen)}
     models |= {} if baseline is None else {_BASELINE: baseline}
-    counted = judge.weights > 0
+    counted, units = judge.weights > 0, seen.units is not None
     if any(column[-1] is None for column in tables[0].columns.values()):
         return None
     by_group = _selections(judge, models, grouped)
     if seen.targets is None:
-        return Quality(None, [], [], by_group) if by_group else None
+        return Quality(None, [], [], by_group, units) if by_group else None
     found = [judge.figures(outputs, counted) for outputs in models.values()]
     overall = Figures(
         "", {"Model": list(models)} | {key: [f[key] for f in found] for key in found[0]}
     )
     if judge.classes > 2:
-        return Quality(overall, [], [], [])
+        return Quality(overall, [], [], [], units)
 
     own = models["This model"].scores
     lines = [(_ALL, own, counted), (_BASELINE, models.get(_BASELINE, [None])[0], counted)]
@@ -206,4 +216,4 @@ def assess(
         and np.ptp(judge.actual[among] * 1)
     ][: len(DASHES)]
     charts = judge.charts([(scores, among) for _, scores, among in drawn]) if drawn else []
-    return Quality(overall, charts, [name for name, *_ in drawn], by_group)
+    return Quality(overall, charts, [name for name, *_ in drawn], by_group, units)

@@ -30,6 +30,7 @@ class Observed(NamedTuple):
     predictions: Any
     weights: Any = None
     units: Any = None
+    power: float = 0  # of the deviance that a regressor minimised
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ def observe(trained: Trained, rows: Rows) -> Observed:
     if trained.classes is not None:
         outputs = trained.targets(predicted, None), trained.predict_proba(rows.X), None
     seen = Observed(trained.classes, positive, trained.targets(rows.y, weights), *outputs)
-    return seen._replace(weights=weights, units=trained.units(rows))
+    return seen._replace(weights=weights, units=trained.units(rows), power=trained.power)
 
 
 def tables_of(seen: Observed, given: Iterable[Grouping], confidence: float) -> list[GroupTable]:
@@ -167,7 +168,8 @@ def tables_of(seen: Observed, given: Iterable[Grouping], confidence: float) -> l
             remark = (
                 f"Only the last line counts the rows that have no group{smaller}: {outside:,}. "
             )
-        remark += "Each unit weighs the same, and counts as one row." * (units is not None)
+        if units is not None:
+            remark += "Each unit weighs the same here, so these are not the figures per row."
         by = f"By {' and '.join(grouping.columns)}" if grouping.columns else "Overall"
         about = seen.labels is not None, remark.strip(), _mentions(grouping, large[place])
         for subtitle, columns in quantities:

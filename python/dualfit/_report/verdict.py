@@ -1,7 +1,9 @@
 """The verdict on each requirement, and on the model, in plain words."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from .._result import Result
 # Worst first. "trained" is met on the training rows, and not tested on others.
 LEVELS = ("failed", "open", "trained", "passed")
 SIGNS = {"failed": "✗", "open": "?", "trained": "✓", "passed": "✓"}
+_EVERY = "every("
 _RELATIONS = {"<=": "at most", ">=": "at least", "==": "exactly"}
 
 
@@ -28,6 +31,7 @@ class Tested(NamedTuple):
     kind: str
     rows: int
     advice: str
+    limit: float  # for `every`, the share of rows that may break the line's own
 
 
 @dataclass(frozen=True)
@@ -60,18 +64,21 @@ class Line:
     def demand(self) -> str:
         return f"{_RELATIONS[self.relation]} {self.limit:.12g}"
 
-    def spell(self, value: float) -> str:
+    @property
+    def by_share(self) -> bool:
+        """Whether the held-out figures are shares of the rows that break the limit."""
+        return self.name.startswith(_EVERY)
+
+    def spell(self, value: float, limit: float | None = None) -> str:
         """With enough digits to fall on the right side of the limit."""
+        limit = self.limit if limit is None else limit
         if self.hidden:
             return "hidden"
         if not math.isfinite(value):
             return "none"
         for digits in count(4):
             rounded = float(f"{value:.{digits}g}")
-            if (rounded < self.limit, rounded > self.limit) == (
-                value < self.limit,
-                value > self.limit,
-            ):
+            if (rounded < limit, rounded > limit) == (value < limit, value > limit):
                 break
         return f"{rounded:.{max(digits, 9)}g}"
 
@@ -88,8 +95,11 @@ class Line:
         assert self.tested is not None
         if math.isnan(self.tested.estimate):
             return f"It must be {self.demand}, and the held-out rows give no value for it."
+        estimate = self.spell(self.tested.estimate, self.tested.limit)
         seen = (
-            f"It must be {self.demand}, and is {self.spell(self.tested.estimate)} on held-out rows"
+            f"A share of {self.tested.limit:.12g} may break it, and {estimate} of held-out rows do"
+            if self.by_share
+            else f"It must be {self.demand}, and is {estimate} on held-out rows"
         )
         if self.level == "failed":
             return f"{seen}, which is more than chance explains."
@@ -119,17 +129,27 @@ class Verdict:
     lines: list[Line]  # worst first
 
 
+def _keys(found: Result | Certificate) -> Iterator[tuple[str, str, float]]:
+    """What joins a result's line to a certificate's, which gives `every` another limit."""
+    seen: Counter[str] = Counter()
+    for name, relation, limit in zip(found.names, found.relations, found.limits, strict=True):
+        seen[name] += 1
+        yield name, relation, seen[name] if name.startswith(_EVERY) else limit
+
+
 def _lines(result: Result | None, certificate: Certificate | None) -> list[Line]:
     r, c = result, certificate
-    trained, tested = {}, {}
+    lines = {}
     if r is not None:
-        keys = zip(r.names, r.relations, r.limits, strict=True)
-        trained = dict(zip(keys, map(Trained, r.values, r.met, r.multipliers, r.rows), strict=True))
+        trained = map(Trained, r.values, r.met, r.multipliers, r.rows)
+        for key, limit, own in zip(_keys(r), r.limits, trained, strict=True):
+            lines[key] = Line(key[0], key[1], limit, own, None)
     if c is not None:
-        found = map(Tested, c.estimates, c.bounds, c.verdicts, c.kinds, c.rows, c.advice)
-        tested = dict(zip(zip(c.names, c.relations, c.limits, strict=True), found, strict=True))
-    lines = [Line(*key, trained.get(key), tested.get(key)) for key in trained | tested]
-    return sorted(lines, key=lambda line: LEVELS.index(line.level))
+        found = map(Tested, c.estimates, c.bounds, c.verdicts, c.kinds, c.rows, c.advice, c.limits)
+        for key, tested in zip(_keys(c), found, strict=True):
+            line = lines.get(key) or Line(key[0], key[1], tested.limit, None, None)
+            lines[key] = replace(line, tested=tested)
+    return sorted(lines.values(), key=lambda line: LEVELS.index(line.level))
 
 
 def percent(confidence: float) -> str:
@@ -170,5 +190,8 @@ def judge(result: Result | None, certificate: Certificate | None) -> Verdict:
     if level == "passed":
         meaning = f"{sure}, all hold together on the population that the held-out rows came from."
         return Verdict(level, "Certified: every requirement holds on new data", meaning, lines)
+    if level == "trained":
+        meaning = f"{sure}, those that were tested hold together on new data."
+        return Verdict(level, f"Certified in part: {share(level)} not tested", meaning, lines)
     meaning = f"{sure}, the held-out rows cannot tell whether the model is within every limit."
     return Verdict("open", f"Not certified: {share('open')} undecided", meaning, lines)

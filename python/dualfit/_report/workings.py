@@ -21,7 +21,15 @@ class Workings:
     classes: list[str]  # that the curves' lines stand for, if there are several
 
 
-def _extremes(effect: Effect, least_share: float) -> tuple[str, str]:
+def _meaning(trained: Trained) -> str:
+    if trained.log_link:
+        return " The prediction is its exponential, so each part multiplies it."
+    if trained.classes is None or len(trained.classes) > 2:
+        return ""
+    return f" A higher score favours {str(trained.classes[1])!r}."
+
+
+def _extremes(effect: Effect, least_share: float, multiplies: bool) -> tuple[str, str]:
     """The lowest and highest cells, with where they lie. Text alone shows a few of each."""
     values = effect.by_output()[..., 0]
     named = [
@@ -35,7 +43,8 @@ def _extremes(effect: Effect, least_share: float) -> tuple[str, str]:
     def describe(cell: int) -> str:
         places = zip(effect.axes, named, np.unravel_index(cell, values.shape), strict=True)
         where = " & ".join(entry_text(axis.entries[own[i]]) for axis, own, i in places)
-        return f"{values.flat[cell]:+.2g} at {where}"
+        factor = f" (×{np.exp(values.flat[cell]):.3g})" if multiplies else ""
+        return f"{values.flat[cell]:+.2g}{factor} at {where}"
 
     count = min(count, max(len(order) // 2, 1))
     return "; ".join(map(describe, order[:count])), "; ".join(map(describe, order[::-1][:count]))
@@ -51,10 +60,9 @@ def _coefficients(trained: Trained) -> Workings:
     order = [f for f in np.argsort(-importance)[: 10 * _MOST_TERMS] if not rare[f]][:_MOST_TERMS]
     coefficients = trained.model.coefficients()
     classes = [] if trained.classes is None else list(map(str, trained.classes))
-    towards = f" A higher score favours {classes[1]!r}." if len(classes) == 2 else ""
     return Workings(
-        f"A row's score is a constant plus each feature times its coefficient.{towards} Importance "
-        "is what a typical difference in the feature adds.",
+        f"A row's score is a constant plus each feature times its coefficient.{_meaning(trained)} "
+        "Importance is what a typical difference in the feature adds.",
         {
             "Feature": [names[f] for f in order],
             "Coefficient": [f"{coefficients[f]:+.4g}" for f in order],
@@ -85,11 +93,13 @@ def workings(trained: Trained) -> Workings | None:
     ]
     classes = [] if trained.classes is None else list(map(str, trained.classes))
     shown = names[:_MOST_TERMS]
-    lowest, highest = zip(*(_extremes(effects[name], least_share) for name in shown), strict=True)
+    lowest, highest = zip(
+        *(_extremes(effects[name], least_share, trained.log_link) for name in shown), strict=True
+    )
     return Workings(
-        "A row's score is a constant plus its effect in each term below. An effect of 0 is the "
-        "training average, and importance is the mean size of the effect. A curve is flat beyond "
-        "its ends.",
+        f"A row's score is a constant plus its effect in each term below.{_meaning(trained)} An "
+        "effect of 0 is the training average, and importance is the mean size of the effect. A "
+        "curve is flat beyond its ends.",
         {
             "Term": shown,
             "Importance": [f"{effects[name].importance:.2g}" for name in shown],

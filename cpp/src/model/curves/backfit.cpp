@@ -125,6 +125,8 @@ FittedTerm Backfit::new_pair(int first, int second) {
 void Backfit::add_pairs(const std::vector<std::pair<int, int>>& columns) {
   for (const auto& [first, second] : columns) {
     FittedTerm& term = terms_.emplace_back(new_pair(first, second));
+    const std::vector<Axis>& axes = term.term().axes;
+    if (!axes[0].slides() && !axes[1].slides()) term.prior().keep_cells(columns_);
     fit(term, 2);
     advance(term);
   }

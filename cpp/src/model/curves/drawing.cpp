@@ -6,6 +6,7 @@
 #include "data/knots.hpp"
 #include "loss/loss.hpp"
 #include "model/curves/residuals.hpp"
+#include "model/predictor.hpp"
 
 namespace dualfit::detail {
 namespace {
@@ -56,11 +57,11 @@ Residuals::Residuals(Team& team, const Sample& sample, const Specification& spec
       sample_(sample),
       encoding_(encoding),
       shapes_(encoding.columns.size()),
-      outputs_(specification.task.classes.size() > 2 ? count_of(specification.task.classes) : 1),
+      outputs_(outputs_of(specification.task)),
       classes_(!specification.task.classes.empty()),
       log_link_(has_log_link(specification.task)),
       power_(power_of(specification.objective).value_or(0)) {
-  for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints)) {
+  for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints, specification.task)) {
     if (!encoding.unused.count(shape.column)) shapes_[shape.find(encoding)].push_back(shape);
   }
   draw_rows(counts);

@@ -145,7 +145,7 @@ Encoding learn_inputs(Team& team, const Sample& sample, const Specification& spe
   const auto text = [](const ColumnTransform& column) { return column.text; };
   if (inputs == "auto" && !std::all_of(plain.columns.begin(), plain.columns.end(), text))
     plain = with_learnt_numbers(team, sample, specification, std::move(plain), use);
-  for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints))
+  for (const ShapeLimit& shape : ShapeLimit::all(specification.constraints, specification.task))
     plain = with_ranked_levels(std::move(plain), shape);
   return plain;
 }

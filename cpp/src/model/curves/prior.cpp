@@ -26,6 +26,11 @@ std::vector<std::pair<Wave, double>> side(const Axis& axis) {
   return waves;
 }
 
+/// An indicator varies a quarter as much as a standardised number, at most.
+double floor_of_levels(double floor, double levels) {
+  return 4 * floor * std::min(1.0, std::pow(kFewLevels / levels, 2));
+}
+
 }  // namespace
 
 Prior::Sizes Prior::first_sizes() {
@@ -44,12 +49,8 @@ Prior::Prior(const AdditiveTerm& term, int columns) : sizes(first_sizes()) {
   } else if (axis.slides()) {
     add_curve(axis, floor);
   } else {
-    // An indicator varies a quarter as much as a standardised number, at most.
     for (Wave slot = 0; axis.has(slot); ++slot)
-      waves_.push_back({{slot, 0},
-                        level,
-                        {1, 0, 0},
-                        4 * floor * std::min(1.0, std::pow(kFewLevels / (axis.slots() - 1.0), 2))});
+      waves_.push_back({{slot, 0}, level, {1, 0, 0}, floor_of_levels(floor, axis.slots() - 1)});
   }
   for (const Mixture& wave : waves_) {
     for (int j = 0; j < kMixed; ++j) used_[wave.first + j] |= wave.shares[j] > 0;
@@ -79,6 +80,10 @@ void Prior::keep_cosines(const Axis& axis, int half_turns) {
     if (own > 0 && own <= half_turns)
       wave.floor = kFirstCosineShare * waves_[0].floor / std::pow(own, 3);
   }
+}
+
+void Prior::keep_cells(int columns) {
+  for (Mixture& wave : waves_) wave.floor = floor_of_levels(kBasicVariance / columns, count());
 }
 
 void Prior::add_pair(const Axis& first, const Axis& second) {

@@ -32,6 +32,8 @@ class Prior {
 
   /// Makes the cosines of up to so many half turns basic.
   void keep_cosines(const Axis& axis, int half_turns);
+  /// Makes the waves of a pair of texts basic, so that a limit can move each of its cells.
+  void keep_cells(int columns);
 
   /// For each output, a run of all the waves.
   std::vector<Evidence> evidence;

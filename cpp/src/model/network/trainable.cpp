@@ -104,7 +104,8 @@ class TrainableNetwork : public Trainable {
       fail("This network would need about ", bytes_text(needed), " of memory, and there is ",
            bytes_text(memory_limit()), ". Make hidden smaller.");
     }
-    signs_.emplace(shape_, rows.design.encoding(), ShapeLimit::all(rows.specification.constraints));
+    signs_.emplace(shape_, rows.design.encoding(),
+                   ShapeLimit::all(rows.specification.constraints, rows.specification.task));
   }
 
   const FeatureRows* fixed() const override { return nullptr; }

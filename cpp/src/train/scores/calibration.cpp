@@ -168,8 +168,9 @@ std::optional<std::string> calibration_by_group(Team& team, const Setup& setup,
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < std::min(shown.size(), kMostShown); ++i)
     parts.push_back(shown[i].second);
-  return concat("One cut-off cannot keep each group calibrated. Mean probability (base rate): ",
-                join(parts, "; "), ".");
+  return concat(
+      "Not every group is calibrated. Mean probability (base rate): ", join(parts, "; "),
+      ". Thresholds(by=...) keeps a model's probabilities, and gives each group a cut-off.");
 }
 
 }  // namespace dualfit::detail

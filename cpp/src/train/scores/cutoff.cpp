@@ -34,6 +34,18 @@ bool steers_cutoff(const Plan& plan) {
                      [&](const Entry& entry) { return steered_class(plan, entry) >= 0; });
 }
 
+int easing(const Plan& plan, const Entry& entry) {
+  const int of = steered_class(plan, entry);
+  if (of < 0 || entry.line.relation == Relation::equal) return 0;
+  bool rises = false;  // with the class's score, as precision does not
+  if (entry.kind == Entry::Kind::plain) {
+    const auto [mean, weight] = entry.value.form.means[0];
+    const std::string_view name = plan.losses[plan.means[mean].loss].type->name;
+    rises = (name != "false_negative_rate") == (weight > 0);
+  }
+  return (rises == (entry.sign() < 0)) == (of == 1) ? 1 : -1;
+}
+
 Cutoffs::Cutoffs(Team& team, const Setup& setup, const Outcome& free)
     : setup_(setup), free_(free), scores_(team, setup, free.model) {}
 

@@ -11,6 +11,9 @@ namespace dualfit::detail {
 /// Whether some limit is on a rate that a cut-off moves in one direction.
 bool steers_cutoff(const Plan& plan);
 
+/// Of two classes: 1 if a higher score always eases this entry, -1 if a lower does, and else 0.
+int easing(const Plan& plan, const Entry& entry);
+
 class Cutoffs {
  public:
   /// `free` is assessed under the setup's plan, with no offsets. Both must outlive this.

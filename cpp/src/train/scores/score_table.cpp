@@ -124,6 +124,14 @@ std::vector<double> ScoreTable::rates(Team& team, double width) const {
   });
 }
 
+double ScoreTable::spread(Team& team) const {
+  const std::vector<double> powers = sum(team, 3, [this](RowList rows, BlockLosses&, double* sums) {
+    for (const double* score = of(rows); score < of(rows) + rows.count; ++score)
+      sums[0] += 1, sums[1] += *score, sums[2] += *score * *score;
+  });
+  return std::sqrt(std::max(powers[2] / powers[0] - std::pow(powers[1] / powers[0], 2), 0.0));
+}
+
 double ScoreTable::right(Team& team) const {
   const Sample& sample = setup_.sample;
   return sum(team, 1, [&](RowList rows, BlockLosses&, double* total) {

@@ -38,6 +38,8 @@ class ScoreTable {
   Sweep sweep(Team& team, int output, double low, double high) const;
   /// Of each plain rate, with decisions softened over `width`; and 0 for the other means.
   std::vector<double> rates(Team& team, double width) const;
+  /// The deviation of the first output.
+  double spread(Team& team) const;
   /// The weight of the rows that are decided rightly.
   double right(Team& team) const;
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._base.arrays import Floats
 from ..._core import NumberForm
-from .names import ends_in_id
+from .names import ends_in_id, names_a_unit
 from .numbers import typed_numbers
 from .shared import show
 from .stored import Kind, Stored, kinds_of
@@ -127,7 +127,7 @@ def repeating_identifiers(columns: Collection[Stored]) -> list[str]:
         rows = [n for text, n in column.counts().items() if text.strip()]
         return len(rows) > 2 * _FEW and max(rows) > 1
 
-    return [column.name for column in columns if ends_in_id(column.name) and repeats(column)]
+    return [column.name for column in columns if names_a_unit(column.name) and repeats(column)]
 
 
 def refuse_second_header(columns: Collection[Stored], target: str | None = None) -> None:

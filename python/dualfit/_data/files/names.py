@@ -9,6 +9,11 @@ from functools import lru_cache
 from ..._core import fold
 from .shared import MAX_COLUMNS, Origin, show, show_some
 
+_UNIT = re.compile(
+    "mrn|(account|applicant|borrower|client|customer|employee|household|member|patient|person"
+    "|policy|student|subject|user)(key|name|nbr|no|nr|num|number)?"
+)
+
 
 @lru_cache(maxsize=4 * MAX_COLUMNS)
 def _key(name: str) -> str:
@@ -63,6 +68,11 @@ def locate(wanted: Iterable[str], names: Sequence[str], origin: Origin) -> dict[
                 "Rename one, or leave both out with --ignore."
             )
     return {name: positions[0] for name, positions in found.items()}
+
+
+def names_a_unit(name: str) -> bool:
+    """As customer_id, patient_nbr and MRN do."""
+    return ends_in_id(name) or bool(_UNIT.fullmatch(_key(name)))
 
 
 def ends_in_id(name: str) -> bool:

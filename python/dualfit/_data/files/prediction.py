@@ -12,7 +12,7 @@ from ..._core import NumberForm
 from ..columns import TextColumn
 from . import judging
 from .levels import as_levels
-from .names import ends_in_id, locate
+from .names import locate, names_a_unit
 from .numbers import NumberReader
 from .shared import Format, Lines, NoRowsError, Origin, PathLike, Table, count, is_missing, show
 from .source import gather, open_table
@@ -109,7 +109,7 @@ def read_whole(path: PathLike, schema: Schema, form: Format, more: Asked) -> Bat
     untyped = [name for name in more.required if name not in schema.levels]
     with open_table(path, [*schema.levels, *untyped], form) as (source, origin):
         positions = locate([*schema.levels, *untyped], source.names, origin)
-        others = {name: p for p, name in enumerate(source.names) if p == 0 or ends_in_id(name)}
+        others = {name: p for p, name in enumerate(source.names) if p == 0 or names_a_unit(name)}
         others = {name: p for name, p in others.items() if p not in positions.values()}
         columns = gather(source, origin, others | positions)
     judging.drop_totals(columns.values(), form.decimal)

@@ -9,7 +9,7 @@ from ..._core import NumberForm
 from ..columns import Column, TextColumn
 from . import judging
 from .levels import MAX_LEVELS, as_levels, choose_levels, tidy, verbatim
-from .names import ends_in_id, find_all, locate, with_placeholders
+from .names import find_all, locate, names_a_unit, with_placeholders
 from .numbers import NumberReader
 from .shared import Format, Origin, PathLike, Source, Table, count, is_missing, show, show_some
 from .source import gather, open_table
@@ -97,7 +97,7 @@ def _load(
             names[position] = name
     read = locate([n for n in names if n in required or n not in asked.drop], names, origin)
     # Of the others, the first may label a row of totals.
-    glanced = {name: p for p, name in enumerate(names) if p == 0 or ends_in_id(name)}
+    glanced = {name: p for p, name in enumerate(names) if p == 0 or names_a_unit(name)}
     columns = gather(source, origin, glanced | read)
     judging.drop_totals(columns.values(), decimal)
     for name, position in read.items():
