@@ -14,7 +14,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(PACKA
 CTEST = ctest --output-on-failure --no-tests=error --parallel 2 --test-dir
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
-.PHONY: demo wheel docs test test-cpp sanitize fuzz fuzz-text sweep test-all build lint format stubs surface bench
+.PHONY: demo wheel docs test test-cpp sanitize fuzzers fuzz fuzz-text sweep test-all build lint format stubs surface bench
 
 demo: $(VENV)/.ready
 	pip install --quiet .
@@ -50,23 +50,32 @@ sanitize: $(VENV)/.test
 	cmake --build build/sanitize
 	$(CTEST) build/sanitize
 
-# Needs Clang, with its OpenMP and sanitizer libraries. It runs the C++ tests first.
+# The fuzzers need Clang, with its OpenMP and sanitizer libraries.
 FUZZ_SECONDS ?= 600
-fuzz: $(VENV)/.test
-	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DDUALFIT_FUZZ=ON \
+FUZZ = -max_total_time=$(FUZZ_SECONDS) -timeout=10
+fuzzers: $(VENV)/.test
+	$(CONFIGURE) -B build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DDUALFIT_FUZZ=ON -DDUALFIT_PYTHON=ON \
+		-DPython_EXECUTABLE=$(abspath $(VENV))/bin/python \
 		-DCMAKE_CXX_FLAGS="-O1 -gline-tables-only -fsanitize=fuzzer-no-link $(SANITIZERS)"
 	cmake --build build/fuzz
-	$(CTEST) build/fuzz
-	mkdir -p build/fuzz/corpus && cp tests/data/models/*.dualfit build/fuzz/corpus
-	cd build/fuzz && cpp/tests/dualfit_fuzz corpus -max_total_time=$(FUZZ_SECONDS) \
-		-timeout=10 -malloc_limit_mb=64
-	mkdir -p build/fuzz/states
-	cd build/fuzz && cpp/tests/dualfit_fuzz_monitor states -max_total_time=$(FUZZ_SECONDS) \
-		-timeout=10 -malloc_limit_mb=64
 
-fuzz-text: build $(VENV)/.fuzz
-	PYTHONPATH=tests python -m support.fuzz_constraints build/constraints -max_total_time=$(FUZZ_SECONDS) \
-		-timeout=10 -artifact_prefix=build/
+# It runs the C++ tests first.
+fuzz: fuzzers
+	$(CTEST) build/fuzz
+	mkdir -p build/fuzz/corpus build/fuzz/states && cp tests/data/models/*.dualfit build/fuzz/corpus
+	cd build/fuzz && cpp/tests/dualfit_fuzz corpus $(FUZZ) -malloc_limit_mb=64
+	cd build/fuzz && cpp/tests/dualfit_fuzz_monitor states $(FUZZ) -malloc_limit_mb=64
+
+# Python is built with neither libFuzzer nor the sanitizers, so they are loaded first. It leaks by design.
+RUNTIME = $$(clang++ -print-file-name=libclang_rt.$(1)-$$(uname -m).$(2))
+fuzz-text: fuzzers $(VENV)/.fuzz
+	rm -rf build/fuzz/package && mkdir build/fuzz/package && cp -r python/dualfit build/fuzz/package
+	cp build/fuzz/_core*.so build/fuzz/package/dualfit
+	clang++ -shared -o build/fuzz/libfuzzer.so -Wl,--whole-archive $(call RUNTIME,fuzzer_no_main,a) \
+		-Wl,--no-whole-archive
+	LD_PRELOAD="$(abspath build/fuzz/libfuzzer.so) $(call RUNTIME,asan,so)" \
+		ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 PYTHONPATH=build/fuzz/package:tests \
+		python -m support.fuzz_constraints build/constraints $(FUZZ) -artifact_prefix=build/
 
 # docs/sweep.md describes it. It needs DUALFIT_DATA.
 SEEDS ?= 0:1000

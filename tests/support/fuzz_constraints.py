@@ -9,6 +9,7 @@ import random
 import re
 import sys
 import warnings
+from functools import reduce
 from pathlib import Path
 
 import atheris
@@ -17,9 +18,11 @@ with atheris.instrument_imports(["dualfit._measure"]):
     from dualfit._measure.parse import parse
 
 import dualfit as dl
+from dualfit import _core
 from measure.test_text_forms import SPELLED
 from support.generated import people
 
+MARK, MOST_EDITS = b"\xff", 6
 TOKEN = re.compile(r"""'[^']*'|[\w.]+|[<>=]=|\S""")
 CALL = re.compile(r"\w+\([^()]*\)")
 EXTREMES = ["1e308", "5e-324", "-0.0", "9" * 400, "None", "''", "'\\0'", "[]", "{}", "'F'", "'M'"]
@@ -31,21 +34,26 @@ X = X.assign(race=X.job, old=y)
 TASKS = [(dl.ConstrainedClassifier, y), (dl.ConstrainedRegressor, X.skill + y)]
 
 
-def mutate(data, most, seed):
-    """Changing bytes seldom leaves valid syntax, so most changes are to whole tokens and calls."""
-    rng, text = random.Random(seed), data.decode(errors="replace")
+def edited(text, seed):
+    rng = random.Random(seed)
     pattern, choices = rng.choice([(TOKEN, TOKENS), (CALL, CALLS)])
-    found = list(pattern.finditer(text))
-    if not found or rng.random() < 0.3:
-        return atheris.Mutate(data, most)
+    if not (found := list(pattern.finditer(text))):
+        return text
     old, new = rng.choice(found), rng.choice(choices)
     new = rng.choice([new, new, new, "", f"{old[0]} {rng.choice('+-*/,')} {new}"])
-    return (text[: old.start()] + new + text[old.end() :]).encode()[:most]
+    return text[: old.start()] + new + text[old.end() :]
+
+
+def text_of(data):
+    """Changing bytes seldom leaves valid syntax, so those after a mark change tokens and calls."""
+    start, _, edits = data.partition(MARK)
+    seeds = [edits[at : at + 3] for at in range(0, len(edits), 3)][:MOST_EDITS]
+    return reduce(edited, seeds, start.decode(errors="surrogateescape"))
 
 
 def check(data):
     try:
-        found = parse(data.decode(errors="surrogateescape"))
+        found = parse(text_of(data))
     except ValueError:
         return
     assert repr(parse(repr(found))) == repr(found)
@@ -56,9 +64,10 @@ def check(data):
 
 
 if __name__ == "__main__":
+    assert b"__asan_init" in Path(_core.__file__).read_bytes(), "the core has no sanitizers"
     corpus = Path(sys.argv[1])
     corpus.mkdir(parents=True, exist_ok=True)
     for i, text in enumerate(SPELLED):
-        (corpus / f"spelled-{i}").write_text(text)
-    atheris.Setup(sys.argv, check, custom_mutator=mutate)
+        (corpus / f"spelled-{i}").write_bytes(text.encode() + MARK)
+    atheris.Setup(sys.argv, check)
     atheris.Fuzz()
