@@ -183,7 +183,7 @@ void bind_certificates(py::module_& module) {
   module.def(
       "refuse_seen_rows",
       [](const Model& model, const Data& data, int threads) {
-        detail::refuse_seen_rows(model, data.dataset, interruptible(threads));
+        return detail::refuse_seen_rows(model, data.dataset, interruptible(threads));
       },
       "model"_a, "data"_a, "threads"_a, py::call_guard<py::gil_scoped_release>());
   module.def("unit_keys", &unit_keys, "model"_a, "data"_a, "threads"_a);

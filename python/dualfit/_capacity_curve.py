@@ -15,7 +15,7 @@ from ._base import plots
 from ._base.arguments import as_count, as_number, as_seed
 from ._base.arrays import Floats
 from ._base.printing import Part, Printed
-from ._data.tables import as_table
+from ._data.tables import as_table, check_order
 from ._estimators import ConstrainedEstimator, trained_of
 from ._fitting import Rows
 from ._measure.catalogue import error_rate, squared_error
@@ -182,6 +182,7 @@ def capacity_curve(
         raise TypeError(f"capacity_curve takes no argument {unknown.pop()!r}.")
     if not 0.5 <= as_number(confidence, "confidence") < 1:
         raise ValueError(f"confidence must be at least 0.5 and below 1, got {confidence}.")
+    check_order(X, y=y, sensitive_features=sensitive_features)
     table = as_table(X)
     most = table.rows - int(as_number(holdout, "holdout") * table.rows)
     if not 0 < most < table.rows:

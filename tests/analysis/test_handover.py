@@ -122,6 +122,8 @@ def test_reasons_count_against_the_class_that_is_wanted(tmp_path):
     poor = X[:1].assign(income=5.0, years=29)
     assert model.reasons(poor, 1, wanted=0).tolist() == [["income"]]
     assert model.reasons(poor, 1).tolist() == [["years"]]
+    mirrored = dl.ConstrainedClassifier(pos_label=0).fit(X, default)
+    assert model.reasons(X, wanted=0).tolist() == mirrored.reasons(X).tolist()
     with pytest.raises(ValueError, match="wanted is 'no'"):
         model.reasons(poor, wanted="no")
     model.save(tmp_path / "m")

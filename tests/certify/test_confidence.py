@@ -195,9 +195,11 @@ def test_a_model_that_overfits_still_reaches_a_cut_off_that_passes(seed, limit):
     assert 0 < model.evaluate(rows[8000:], y[8000:]).slacks[0] < 0.15
 
 
-def test_a_comparison_of_one_group_is_not_certified():
+@pytest.mark.parametrize("more", ["", "+ demographic_parity('side')"])
+def test_a_comparison_of_one_group_is_not_certified(more):
     X, y = people(2000, 0)
     with warnings.catch_warnings(action="ignore"):
-        found = classifier(LIMITS[1:]).fit(X.assign(group="a"), y).certificate_
+        model = classifier([f"demographic_parity('group') {more} <= 0.5"])
+        found = model.fit(X.assign(group="a", side=X.w > 0), y).certificate_
     assert found.verdicts == ["undecided"]
     assert "a group besides" in found.advice[0]

@@ -107,7 +107,7 @@ def test_what_is_stored_does_not_depend_on_any_label():
     X, y = people(400, 0)
     stored = [fit(X, labels)._trained.model.to_bytes()[24:] for labels in (y, np.roll(y, 1))]
     first, second = (cbor2.loads(each)["training"] for each in stored)
-    for part in "scores", "reference":  # these describe the fitted model, as its weights do
+    for part in "scores", "reference", "other_reference":  # these describe the model, as weights do
         first["profile"].pop(part), second["profile"].pop(part)
     assert first == second
     assert len(first["sketch"]["buckets"].value) <= 400 / 5 + 1

@@ -9,7 +9,9 @@ import pytest
 from scipy.stats import binom
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils._test_common.instance_generator import _get_expected_failed_checks
 from sklearn.utils.estimator_checks import check_estimator
@@ -187,10 +189,34 @@ def test_a_column_that_selects_rows_makes_no_groups():
     assert cut.result_.values[0] == pytest.approx(np.ptp(rates))
 
 
-def test_a_frozen_model_of_ours_refuses_its_training_rows():
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: model,
+        lambda model: make_pipeline(StandardScaler(), model),
+        lambda model: GridSearchCV(model, {}, cv=2),
+    ],
+)
+def test_a_frozen_model_of_ours_refuses_its_training_rows(wrap):
     X, y = people(4000, 0)
-    frozen = FrozenEstimator(dl.ConstrainedClassifier().fit(X[:2000], y[:2000]))
+    X = X.drop(columns="group")
+    frozen = FrozenEstimator(wrap(dl.ConstrainedClassifier()).fit(X[:2000], y[:2000]))
     cut = dl.Thresholds(frozen, [dl.recall() >= 0.7], confidence=0.95)
     with pytest.raises(ValueError, match="training rows"):
         cut.fit(X[:2000], y[:2000])
     assert cut.fit(X[2000:], y[2000:]).certificate_.passed
+    assert "assumes" not in str(cut.certificate_)
+    assert "assumes that none" in str(cut.fit(X[:200], y[:200]).certificate_)
+
+
+@pytest.mark.filterwarnings("ignore::dualfit.NotCertifiedWarning")
+def test_a_frozen_model_of_ours_brings_its_unit():
+    model = dl.ConstrainedClassifier().fit(*customers(200, 0), unit="customer")
+    cut, (X, y) = (
+        dl.Thresholds(FrozenEstimator(model), ["recall() >= 0.7"], confidence=0.9),
+        customers(200, 1),
+    )
+    assert 50 < cut.fit(X, y).certificate_.total_units < 150
+    assert cut.predict_proba(X.assign(more=0)).shape == (len(y), 2)
+    with pytest.raises(ValueError, match="unit="):
+        cut.fit(X.drop(columns="customer"), y)

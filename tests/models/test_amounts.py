@@ -215,3 +215,9 @@ def test_a_margin_that_wins_no_certificate_does_not_ruin_the_tariff():
     with pytest.warns(dl.NotCertifiedWarning):
         model.set_params(confidence=0.95).fit(X, y)
     assert model.result_.values[0] == pytest.approx(1, abs=0.05)
+
+
+def test_a_deviance_has_a_score_where_it_has_no_value():
+    X, y, _, _ = policies()
+    assert regressor().fit(X, y).score(X, 0 * y) == 0
+    assert regressor(link="identity").fit(X, y + 3).score(X.assign(a=-1e3), y) == -np.inf

@@ -56,4 +56,4 @@ def test_a_small_groups_count_of_positives_is_hidden(tmp_path):
     model = dl.ConstrainedClassifier(constraints=[dl.recall(by="dept") >= 0.1], ignore="person")
     model.fit(X, y).report(tmp_path / "r.html")
     assert 7 in model.result_.rows
-    assert ">7 rows<" not in (tmp_path / "r.html").read_text("utf-8")
+    assert "7 rows" not in (tmp_path / "r.html").read_text("utf-8")

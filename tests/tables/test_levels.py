@@ -2,6 +2,7 @@
 
 import datetime
 import pickle
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -171,6 +172,20 @@ def test_a_series_in_another_order_is_refused(argument):
 def test_a_fresh_series_of_targets_beside_shuffled_rows_is_refused():
     with pytest.raises(ValueError, match="another order"):
         fit(X[::-1], pd.Series(y))
+    for task in dl.ConstrainedClassifier, dl.ConstrainedRegressor:
+        model = task().fit(X, y)
+        for method in model.score, partial(dl.capacity_curve, model):
+            with pytest.raises(ValueError, match="another order"):
+                method(X[::-1], pd.Series(y))
+
+
+def test_booleans_make_the_groups_of_yes_and_no():
+    words = X.assign(owner=np.where(X.noise > 0, "yes", "no"))
+    limits = [dl.recall(by="owner") >= 0.1, dl.accuracy(where={"owner": "yes"}) >= 0.1]
+    model = dl.ConstrainedClassifier(constraints=limits).fit(words, y)
+    found = model.evaluate(X.assign(owner=X.noise > 0), y)
+    assert found.names == model.result_.names
+    assert found.values == pytest.approx(model.result_.values)
 
 
 @pytest.mark.parametrize("selector", [RFE, SelectFromModel])

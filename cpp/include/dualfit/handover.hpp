@@ -23,7 +23,7 @@ std::vector<std::string> explain(const Model& model, const Table& table, double*
                                  const Resources& resources = {});
 
 /// Writes `top` indices into model.columns() for each row: the columns that fall furthest short of
-/// the training rows just on the positive side of the cut-off, and -1 once none falls short. Each
+/// the training rows just on the wanted side of the cut-off, and -1 once none falls short. Each
 /// column of a pair takes half of it. It needs two classes. `wanted` is the index of the class that
 /// rows fall short of, if that is not the positive one. Returns warnings.
 std::vector<std::string> reasons(const Model& model, const Table& table, int top,

@@ -123,8 +123,7 @@ std::vector<std::string> Certifier::missing_groups(const Entry& entry) const {
     missing.insert(line->groups.begin(), line->groups.end());
   for (const std::string& group : entry.compared) missing.erase(group);
   missing.insert(entry.left_out.begin(), entry.left_out.end());
-  const std::set<std::string> present(entry.compared.begin(), entry.compared.end());
-  if (missing.empty() && present.size() == 1) return {"a group besides " + *present.begin()};
+  if (missing.empty() && !entry.lone.empty()) return {"a group besides " + entry.lone};
   return {missing.begin(), missing.end()};
 }
 

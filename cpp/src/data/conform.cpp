@@ -1,6 +1,7 @@
 #include "data/conform.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.hpp"
 #include "data/levels.hpp"
@@ -55,6 +56,21 @@ void respell(Column& column, const ColumnTransform& trained) {
   }
 }
 
+/// Booleans in a column of yes and no become those levels, so that they make the same groups.
+void name_flags(std::size_t rows, Column& column, const ColumnTransform& trained) {
+  if (trained.levels.size() != 2 || parse_number(trained.levels[0])) return;
+  LevelIndex index(trained);
+  index.prepare();
+  const auto codes = std::make_shared<std::vector<std::int32_t>>(rows, -1);
+  for (std::size_t r = 0; r < rows; ++r) {
+    const double number = column.values[static_cast<std::ptrdiff_t>(r) * column.stride];
+    if (std::isnan(number)) continue;
+    if (((*codes)[r] = index.find(number)) != 0 && (*codes)[r] != 1) return;
+  }
+  column.kind = Column::Kind::text, column.levels = trained.levels;
+  column.codes = codes->data(), column.owner = codes;
+}
+
 }  // namespace
 
 NumberForm form_of(const ColumnTransform& column, const NumberForms& forms) {
@@ -69,16 +85,17 @@ Dataset conform(Dataset data, const Encoding& encoding, const NumberForms& forms
   for (Column& column : data.table.columns) {
     const bool text = column.kind == Column::Kind::text && column.codes;
     const auto form = forms.find(column.name);
-    if (!text) {
-      if (form != forms.end() && form->second.symbol == "%" && column.values.data)
-        check_percentages(data, column, form->second);
+    if (!text && form != forms.end() && form->second.symbol == "%" && column.values.data)
+      check_percentages(data, column, form->second);
+    if (!text && !(data.targets && column.kind == Column::Kind::numbers && column.values.data))
       continue;
-    }
     if (seen.empty()) {
       for (const ColumnTransform& each : encoding.columns) seen.emplace(each.name, &each);
     }
     const auto trained = seen.find(column.name);
-    if (trained == seen.end()) {
+    if (!text) {
+      if (trained != seen.end()) name_flags(data.table.rows, column, *trained->second);
+    } else if (trained == seen.end()) {
       if (form != forms.end()) read_text(data, column, form->second);
     } else if (!trained->second->text) {
       read_text(data, column, form_of(*trained->second, forms));

@@ -42,6 +42,7 @@ struct Profile {
   std::vector<Histogram> scores;
   /// Each column's mean contribution just on the positive side of the cut-off, if it has one.
   std::vector<double> reference;
+  std::vector<double> other_reference;  ///< the same, just on the other side
 };
 
 struct TrainingFacts {

@@ -225,6 +225,7 @@ static void transfer(Archive& a, Profile& x) {
     a.optional("columns", x.columns);
     a.field("scores", x.scores);
     a.optional("reference", x.reference);
+    a.optional("other_reference", x.other_reference);
   });
 }
 

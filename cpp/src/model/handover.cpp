@@ -98,12 +98,14 @@ std::vector<std::string> reasons(const Model& model, const Table& table, int top
   if (model.task().classes.size() != 2)
     fail("Reasons are for a decision between two classes. For this model, use explain.");
   if (top < 1) fail("top must be at least 1, got ", top, ".");
-  const std::vector<double>& reference = profile_or_refuse(bound.model).reference;
+  const double sign = wanted < 0 ? favoured(model.task()) : 2 * wanted - 1;
+  const Profile& profile = profile_or_refuse(bound.model);
+  const std::vector<double>& reference =
+      sign == favoured(model.task()) ? profile.reference : profile.other_reference;
   if (reference.size() != columns || columns > kColumnBits)
     fail("This model has too many columns for reasons. Use explain.");
   if (wanted > 1) fail("wanted must be the index of a class, got ", wanted, ".");
   if (!out && table.rows > 0) fail("There is nowhere to write the reasons.");
-  const double sign = wanted < 0 ? favoured(model.task()) : 2 * wanted - 1;
   return bound.each([&](RowList rows, Contributions::Workspace& workspace) {
     const int n = rows.count;
     const double* values = contributions.by_column(rows, workspace);

@@ -119,8 +119,8 @@ RowList block_among(const std::vector<std::size_t>& positions, std::size_t first
 }
 
 std::vector<double> reference_of(const Predictor& model, const Design& design, const Drawn& drawn,
-                                 const double* scores, const std::vector<double>& weights) {
-  const double sign = favoured(model.task);
+                                 const double* scores, const std::vector<double>& weights,
+                                 double sign) {
   std::vector<std::pair<double, std::size_t>> order;
   std::size_t positives = 0;
   for (std::size_t i = 0; i < drawn.count; ++i)
@@ -211,8 +211,11 @@ Profile take_profile(Team& team, const Predictor& model, const Design& design) {
   // A wide sparse matrix would need a dense block for this.
   const bool narrow = model.encoding->columns.size() * kBlockRows <= kNumbersForRanges;
   if (model.task.classes.size() == 2 && narrow &&
-      !model.features->term_map(*model.encoding).columns.empty())
-    profile.reference = reference_of(model, design, drawn, values.data(), weights);
+      !model.features->term_map(*model.encoding).columns.empty()) {
+    const double sign = favoured(model.task);
+    profile.reference = reference_of(model, design, drawn, values.data(), weights, sign);
+    profile.other_reference = reference_of(model, design, drawn, values.data(), weights, -sign);
+  }
   return profile;
 }
 

@@ -16,6 +16,7 @@ Maybe largest(std::vector<Expression> pieces) {
 std::vector<Expression> rivals(Builder& b, const Measure& m, const Measure& inner,
                                const Among& scope) {
   std::vector<Expression> values = b.by_group(m, inner, scope);
+  if (values.size() == 1) b.entry().lone = b.entry().compared.back();
   if (values.size() == 1)
     b.warn(dualfit::to_string(m) +
            " has only one group to compare, so it is trivially met. Check the column that makes "

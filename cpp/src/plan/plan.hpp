@@ -78,6 +78,7 @@ struct Entry {
   bool rate = false;
   double unit = 1;
   std::vector<std::string> compared;  ///< groups that it compares, perhaps more than once
+  std::string lone;  ///< a group that one of its terms has nothing to compare with, if any
   std::vector<std::string> left_out;  ///< groups that have no rows for its measure
 
   /// Its line, if this is its value.

@@ -102,12 +102,14 @@ Dataset detail::with_units(const Model& whole, const Dataset& given, int threads
       .value_or(data);
 }
 
-void detail::refuse_seen_rows(const Model& model, const Dataset& data, const Resources& resources) {
+bool detail::refuse_seen_rows(const Model& model, const Dataset& data, const Resources& resources) {
   const Predictor& predictor = ModelAccess::predictor(model);
   const Sample sample(conformed(model, data), model.task(), resources.threads);
   const Design design(*predictor.encoding, sample);
+  bool checked = false;
   Team::open(resources, predictor.work(design),
-             [&](Team& team) { refuse_seen(team, predictor.training, design); });
+             [&](Team& team) { checked = refuse_seen(team, predictor.training, design); });
+  return checked;
 }
 
 ScoreSource detail::scores_of(const Predictor& model, const Design& design,

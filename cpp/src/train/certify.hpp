@@ -19,7 +19,7 @@ Model model_of(const Setup& setup, const Outcome& outcome, const Split* split);
 /// evident copies. Refuses rows that have none if training's had.
 Dataset with_units(const Model& model, const Dataset& data, int threads);
 
-/// Throws TrainingRows if the model recognises these rows.
-void refuse_seen_rows(const Model& model, const Dataset& data, const Resources& resources);
+/// Throws TrainingRows if the model recognises these rows. Returns false if it could not have.
+bool refuse_seen_rows(const Model& model, const Dataset& data, const Resources& resources);
 
 }  // namespace dualfit::detail

@@ -67,8 +67,8 @@ std::optional<std::string> constancy(const Setup& setup, const Model& model) {
 void note_thin_lines(Result& result) {
   std::vector<std::string> thin;
   for (const Line& line : result.lines) {
-    if (line.met && line.rows <= kHandful)
-      thin.push_back(concat(line.name, " (", line.rows, line.rows == 1 ? " row)" : " rows)"));
+    // With no count, since a report repeats this note and hides those.
+    if (line.met && line.rows <= kHandful) thin.push_back(line.name);
   }
   if (thin.empty()) return;
   if (const std::size_t more = thin.size() > 5 ? thin.size() - 5 : 0)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -22,7 +23,7 @@ from .._data.columns import Column, TextColumn, as_column, factorize
 from .._data.tables import as_table, check_order, sensitive_columns
 from .._data.targets import as_numbers, as_weights, class_targets
 from .._estimators import ConstrainedEstimator, trained_of
-from .._fitting import Rows
+from .._fitting import Rows, Trained
 from .._fitting.posing import task_of
 from .._fitting.units import unit_column
 from .._measure.tree import Measure, Names, as_names
@@ -31,6 +32,8 @@ from .._report.rates import column_of
 from .._requirements import Requirements
 from .._result import pass_on, to_result, warn_if_unmet
 from .answers import as_data
+
+_UNCHECKED = "This assumes that none of these rows trained the model that scored them."
 
 
 def _named_columns(X: Any, sensitive_features: Any, names: Collection[str]) -> dict[str, Column]:
@@ -80,14 +83,31 @@ def _score(estimator: Any, X: Any, positive: int) -> Floats:
     return scores if positive else -scores
 
 
-def _refuse_seen_rows(estimator: Any, X: Any, y: Any) -> None:
-    """Only a model of ours can recognise them."""
+def _ours(estimator: Any, X: Any) -> tuple[Trained, Any] | None:
+    """The dualfit model inside a frozen estimator, a search or a pipeline, and X as it reads it."""
     if isinstance(estimator, ConstrainedEstimator):
-        trained = trained_of(estimator)
-        data = replace(trained, requirements=Requirements.read(None, None)).labeled_data(
-            Rows(_own_columns(estimator, X), y)
+        return trained_of(estimator), X
+    if isinstance(estimator, FrozenEstimator):
+        return _ours(estimator.estimator, X)
+    if isinstance(estimator, Pipeline):
+        X = _own_columns(estimator, X)
+        return _ours(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X)
+    inner = getattr(estimator, "best_estimator_", None)
+    return None if inner is None else _ours(inner, X)
+
+
+def _vet_rows(frozen: Any, X: Any, y: Any, unit: Any) -> tuple[Any, bool]:
+    """Their unit, by default the model's own; and whether it has checked that they are new."""
+    if (found := _ours(frozen, X)) is None:
+        return unit, False
+    trained, read = replace(found[0], requirements=Requirements.read(None, None)), found[1]
+    if unit is None and (unit := trained.unit) is not None and unit not in as_table(X).names:
+        raise ValueError(
+            "The model was trained on rows that belong together, and a certificate must count "
+            "each unit once. Say with unit= who or what each of these rows belongs to."
         )
-        _core.refuse_seen_rows(trained.model, data, trained.threads)
+    data = trained.labeled_data(Rows(read, y))
+    return unit, _core.refuse_seen_rows(trained.model, data, trained.threads)
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:
@@ -177,6 +197,9 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         positive = int(task_of(classes, self.pos_label).positive != 0)
         rows, seed = len(targets), as_seed(self.random_state or 0)
         weights = as_weights(sample_weight, rows)
+        unseen_for_sure = self.estimator is not None
+        if self.confidence is not None and isinstance(self.estimator, FrozenEstimator):
+            unit, unseen_for_sure = _vet_rows(self.estimator, X, y, unit)
         named = sorted({*by, *required.columns(), *unit_column(unit)})
         columns = _named_columns(X, sensitive_features, named)
         groups, keys = _groups({name: columns[name] for name in by}, rows)
@@ -229,6 +252,7 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         warn_if_unmet(self.result_, stacklevel=2)
         if certificate is not None:
             self.certificate_ = to_certificate(certificate)
+            self.certificate_.notes.extend([] if unseen_for_sure else [_UNCHECKED])
             warn_if_not_certified(self.certificate_, stacklevel=2)
         return self
 
@@ -251,8 +275,6 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
                 raise ValueError(
                     f"The estimator's classes, {self.estimator.classes_}, are not y's."
                 )
-            if self.confidence is not None:
-                _refuse_seen_rows(self.estimator.estimator, X, y)
             return self.estimator, _score(self.estimator, X, positive), None
 
         def fitted_on(rows: Any) -> Any:
@@ -304,13 +326,13 @@ class Thresholds(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
     def predict_proba(self, X: Any) -> Any:
         """The estimator's own, which the cut-offs do not change."""
         check_is_fitted(self)
-        return self.estimator_.predict_proba(X)
+        return self.estimator_.predict_proba(_own_columns(self.estimator_, X))
 
     @available_if(_inner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
         """The estimator's own, which the cut-offs do not change."""
         check_is_fitted(self)
-        return self.estimator_.decision_function(X)
+        return self.estimator_.decision_function(_own_columns(self.estimator_, X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

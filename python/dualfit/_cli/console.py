@@ -22,6 +22,7 @@ _FLAGS = {
     "all as classes": "all with --classes",
     "unit=": "--unit",
     "exposure=, which is 1 if each target is for one unit": "--exposure",
+    " For cross-validation, train with it as a named column of X.": "",
     "pos_label": "--positive",
     "`unit`": "--unit",
     "confidence=": "--confidence",

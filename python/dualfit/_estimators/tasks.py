@@ -4,16 +4,16 @@ import os
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import d2_tweedie_score
 
 from .._base.arguments import as_count, defaults
 from .._base.arrays import Floats
 from .._data.columns import is_dask
+from .._data.tables import check_order
 from .._export import saving
 from .._fitting import Rows, Trained
+from .._fitting.scoring import explained
 from .._measure.tree import Measure, Names
 from .._models import Model
 from .._solvers import Solver
@@ -142,7 +142,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         That is the outcome that a row hopes for, and by default the positive class. So where the
         positive class is a default or a fraud, name the other.
 
-        They fall furthest short of the mean of the training rows just on the positive side of the
+        They fall furthest short of the mean of the training rows just on that side of the
         cut-off. None follows the last that falls short. It needs two classes, and a linear or
         additive model.
         """
@@ -152,6 +152,7 @@ class ConstrainedClassifier(ClassifierMixin, ConstrainedEstimator):  # type: ign
         """The accuracy of `predict`."""
         if is_dask(X):
             return self._score_on_cluster(Rows(X, y, sample_weight))
+        check_order(X, y=y, sample_weight=sample_weight)
         return float(super().score(X, y, sample_weight))
 
     @property
@@ -229,16 +230,10 @@ class ConstrainedRegressor(RegressorMixin, ConstrainedEstimator):  # type: ignor
         rows, trained = Rows(X, y, sample_weight, exposure=exposure), trained_of(self)
         if is_dask(X):
             return self._score_on_cluster(rows)
-        _, y, weights, *_ = trained.per_unit(rows)
-        if not trained.power:
-            return float(super().score(X, y, weights))
-        y, weights = np.asarray(y), np.ones(len(y)) if weights is None else np.asarray(weights)
-        kept = weights > 0
-        return float(
-            d2_tweedie_score(
-                y[kept], self.predict(X)[kept], sample_weight=weights[kept], power=trained.power
-            )
-        )
+        check_order(**rows._asdict())
+        if not trained.power and trained.exposure is None and exposure is None:
+            return float(super().score(X, y, sample_weight))
+        return explained(trained, rows)
 
     @property
     def coef_(self) -> Floats:

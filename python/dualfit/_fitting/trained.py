@@ -126,7 +126,8 @@ class Trained:
             raise ValueError(
                 "The model was trained on totals over an exposure"
                 f"{f', {self.exposure!r}' * bool(self.exposure)}, so these rows need theirs. Pass "
-                "exposure=, which is 1 if each target is for one unit."
+                "exposure=, which is 1 if each target is for one unit. For cross-validation, "
+                "train with it as a named column of X."
             )
         return self.exposure
 
