@@ -1,5 +1,6 @@
 """Every measure's value, against Fairlearn's and scikit-learn's metrics, or numpy."""
 
+import decimal
 import re
 from functools import partial
 
@@ -199,3 +200,22 @@ def test_the_manuals_conversion_of_fairlearns_bounds(moment, constraints):
     moment.load_data(numbers(X), y, sensitive_features=X.job)
     bounded = moment.gamma(lambda _: fitted.predict(X))
     assert fitted.result_.values.max() == pytest.approx(bounded.max(), abs=1e-12)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("far", [-1, 1])
+def test_a_confident_rows_divergence_keeps_its_digits(classes, far):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(2, size=900), rng.normal(size=900)]
+    y = np.digitize(X.sum(1) + rng.logistic(size=900) / 2, [0, 1][: classes - 1])
+    model = dl.ConstrainedClassifier(constraints=[dl.counterfactual_kl(0, 0, 1) <= 9]).fit(X, y)
+    rows = np.array([[0, far * 17], [1, far * 17]])
+    scores = model.decision_function(rows)
+    with decimal.localcontext(prec=60):
+        p, q = (
+            np.exp([decimal.Decimal(float(s)) for s in ([0, own] if classes == 2 else own)])
+            for own in scores
+        )
+        exact = sum(a * (a / b).ln() for a, b in zip(p / p.sum(), q / q.sum(), strict=True))
+    assert exact < 1e-10
+    assert model.evaluate(rows, [0, 1]).values[0] == pytest.approx(float(exact), rel=1e-9, abs=0)

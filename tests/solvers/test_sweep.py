@@ -38,6 +38,7 @@ ONCE_FAILED = {
     "a ratio whose least part is nearly zero": (1139, 2000),
     "a ratio whose parts all shrink to zero": (2459, 2000),
     "a ratio of tiny divergences": (3292, 3000),
+    "a ratio of divergences on confident rows": (4005975, 200, True),
 }
 
 

@@ -93,7 +93,8 @@ def _targets(rng, truth, X, classes, separable):
     scores = scores if classes > 2 else np.column_stack([0 * scores, scores])
     y = (scores + (not separable) * rng.gumbel(size=scores.shape)).argmax(1)
     if missing := sorted(set(range(classes)) - set(y)):
-        y[np.abs(scores).max(1).argsort()[: len(missing)]] = missing
+        order = np.abs(scores).max(1).argsort()
+        y[order[y[order] == np.bincount(y).argmax()][: len(missing)]] = missing
     elif separable:
         least_margin = np.diff(np.sort(scores)[:, -2:]).min()
         factor = rng.uniform(2, 20) / least_margin  # so that limits are as low as 1e-12

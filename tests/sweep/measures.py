@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import logsumexp
 
 import dualfit as dl
 
@@ -20,7 +20,9 @@ class Output:
         self.scores, self.views, self.stepped, self.classes = scores, views, stepped, classes
         if classes:
             logits = scores if classes > 2 else np.column_stack([0 * scores, scores])
-            self.logits, self.log_p = logits, log_softmax(logits, axis=1)
+            behind = logits - logits.max(1, keepdims=True)
+            # Unlike log_softmax, this keeps the digits of a probability next to 1.
+            self.logits, self.log_p = logits, behind - logsumexp(behind, 1, keepdims=True)
             self.p = np.exp(self.log_p)
             self.decisions = logits.argmax(1) if decisions is None else decisions
 

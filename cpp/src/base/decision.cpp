@@ -9,6 +9,7 @@ namespace dualfit::detail {
 
 void softmax(const double* scores, int count, int outputs, double width, double* p, double* log_p) {
   constexpr int kRows = 128;
+  constexpr double kNearlyOne = 1.001;  // below it, a sum has lost the digits of the lesser classes
   for (int first = 0; first < count; first += kRows) {
     const int rows = std::min(kRows, count - first);
     double tops[kRows], sums[kRows];
@@ -28,7 +29,15 @@ void softmax(const double* scores, int count, int outputs, double width, double*
     each([&](int i, int r) { sums[r] += p[i]; });
     each([&](int i, int r) { p[i] /= sums[r]; });
     if (!log_p) continue;
-    for (int r = 0; r < rows; ++r) sums[r] = std::log(sums[r]);
+    for (int r = 0; r < rows; ++r) {
+      if (!(sums[r] < kNearlyOne)) {
+        sums[r] = std::log(sums[r]);
+        continue;
+      }
+      double others = 0;
+      for (int i = first + r; i < count * outputs; i += count) others += log_p[i] < 0 ? p[i] : 0;
+      sums[r] = -std::log1p(-others);
+    }
     each([&](int i, int r) { log_p[i] -= sums[r]; });
   }
 }

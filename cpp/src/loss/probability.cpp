@@ -131,8 +131,10 @@ void counterfactual_kl(const Loss&, const LossInput& in, LossOutput& out) {
                                                            out.curvature.data();
     for (int r = 0; r < n; ++r) {
       const double s = in.scores[r], t = in.other[r];
-      const double log_ratio = b.log[r] - a.log[r] + ((t + std::abs(t)) - (s + std::abs(s))) / 2;
-      const double divergence = a.p[r] * (s - t) + log_ratio;
+      // Seen from the less likely class, or a confident row's small divergence would cancel.
+      const double side = std::copysign(1.0, -s), crossed = (side * t + std::abs(t)) / 2;
+      const double divergence =
+          std::min(a.p[r], a.q[r]) * side * (s - t) + (b.log[r] - a.log[r]) + crossed;
       const double d = t - s, m2 = a.p[r] * a.q[r] * d * d;
       const double slight = slight_kl(m2, m2 * d * (a.q[r] - a.p[r]), m2 * (d * d - 3 * m2));
       value[r] = std::abs(d) < kSlight ? slight : (divergence + std::abs(divergence)) / 2;
