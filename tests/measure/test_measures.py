@@ -204,11 +204,12 @@ def test_the_manuals_conversion_of_fairlearns_bounds(moment, constraints):
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("far", [-1, 1])
-def test_a_confident_rows_divergence_keeps_its_digits(classes, far):
+def test_a_confident_rows_losses_keep_their_digits(classes, far):
     rng = np.random.default_rng(0)
     X = np.c_[rng.integers(2, size=900), rng.normal(size=900)]
     y = np.digitize(X.sum(1) + rng.logistic(size=900) / 2, [0, 1][: classes - 1])
-    model = dl.ConstrainedClassifier(constraints=[dl.counterfactual_kl(0, 0, 1) <= 9]).fit(X, y)
+    limits = [dl.counterfactual_kl(0, 0, 1) <= 9, dl.brier() <= 1, dl.log_loss() <= 9]
+    model = dl.ConstrainedClassifier(constraints=limits).fit(X, y)
     rows = np.array([[0, far * 17], [1, far * 17]])
     scores = model.decision_function(rows)
     with decimal.localcontext(prec=60):
@@ -217,5 +218,8 @@ def test_a_confident_rows_divergence_keeps_its_digits(classes, far):
             for own in scores
         )
         exact = sum(a * (a / b).ln() for a, b in zip(p / p.sum(), q / q.sum(), strict=True))
-    assert exact < 1e-10
-    assert model.evaluate(rows, [0, 1]).values[0] == pytest.approx(float(exact), rel=1e-9, abs=0)
+        label, p = int(np.argmax(p)), p / p.sum()
+        brier = sum((p - (np.arange(classes) == label).tolist()) ** 2) / (1 + (classes == 2))
+        losses = [float(loss) for loss in (exact, brier, -p[label].ln())]
+    assert max(losses) < 1e-9
+    assert model.evaluate(rows[:1], [label]).values == pytest.approx(losses, rel=1e-9, abs=0)

@@ -39,6 +39,8 @@ ONCE_FAILED = {
     "a ratio whose parts all shrink to zero": (2459, 2000),
     "a ratio of tiny divergences": (3292, 3000),
     "a ratio of divergences on confident rows": (4005975, 200, True),
+    "a ratio of Brier scores on confident rows": (5007139, 200, True),
+    "a gap of one group, which leaves a problem convex": (5005148, 200, False, True),
 }
 
 

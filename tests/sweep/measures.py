@@ -40,6 +40,7 @@ class Twin:
     unit: float = 1.0
     sense: str = "<="  # the side on which it is usually limited
     each: Callable = None  # of a plain mean: every row's loss
+    constant: Callable = None  # of an Output: whether it compares just one group, so never moves
 
 
 def mean(table, make, each, kind, unit=1.0, sense="<=", among=True):
@@ -85,6 +86,10 @@ def _class_losses(rng, table, twin):
     y, binary, of = table.y, table.classes == 2, int(rng.integers(table.classes))
     truth = np.eye(table.classes)[y]
 
+    def brier(o):
+        wrong = o.p * (1 - truth)  # their sum keeps the digits that 1 - p would lose
+        return ((wrong**2).sum(1) + wrong.sum(1) ** 2) / (1 + binary)
+
     def kl(o):
         p, change = o.views[0].p, o.views[1].logits - o.views[0].logits
         change -= np.sum(p * change, axis=1, keepdims=True)
@@ -96,7 +101,7 @@ def _class_losses(rng, table, twin):
 
     found = {
         "log_loss": twin(dl.log_loss, lambda o: -o.log_p[np.arange(len(y)), y], "convex"),
-        "brier": twin(dl.brier, lambda o: ((o.p - truth) ** 2).sum(1) / (1 + binary), "smooth"),
+        "brier": twin(dl.brier, brier, "smooth"),
         "mean_prediction": twin(partial(dl.mean_prediction, of=of), lambda o: o.p[:, of], "smooth"),
         "counterfactual_kl": twin(partial(dl.counterfactual_kl, table.flag, 0, 1), kl, "smooth"),
     }
@@ -165,6 +170,7 @@ def compared(table, how, twin, by):
         "convex" if convex else "rate" if twin.kind == "rate" else "smooth",
         1.0 if how == "ratio" else twin.unit,
         ">=" if how == "ratio" else "<=",
+        constant=lambda output: len(by_group(table, twin, by, output, table.weights > 0)) < 2,
     )
 
 
@@ -179,7 +185,10 @@ def shorthand(table, name, of, by):
     def value(output, rows):
         return max({gap.value(output, rows) for gap in gaps} - {None}, default=None)
 
-    return Twin(partial(getattr(dl, name), by, of=of), value, "rate")
+    def constant(output):
+        return all(gap.constant(output) for gap in gaps)
+
+    return Twin(partial(getattr(dl, name), by, of=of), value, "rate", constant=constant)
 
 
 def cvar(table, twin, alpha):

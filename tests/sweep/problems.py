@@ -50,7 +50,8 @@ class Problem:
 
     @property
     def convex(self):
-        kinds = {self.objective.kind, *(limit.twin.kind for limit in self.limits)}
+        twins = [self.objective, *(limit.twin for limit in self.limits)]
+        kinds = {t.kind for t in twins if not (t.constant and t.constant(self.planted.output))}
         searched = self.most_columns or isinstance(self.estimator.model, dl.MLP)
         return kinds <= {"affine", "convex"} and not searched
 

@@ -96,14 +96,17 @@ void brier(const Loss&, const LossInput& in, LossOutput& out) {
   const Probabilities at(in, in.scores, 1, false, out.scratch);
   const int n = in.count;
   for (int r = 0; r < n && in.outputs == 1; ++r) {
-    const double error = at.p[r] - in.targets[r], spread = at.p[r] * at.q[r];
+    const double y = in.targets[r], error = (1 - y) * at.p[r] - y * at.q[r],
+                 spread = at.p[r] * at.q[r];
     out.value[r] = error * error;
     out.slope[r] = 2 * error * spread;
     out.curvature[r] = 2 * spread * (spread + error * (at.q[r] - at.p[r]));
   }
   if (in.outputs == 1) return;
   for (int r = 0; r < n; ++r) {
-    const auto error = [&](int k) { return at.p[k * n + r] - (k == in.targets[r]); };
+    double others = 0;  // as in log_loss, p - 1 would have no digits left
+    for (int k = 0; k < in.outputs; ++k) others += k == in.targets[r] ? 0 : at.p[k * n + r];
+    const auto error = [&](int k) { return k == in.targets[r] ? -others : at.p[k * n + r]; };
     double value = 0, mean = 0;
     for (int k = 0; k < in.outputs; ++k)
       value += error(k) * error(k), mean += at.p[k * n + r] * error(k);
