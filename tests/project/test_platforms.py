@@ -55,9 +55,8 @@ def conda(run, tmp_path):
 def use(run, *packages):
     """The demo, and those tests that need little else, on what is installed in `env`."""
     assert "certified" in run("env/bin/dualfit", "demo")
-    run(
-        "env/bin/pip", "install", "--only-binary=:all:", "pytest", "hypothesis", "polars", *packages
-    )
+    needed = "pytest", "hypothesis", "polars", "onnx", "onnxruntime"
+    run("env/bin/pip", "install", "--only-binary=:all:", *needed, *packages)
     run("env/bin/pytest", "-q", "-pno:cacheprovider", *(ROOT / "tests" / path for path in USES))
 
 
