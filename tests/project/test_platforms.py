@@ -75,11 +75,12 @@ def test_the_wheel_needs_no_compiler_no_avx_and_only_the_lowest_dependencies(run
     lowest = [each.replace(">=", "==") + ".*" for each in declared]
     run(sys.executable, "-m", "venv", "env")
     run("env/bin/pip", "install", "--only-binary=:all:", wheel, *lowest, PATH="")
-    use(run, "pandas", *lowest)
+    # Before pandas comes, which imports a part of this pyarrow that needs a newer processor.
     old_python = ("qemu-x86_64", "-cpu", "Nehalem", "env/bin/python")
     chosen = run(*old_python, "-c", "from dualfit import _core; print(*_core.instruction_sets())")
     assert chosen.split() == ["baseline"]
     assert "certified" in run(*old_python, "-m", "dualfit", "demo")
+    use(run, "pandas", *lowest)
 
 
 def test_the_newest_python_installs_from_git_with_clang_libcxx_and_no_openmp(run, conda, tmp_path):
