@@ -154,6 +154,16 @@ def test_the_command_line_is_python(tmp_path):
     np.testing.assert_allclose(found, twin.predict(X, years), rtol=1e-9)
 
 
+def test_the_command_line_asks_for_an_unnamed_exposure_by_its_flag(tmp_path):
+    X, y, years, _ = policies()
+    regressor(constraints=[dl.balance() <= 2]).fit(X, y, exposure=years).save(tmp_path / "m")
+    ran = dualfit(
+        "certify", tmp_path / "m", saved(X.assign(y=y), tmp_path / "d.csv"), "--target", "y"
+    )
+    assert ran.status == 2
+    assert ran.err.rstrip().endswith("need theirs. Pass --exposure.")
+
+
 def test_the_exposure_is_remembered_wherever_targets_are_read(tmp_path):
     X, y, years, _ = policies(rows=4000)
     X = X.assign(years=years / 4)

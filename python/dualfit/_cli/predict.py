@@ -15,12 +15,13 @@ from .. import _core
 from .._base.errors import DataError
 from .._data.columns import TextColumn
 from .._data.files import Batch, read_batches, write_table
-from .._data.files.shared import show, show_some
+from .._data.files.shared import show
 from .._data.files.stored import Stored
 from .._data.files.writing import is_parquet
 from .console import DONE, Console, with_flags
 from .paths import check_outputs, form_of
 from .saved import for_read_values, labels_of, schema_of
+from .target import class_named
 
 
 def _as_data(batch: Batch) -> _core.Data:
@@ -36,10 +37,7 @@ def _as_data(batch: Batch) -> _core.Data:
 def _wanted(model: _core.Model, options: Namespace) -> int:
     if options.wanted is None:
         return int(model.specification.task.positive != 0)
-    (place,) = _core.match_levels(labels := labels_of(model), [options.wanted])
-    if not 0 <= place < len(labels):
-        raise ValueError(f"--wanted: the classes are {show_some(labels, 10)}. Name one of them.")
-    return place
+    return class_named("--wanted", options.wanted, labels_of(model))
 
 
 def _answers(

@@ -13,10 +13,8 @@ from .._data.files.shared import count, is_missing, show, show_some
 
 MAX_CLASSES = 1_000
 _FEW = 10  # whole numbers with no more different values than this are classes
-_MOST_SLIPS, _SHARE_OF_SLIPS = (
-    2,
-    0.05,
-)  # rows of one stray label; and of all, beside the rarer class
+_MOST_SLIPS = 2  # rows of one stray label
+_SHARE_OF_SLIPS = 0.05  # rows of all of them, beside those of the rarer class
 
 
 class Target(NamedTuple):
@@ -42,14 +40,19 @@ def _is_continuous(numbers: NDArray[Any]) -> bool:
     return bool((numbers % 1).any()) and len(np.unique(numbers)) > _FEW
 
 
-def _positive(given: str | None, levels: list[str]) -> int | None:
-    if given is None:
-        return 1 if len(levels) == 2 else None
+def class_named(flag: str, given: str, levels: list[str]) -> int:
+    """The place of the class that an option names."""
     (found,) = match_levels(levels, [given])
     if not 0 <= found < len(levels):
         hint = nearest(given, levels) or f"The classes are {show_some(levels, 10)}."
-        raise ValueError(f"--positive: the target has no class {show(given)}. {hint}")
+        raise ValueError(f"{flag}: the target has no class {show(given)}. {hint}")
     return found
+
+
+def _positive(given: str | None, levels: list[str]) -> int | None:
+    if given is None:
+        return 1 if len(levels) == 2 else None
+    return class_named("--positive", given, levels)
 
 
 def refuse_stray_labels(data: TrainingData, name: str, target: Target) -> None:
