@@ -1,6 +1,7 @@
 """Problems on which a second-order solver is apt to stall, or to lose its proof."""
 
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -127,3 +128,22 @@ def test_a_sampled_hessian_that_misses_extreme_rows_is_given_up():
     model, solver = dl.Kernel("polynomial", rank=90), dl.Exact(max_iter=30)
     fitted = dl.ConstrainedRegressor(model, solver=solver, random_state=0).fit(X, y)
     assert fitted.result_.status == "optimal"
+
+
+@pytest.mark.parametrize("loss", [dl.squared_error, partial(dl.huber, 100)])
+def test_a_nearly_exact_fit_is_its_noisy_twin_in_miniature(loss):
+    rng = np.random.default_rng(0)
+    X, side = rng.normal(size=(120, 5)), np.arange(120) < 30
+    noise = rng.normal(size=120) * (1 + side)
+
+    def fit(y, limit):
+        limits = [loss(where={"side": True}) <= limit]
+        model = dl.ConstrainedRegressor(dl.Linear(l2=0), loss(), limits)
+        return model.fit(X, y, sensitive_features={"side": side}).result_
+
+    limit = 0.95 * fit(noise, 100).values[0]
+    twin, tiny = fit(noise, limit), fit(X @ np.arange(5.0) + 1e-7 * noise, limit * 1e-14)
+    assert twin.status == "optimal"
+    assert tiny.met.all()
+    assert tiny.objective == pytest.approx(twin.objective * 1e-14, rel=1e-3, abs=0)
+    assert tiny.multipliers[0] == pytest.approx(twin.multipliers[0], rel=0.02)

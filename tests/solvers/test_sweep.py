@@ -45,13 +45,29 @@ ONCE_FAILED = {
 
 
 @pytest.mark.parametrize("kind", ONCE_FAILED)
-def test_a_hard_kind_of_problem_is_solved(kind, request):
+def test_a_hard_kind_of_problem_is_solved(kind):
     record = examine(*ONCE_FAILED[kind])
     assert record["status"] == ("optimal" if record["convex"] else "feasible")
     assert record["lies"] == []
-    if kind == "a smooth limit approached only from outside":
-        request.applymarker(pytest.mark.xfail(reason="it is met only by a constant prediction"))
     assert not (record["constant"] and record["behind"])
+
+
+ONCE_UNMET = {
+    "limits on the errors of a nearly exact fit": (5003473, 200, True),
+    "a tiny limit on a log loss, which outlasts the steps": (5003365, 200, True),
+    "a limit that collinear columns' rounding breaks": (5003463, 200, True),
+    "collinear columns beside sentinels": (5000373, 200, True),
+    "collinear columns and five classes": (5009071, 200, True),
+    "rates that need another start": (5000125, 200, True),
+    "a column that promises little": (5000316, 200, False, True),
+}
+
+
+@pytest.mark.parametrize("kind", ONCE_UNMET)
+def test_a_hard_kind_of_limit_is_met(kind):
+    record = examine(*ONCE_UNMET[kind])
+    assert record["status"] in ("optimal", "feasible")
+    assert record["lies"] == []
 
 
 @cache

@@ -106,8 +106,7 @@ class Compiler {
     Maybe value = builder_.build(m, scope, entry);
     if (!value) return false;
     entry.value = std::move(*value);
-    entry.unit = entry.parts.empty() ? plan_.unit_of(entry.value) : plan_.unit_of(entry.parts[0]);
-    if (entry.unit == 0) entry.unit = 1;
+    entry.unit = plan_.unit_of(entry);
     warn_left_out(entry.line.name, entry.left_out);
     return true;
   }

@@ -148,6 +148,11 @@ double Plan::unit_of(const Form& form) const {
   return size;
 }
 
+double Plan::unit_of(const Entry& entry) const {
+  const double size = entry.parts.empty() ? unit_of(entry.value) : unit_of(entry.parts[0]);
+  return size == 0 ? 1 : size;
+}
+
 double Plan::unit_of(const Expression& expression) const {
   double size = unit_of(expression.form);
   for (const Expression::Maximum& maximum : expression.maxima) {

@@ -152,9 +152,10 @@ struct Plan {
                                         const Values& at) const;
   /// Adds factor * form to weights on the means' sums.
   void add_weights(const Form& form, double factor, double* weights) const;
-  /// The natural scale of a form or expression.
+  /// The natural scale of a form, an expression or an entry. That of an entry is never 0.
   double unit_of(const Form& form) const;
   double unit_of(const Expression& expression) const;
+  double unit_of(const Entry& entry) const;
 
   /// What no model can take it below, because its losses are never negative; or minus infinity.
   double floor(const Expression& expression) const;

@@ -12,6 +12,8 @@ namespace {
 using namespace tuning;
 using namespace tuning::convex;
 
+const char* const kOutOfSteps = "reached the limit on steps";
+
 class ConvexSolver {
  public:
   ConvexSolver(const Context& context, const Iterate& start, const Exact& options)
@@ -31,7 +33,7 @@ class ConvexSolver {
       if (diverging(now)) return finish_diverged();
       raise_dual_bound(now);
       if (gap_closed(now)) return finish_here("the duality gap is closed");
-      if (step >= most) return finish("reached the limit on steps");
+      if (step >= most) return options_.max_iter ? finish(kOutOfSteps) : give_up(kOutOfSteps);
 
       if (sharp() && newton_.exact_curvature()) ++sharp_steps_;
       const bool held = newton_.held_by_ceiling(kNoProgress);

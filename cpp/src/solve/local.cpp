@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/random.hpp"
 #include "solve/edges.hpp"
 #include "solve/separate.hpp"
 #include "solve/steering.hpp"
@@ -40,6 +41,8 @@ class LocalSolver {
     if (!best_.met && !done()) {
       if (const auto parted = separated(context_, out_, start)) attempt(*parted);
     }
+    for (int count = 0; count < restarts() && !best_.met && !done(); ++count)
+      search(shaken(count % 2 == 0 ? Iterate(out_) : start, count));
     out_.stop_reason = out_.stopped    ? kStoppedByUser
                        : out_.diverged ? "the objective is unbounded below"
                        : done()        ? "reached the limit on steps"
@@ -67,6 +70,21 @@ class LocalSolver {
     const Shape shape = context_.rows.shape();
     for (int i = 0; i < shape.weights(); ++i)
       iterate.point[i] *= i % shape.width == context_.geometry.intercept ? 1 : kept;
+    return iterate;
+  }
+
+  /// Few rows make a rough landscape, where another start often helps, and costs little.
+  int restarts() const {
+    const double size = static_cast<double>(context_.rows.count()) * context_.rows.shape().size();
+    return static_cast<int>(std::min<double>(kMostRestarts, kRestartBudget / size));
+  }
+
+  /// Each weight times a random factor about 1.
+  Iterate shaken(Iterate iterate, int count) const {
+    for (int i = 0; i < context_.rows.shape().weights(); ++i)
+      iterate.point[i] *= 1 + kShake * (2 * uniform(mix(context_.seed, count), i) - 1);
+    std::fill(iterate.multipliers.begin(), iterate.multipliers.end(), 0.0);
+    context_.settle_tails(iterate.point);
     return iterate;
   }
 

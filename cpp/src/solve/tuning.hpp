@@ -126,6 +126,9 @@ constexpr int kMostFreeSteps = 300;                   // to the free optimum, pa
 constexpr double kLeastMove = 1e-3, kMostMove = 100;  // of an intercept, to a constant decision
 constexpr double kShrinkings[] = {0.999, 0.99, 0.96, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0.03, 0};
 constexpr double kRestart = 0.1;  // of the weights: nearly constant scores that still rank rows
+constexpr int kMostRestarts = 8;
+constexpr double kRestartBudget = 1e6;  // rows times weights, over all the restarts
+constexpr double kShake = 1.5;          // above 1, so that some weights change their sign
 }  // namespace local
 
 namespace steering {

@@ -15,6 +15,7 @@ constexpr double kUncorrelated = 1e-3;
 // rounding.
 constexpr double kFaint = 1e-4, kRounding = 2e-15;
 constexpr double kInvolved = 0.01;
+constexpr double kWild = 100;  // a mean square, beside that of the ordinary cells
 
 /// head = turn * theta on the dense positions, and the rest stay.
 struct Rotation : Basis {
@@ -69,13 +70,13 @@ std::vector<double> products(Team& team, const FeatureRows& rows, const Rotation
 }
 
 /// Jacobi's rotations, which keep small features accurate beside large ones. False if none is due.
-bool sweep(std::vector<double>& a, Rotation& rotation) {
+bool sweep(std::vector<double>& a, const std::vector<bool>& wild, Rotation& rotation) {
   const int n = rotation.n;
   bool turned = false;
   for (int p = 0; p < rotation.own.constant; ++p) {
     for (int q = 0; q < p; ++q) {
       const double mixed = a[p * n + q], own = a[p * n + p], other = a[q * n + q];
-      if (!(own > 0 && other > 0 &&
+      if (!(wild[p] == wild[q] && own > 0 && other > 0 &&
             std::abs(mixed) > kUncorrelated * std::sqrt(own) * std::sqrt(other)))
         continue;
       const double ratio = (other - own) / (2 * mixed);
@@ -104,8 +105,11 @@ std::optional<Collinear> find_collinear(Team& team, const FeatureRows& rows) {
   const int n = layout.stride;
   const std::vector<double> before = products(team, rows, *rotation);
   std::vector<double> after = before;
+  // Turned into an ordinary column, a few huge cells would drown all its others.
+  std::vector<bool> wild(n, false);
+  for (int j = 0; j < layout.constant; ++j) wild[j] = before[j * n + j] > kWild * layout.energy[j];
   for (int round = 0; round < kRounds; ++round) {
-    for (int count = 0; count < kMostSweeps && sweep(after, *rotation); ++count) team.poll();
+    for (int count = 0; count < kMostSweeps && sweep(after, wild, *rotation); ++count) team.poll();
     after = products(team, rows, *rotation);
   }
   Collinear found{rotation, {}, {}};

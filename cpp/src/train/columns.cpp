@@ -11,7 +11,8 @@ namespace dualfit::detail {
 namespace {
 
 constexpr double kSearchTolerance = 1e-6;
-constexpr int kMostTries = 3;  // of the columns that promise most, for one place
+constexpr int kMostTries = 3;          // of the columns that promise most, for one place
+constexpr int kMostTriesIfUnmet = 30;  // a promise says little about limits that are broken
 /// A column may gain this many times what the quadratic promises.
 constexpr double kSurprise = 1.5;
 constexpr int kMostSweeps = 8;
@@ -60,19 +61,12 @@ class Search {
       if (Trial other = attempt(survivors); other.merit.better_than(best.merit)) best = other;
     }
     ranking_.look_from(fitted(best), true);
-    // It ends when each column in turn has kept its place.
-    for (int turn = 0, kept = 0; kept < count && turn < kMostSweeps * count; ++turn, ++kept) {
-      Columns rest = best.columns;
-      rest.erase(rest.begin() + turn % count);
-      const Columns before = best.columns;
-      best = extend(rest.empty() ? Trial{} : attempt(rest), best);
-      if (best.columns != before) kept = -1;
-    }
-    return best;
+    best = swapped(best, kMostTries);
+    return best.merit.met ? best : swapped(best, kMostTriesIfUnmet);
   }
 
   /// The best of `rival`, and `base` with one more column.
-  Trial extend(Trial base, Trial rival) {
+  Trial extend(Trial base, Trial rival, int tries = kMostTries) {
     auto [known, fresh] = gains_.try_emplace(base.columns);
     if (fresh)
       ranking_.look_from(fitted(base), false), known->second = ranking_.gains(base.columns);
@@ -85,7 +79,7 @@ class Search {
       if (!in(base.columns) && !in(rival.columns)) order.push_back(c);
     }
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return gains[a] > gains[b]; });
-    for (int i = 0; i < std::min(kMostTries, count_of(order)); ++i) {
+    for (int i = 0; i < std::min(rival.merit.met ? kMostTries : tries, count_of(order)); ++i) {
       const bool hopeless =
           base.merit.objective - kSurprise * gains[order[i]] >= rival.merit.objective;
       if (trusted_ && base.merit.met && rival.merit.met && hopeless) break;
@@ -99,6 +93,19 @@ class Search {
   }
 
  private:
+  /// It ends when each column in turn has kept its place.
+  Trial swapped(Trial best, int tries) {
+    const int count = count_of(best.columns);
+    for (int turn = 0, kept = 0; kept < count && turn < kMostSweeps * count; ++turn, ++kept) {
+      Columns rest = best.columns;
+      rest.erase(rest.begin() + turn % count);
+      const Columns before = best.columns;
+      best = extend(rest.empty() ? Trial{} : attempt(rest), best, tries);
+      if (best.columns != before) kept = -1;
+    }
+    return best;
+  }
+
   Trial attempt(const Columns& columns) {
     Trial trial{columns, {}, nullptr};
     if (!merits_.count(columns)) fitted(trial);

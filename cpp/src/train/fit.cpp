@@ -6,6 +6,8 @@
 #include "base/text.hpp"
 #include "evaluate/pooled_evaluator.hpp"
 #include "plan/centre.hpp"
+#include "plan/inside.hpp"
+#include "plan/magnify.hpp"
 #include "solve/caps.hpp"
 #include "solve/convex.hpp"
 #include "solve/local.hpp"
@@ -25,6 +27,7 @@ constexpr double kRepairTolerance = 1e-5;
 constexpr double kLastLayerBytes = 160e6;
 /// A target whose mean is this many deviations from zero is solved for about that mean.
 constexpr double kFarTarget = 10;
+constexpr int kMostAimsInside = 3;
 
 void check(const Exact& options, const Setup& setup) {
   if (!setup.fixed())
@@ -53,9 +56,8 @@ class Fitter {
   Outcome exact(const Exact& options, const Iterate* warm, const Snapshot* free) {
     check(options, setup_);
     const Snapshot first = free ? *free : Snapshot{nullptr, setup_.trainable->initial()};
-    std::optional<Plan> moved =
-        origin_ == 0 ? std::nullopt : std::optional(with_centred_scores(plan_, origin_));
-    Head head(*this, moved ? *moved : plan_, with_offsets(setup_, first, plan_.offsets));
+    Plan aimed = origin_ == 0 ? plan_ : with_centred_scores(plan_, origin_);
+    Head head(*this, aimed, with_offsets(setup_, first, plan_.offsets));
     const int intercept = head.context.geometry.intercept;
     head.context.observer = observer(intercept, origin_);
     Iterate start =
@@ -63,26 +65,28 @@ class Fitter {
     start.point[intercept] -= origin_;
     if (!warm) head.context.settle_tails(start.point);
     const auto solve = [&] {
-      return with_collinear_columns(head, solve_head(head.context, start, options, !!warm, !!free),
-                                    start, options);
+      return with_collinear_columns(head, solve_head(head, start, options, !!warm, !!free), start,
+                                    options);
     };
     const Solution solution = solve();
-    if (!moved) return conclude(head.assess(solution), options.tol);
-
-    const Head whole(*this, plan_, head.snapshot);
+    std::optional<Head> whole;
     const auto assess = [&](Solution centred) {
       centred.point[intercept] += origin_;
       centred.dual_bound = solution.dual_bound;
-      return whole.assess(std::move(centred));
+      return (whole ? *whole : head).assess(std::move(centred));
     };
+    if (origin_ != 0) whole.emplace(*this, plan_, head.snapshot);
     Assessed found = assess(solution);
-    // Predictions far from zero are rounded, which can break a very tight limit. Aim inside it.
-    const double rounding = 2e-16 * std::abs(origin_) / head.context.geometry.spread;
-    if (!found.merit.met && !solution.conflict && !solution.stopped &&
-        found.merit.violation < 10 * rounding) {
-      for (Inequality& row : moved->inequalities)
-        row.form.constant += row.entry >= 0 && !row.equality ? rounding * row.unit : 0;
-      if (Assessed inside = assess(solve()); inside.merit.met) found = inside;
+
+    // Predictions are rounded coarsely if they are far from zero, or their terms are huge.
+    const bool coarse = origin_ != 0 || !collinear_.empty() || head.context.geometry.wild;
+    if (!coarse || found.merit.met) return conclude(std::move(found), options.tol);
+    if (!whole) whole.emplace(*this, plan_, head.snapshot);
+    Assessed last = found;
+    for (int count = 0; count < kMostAimsInside; ++count) {
+      if (conclusive(last.solution, options) || !aim_inside(aimed, plan_, last.values())) break;
+      last = assess(solve());
+      if (last.merit.met && !last.solution.conflict) return conclude(std::move(last), options.tol);
     }
     return conclude(std::move(found), options.tol);
   }
@@ -157,19 +161,19 @@ class Fitter {
     }
 
     /// No built-in loss sees a shift of all the classes' scores, so a solver leaves it to chance.
-    void center_intercepts(std::vector<double>& point) const {
+    void center(std::vector<double>& point, int position) const {
       const Shape shape = rows.shape();
       if (shape.outputs == 1 || has_custom_loss(context.plan)) return;
-      double* intercepts = &point[context.geometry.intercept];
+      double* weights = &point[position];
       double mean = 0;
-      for (int k = 0; k < shape.outputs; ++k) mean += intercepts[k * shape.width] / shape.outputs;
-      for (int k = 0; k < shape.outputs; ++k) intercepts[k * shape.width] -= mean;
+      for (int k = 0; k < shape.outputs; ++k) mean += weights[k * shape.width] / shape.outputs;
+      for (int k = 0; k < shape.outputs; ++k) weights[k * shape.width] -= mean;
     }
 
     Assessed assess(Solution solution) const {
       Assessed out{snapshot, std::move(solution), {}, {}};
       std::vector<double>& point = out.solution.point;
-      center_intercepts(point);
+      center(point, context.geometry.intercept);
       out.sums = context.exact_sums(point);
       settle_caps(context.plan, out.sums.data(), point.data() + rows.shape().weights());
       out.merit = context.merit(out.sums, point.data());
@@ -185,20 +189,57 @@ class Fitter {
     Context context;
   };
 
-  static Solution solve_head(const Context& context, const Iterate& start, const Exact& options,
-                             bool warm, bool free = false) {
+  static Solution solve_once(const Context& context, const Iterate& start, const Exact& options,
+                             bool warm, bool free) {
     return context.plan.convex()
                ? solve_convex(context, start, options, warm)
                : solve_local(context, start, {options.tol, options.max_iter, warm, {}, free});
+  }
+
+  /// Whether a further attempt would be futile, or against the user's wish.
+  static bool conclusive(const Solution& solution, const Exact& options) {
+    return solution.stopped || solution.diverged || solution.conflict || options.max_iter;
+  }
+
+  /// If a regression misses its limits with tiny residuals, it goes on at their scale.
+  Solution solve_head(const Head& head, const Iterate& start, const Exact& options, bool warm,
+                      bool free = false) {
+    Solution first = solve_once(head.context, start, options, warm, free);
+    const Plan& plan = head.context.plan;
+    if (conclusive(first, options) || plan.entries.empty() ||
+        !setup_.specification.task.classes.empty())
+      return first;
+    const Assessed before = head.assess(first);
+    if (before.merit.met) return first;
+    const Geometry& geometry = head.context.geometry;
+    const auto near =
+        magnified(plan, before.values(), geometry.l2_term(head.rows.shape(), first.point.data()));
+    if (!near) return first;
+
+    PooledEvaluator rows(team_, near->plan, setup_.planned->partition, head.features,
+                         setup_.outputs());
+    Context context{team_, rows, near->plan, geometry, head.context.seed, nullptr};
+    context.geometry.spread *= near->share;
+    context.observer = [&](const Values& at, double objective,
+                           const std::vector<double>& multipliers, int planned,
+                           const std::function<Snapshot()>& snapshot) {
+      return head.context.observer(at, objective, converted(multipliers, near->plan, plan), planned,
+                                   snapshot);
+    };
+    const Iterate from{before.solution.point, std::vector(first.multipliers.size(), 0.0)};
+    Solution second = solve_once(context, from, options, true, false);
+    first.stopped = second.stopped;
+    if (second.conflict || !head.assess(second).merit.better_than(before.merit)) return first;
+    second.multipliers = converted(std::move(second.multipliers), near->plan, plan);
+    second.dual_bound = first.dual_bound;
+    return second;
   }
 
   /// If `first` falls short and some columns are nearly collinear, solves again in coordinates that
   /// tell them apart.
   Solution with_collinear_columns(const Head& head, Solution first, Iterate start,
                                   const Exact& options) {
-    if (head.features.basis() || first.stopped || first.diverged || first.conflict ||
-        options.max_iter)
-      return first;
+    if (head.features.basis() || conclusive(first, options)) return first;
     const Assessed before = head.assess(first);
     if (plan_.convex() ? status_of(head.context.plan, before, options.tol) == Status::optimal
                        : before.merit.met)
@@ -226,7 +267,8 @@ class Fitter {
     for (const int k : collinear->faint) turned.context.geometry.l2[k] *= plan_.convex();
     turned.features.pull_back(std::vector(start.point).data(), shape.outputs, 1, 0,
                               start.point.data(), 0);
-    Solution second = solve_head(turned.context, start, options, false);
+    Solution second = solve_head(turned, start, options, false);
+    for (const int k : collinear->faint) turned.center(second.point, k);
     to_heads(second.point);
     const auto bound = std::max(first.dual_bound, second.dual_bound);
     const Assessed after = head.assess(second);

@@ -1,0 +1,37 @@
+#include "plan/inside.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dualfit::detail {
+namespace {
+
+constexpr double kNearMiss = 1e-2;  // of a limit; rounding seldom explains more
+
+double scale_of(const Entry& entry) {
+  const double limit = std::abs(entry.line.limit);
+  return limit > 0 ? std::min(limit, entry.unit) : entry.unit;
+}
+
+/// Rounding moves a rate by whole rows, if at all.
+bool has_room(const Entry& entry) { return !entry.rate && entry.kind == Entry::Kind::plain; }
+
+}  // namespace
+
+bool aim_inside(Plan& aimed, const Plan& plan, const Values& at) {
+  double miss = 0;
+  for (const Entry& entry : plan.entries) {
+    const Line line = plan.line(entry, at);
+    if (line.met) continue;
+    if (!has_room(entry)) return false;
+    miss = std::max(miss, -line.slack / scale_of(entry));
+  }
+  if (!(miss > 0 && miss < kNearMiss)) return false;
+  for (Inequality& row : aimed.inequalities) {
+    if (row.entry >= 0 && !row.equality && has_room(plan.entries[row.entry]))
+      row.form.constant += 2 * miss * scale_of(plan.entries[row.entry]) * row.relaxation.constant;
+  }
+  return true;
+}
+
+}  // namespace dualfit::detail
