@@ -1,5 +1,7 @@
 """No value's spelling, column's name or row's position changes the data."""
 
+import os
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -67,6 +69,7 @@ def test_a_row_of_bare_separators_is_dropped_only_where_it_is_plainly_no_record(
         ("Total,3.5,", 7),
         ("a,21,", 6),
         ("Total,21,15", 6),
+        ("Total,21,2.4", 6),
         ("Итого,21,15.0", 6),
         ("Total,21,15 / Average,3.5,2.5", 6),
         ("b,21,14", 7),
@@ -184,6 +187,43 @@ def test_parquet_keeps_its_categories_and_loses_its_index():
     data = fit("data.parquet", target="repaid")["data"]
     assert [data["columns"][name]["levels"] for name in ("job", "years")] == [3, 4]
     assert "__null_dask_index__" in data["left_out"]
+
+
+def parts(*frames):
+    os.mkdir("parts")
+    for number, frame in enumerate(frames):
+        frame.to_parquet(f"parts/part.{number}.parquet", index=False)
+    return "parts"
+
+
+def test_the_parts_of_parquet_keep_the_order_of_their_numbers():
+    fit(saved(LOANS, "data.csv"), target="repaid")
+    folder = parts(*(LOANS[first : first + 10] for first in range(0, 200, 10)))
+    np.testing.assert_allclose(predicted(folder), predicted("data.csv"), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "first", [{"job": None}, {"job": np.nan}, {"income": 7}, {"job": pd.Categorical(["a"] * 50)}]
+)
+def test_the_first_part_of_parquet_does_not_dictate_the_types(first):
+    top = LOANS[:50].assign(**first)
+    fit(saved(pd.concat([top, LOANS[50:]]), "data.csv"), target="repaid")
+    expected = predicted("data.csv")
+    fit(parts(top, LOANS[50:]), target="repaid")
+    np.testing.assert_allclose(predicted("data.csv"), expected, rtol=1e-6)
+
+
+def test_parts_of_parquet_that_disagree_are_refused():
+    folder = parts(LOANS[:50].assign(income=True).drop(columns="job"), LOANS[50:])
+    assert "'income': is bool in parts" in unfit(folder, target="repaid")
+    assert "lacks the column 'job'" in unfit(folder, "--ignore", "income", target="repaid")
+    fit(folder, "--ignore", "income", "job", target="repaid")
+
+
+def test_columns_of_parquet_with_one_name_can_be_ignored():
+    columns = [LOANS[name].tolist() for name in ("job", "job", "income", "repaid")]
+    pq.write_table(pa.table(columns, names=["b", "b", "a", "y"]), "data.parquet")
+    assert [*fit("data.parquet", "--ignore", "b")["data"]["columns"]] == ["a", "y"]
 
 
 def test_the_partitions_of_parquet_are_columns():

@@ -1,5 +1,7 @@
 """How arrays and frames are encoded."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -156,3 +158,39 @@ def test_more_columns_than_rows():
     X, y = rng.normal(size=(20, 300)), rng.normal(size=20)
     ours = dl.ConstrainedRegressor(dl.Linear(0.1), standardize=False).fit(X, y)
     np.testing.assert_allclose(ours.coef_, Ridge(1).fit(X, y).coef_, atol=1e-6)
+
+
+def scattered(rows=200):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["a", "b"])
+    return frame, frame.a + rng.normal(size=rows) > 0
+
+
+def test_a_mapping_is_no_column():
+    frame, y = scattered()
+    with pytest.raises(TypeError, match=r"Column 'a' is a dict.*to_dict\('list'\)"):
+        dl.ConstrainedClassifier().fit(frame.to_dict(), y)
+    with pytest.raises(TypeError, match="'sample_weight' is a dict"):
+        dl.ConstrainedClassifier().fit(frame, y, sample_weight=dict.fromkeys(range(200), 1))
+
+
+def test_series_in_a_dict_must_be_in_one_order():
+    frame, y = scattered()
+    with pytest.raises(ValueError, match="y has the index labels of X in another order"):
+        dl.ConstrainedClassifier().fit(dict(frame[::-1]), y)
+    with pytest.raises(ValueError, match="columns of X have their index labels in different"):
+        dl.ConstrainedClassifier().fit({"a": frame.a, "b": frame.b[::-1]}, y)
+
+
+def test_groups_may_be_named_by_an_iterator():
+    assert repr(dl.recall(by=iter(["g", "h"]))) == repr(dl.recall(by=["g", "h"]))
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, pa.array])
+@pytest.mark.parametrize("kind", [int, Decimal])
+def test_long_identifiers_stay_different_groups(form, kind):
+    frame, y = scattered()
+    groups = [kind(2**60 + row % 3) for row in range(199)] + [None]
+    groups = pd.Series(groups, dtype=object) if form is pd.Series else form(groups)
+    model = dl.ConstrainedClassifier(constraints=[dl.positive_rate(by="s") <= 0.9])
+    assert len(model.fit(frame, y, sensitive_features={"s": groups}).result_.names) == 3

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from .._data.files.source import parts_of
+from .._data.files.source import in_order, parts_of
 from .._data.files.writing import is_parquet
 
 _TABLE = re.compile(r"\.(csv|tsv|parquet|pq)(\.gz)?$", re.IGNORECASE)
@@ -42,7 +42,7 @@ def files_of(options: Namespace) -> list[str]:
         paths = [data]
     if not paths:
         raise ValueError(f"{data}: has no CSV or Parquet files. Check the name.")
-    return sorted(map(os.path.abspath, paths))
+    return in_order(map(os.path.abspath, paths))
 
 
 @contextmanager

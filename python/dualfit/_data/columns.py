@@ -6,7 +6,7 @@ import numbers
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from decimal import Decimal
 from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
@@ -148,6 +148,11 @@ def as_column(values: Any, name: str, *, feature: bool = True) -> Column:
     """A series, array or list. What is no `feature` is only compared, so may be of any type."""
     if isinstance(values, TextColumn):
         return values
+    if isinstance(values, Mapping | Set):
+        raise TypeError(
+            f"Column {name!r} is a {type(values).__name__}. Give a list or an array with a value "
+            "for each row, as a frame's to_dict('list') does."
+        )
     values = as_series(values)
     kind = arrow_kind(values.type) if is_arrow(values) else _kind(values.dtype)
     if kind == "number" and (feature or not holds_long_integers(values)):
@@ -161,7 +166,9 @@ def as_column(values: Any, name: str, *, feature: bool = True) -> Column:
     if kind == "object":
         types = set(map(type, uniques))
         if all(issubclass(each, numbers.Real | Decimal | np.bool_) for each in types):
-            return np.append(uniques.astype(float), np.nan)[codes]
+            reals = uniques.astype(float)
+            if feature or not _any_long(reals):
+                return np.append(reals, np.nan)[codes]
         for each in types:
             if feature and (issubclass(each, _TIMES) or hasattr(each, "to_timestamp")):
                 refuse_type(f"Column {name!r}", each.__name__)
@@ -187,8 +194,12 @@ def arrow_kind(declared: Any) -> str:
 
 def holds_long_integers(values: Any) -> bool:
     """Whether a double would lose some of their digits."""
-    whole = "int" in str(values.type if is_arrow(values) else values.dtype).lower()
-    return whole and bool((np.abs(_numbers(values)) >= 2**53).any())
+    declared = str(values.type if is_arrow(values) else values.dtype).lower()
+    return ("int" in declared or "decimal" in declared) and _any_long(_numbers(values))
+
+
+def _any_long(reals: NDArray[Any]) -> bool:
+    return bool((np.isfinite(reals) & (np.abs(reals) >= 2**53)).any())
 
 
 def _numbers(values: Any) -> NDArray[np.floating[Any]]:

@@ -135,7 +135,11 @@ def check_order(X: Any, name: str = "X", **others: Any) -> None:
         indexed = is_from("pandas", value, "Series") or is_from("pandas", value, "DataFrame")
         return value.index if indexed else None
 
-    if (own := index_of(X)) is None:
+    own = index_of(X)
+    if isinstance(X, dict):  # its first Series leads, and the rest must follow too
+        own = next((index for index in map(index_of, X.values()) if index is not None), None)
+        others = {name: X, **others}
+    if own is None:
         return
     for argument, given in others.items():
         for theirs in map(index_of, given.values() if isinstance(given, dict) else [given]):
@@ -143,6 +147,11 @@ def check_order(X: Any, name: str = "X", **others: Any) -> None:
                 continue
             if not (theirs.isin(own).all() and own.isin(theirs).all()):
                 continue
+            if given is X:
+                raise ValueError(
+                    f"The columns of {name} have their index labels in different orders. To match "
+                    f"rows by label, pass pandas.DataFrame({name})."
+                )
             raise ValueError(
                 f"{argument} has the index labels of {name} in another order. To match rows by "
                 f"label, pass {argument}.loc[{name}.index]; to match them by position, "

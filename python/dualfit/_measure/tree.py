@@ -42,6 +42,7 @@ def as_names(names: object, argument: str) -> tuple[str, ...]:
     if names is None:
         return ()
     listed = [names] if isinstance(names, str | numbers.Integral) else names
+    listed = list(listed) if isinstance(listed, Iterator) else listed
     series = hasattr(listed, "index") and hasattr(listed, "name")
     if series or (isinstance(listed, np.ndarray) and len(set(listed.flat)) < listed.size):
         listed = None  # a column's values, which Fairlearn would take here

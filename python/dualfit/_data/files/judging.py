@@ -149,7 +149,10 @@ def refuse_second_header(columns: Collection[Stored], target: str | None = None)
 
 
 def _is_total(columns: Collection[Stored], row: int, above: int, decimal: str | None) -> bool:
-    """Whether its numbers are the sums of the first rows; or, under such a label, their means."""
+    """Whether its numbers are the sums of the first rows.
+
+    Under a label such as Total, one sum is enough, as rates are not added up.
+    """
     texts = [column.at(row) for column in columns]
     labels = [
         label
@@ -157,7 +160,7 @@ def _is_total(columns: Collection[Stored], row: int, above: int, decimal: str | 
         if (label := _TOTAL.fullmatch(text))
         and column.levels.codes[row] not in column.levels.codes[:above]
     ]
-    proven = False
+    summed, agreed = False, []
     for column, text, kind in zip(columns, texts, kinds_of(texts), strict=True):
         if kind < Kind.WHOLE:
             continue
@@ -168,12 +171,15 @@ def _is_total(columns: Collection[Stored], row: int, above: int, decimal: str | 
         digits = sum(map(str.isdigit, text.partition(mark)[2])) + 2 * (form.symbol == "%")
         rounding = 0.5 * 10.0**-digits * (digits > 0 or abs(values[row]) >= 100) + 1e-9 * abs(total)
         summary = total / max(known, 1) if labels and labels[0]["mean"] else total
-        if not abs(values[row] - summary) <= rounding:
+        agreed.append(abs(values[row] - summary) <= rounding)
+        if not (agreed[-1] or labels):
             return False
-        proven |= bool(labels) or (
-            known >= _LEAST_SUMMED and abs(total) > float(np.nanmax(np.abs(values[:above])))
+        summed |= (
+            abs(values[row] - total) <= rounding
+            and known >= _LEAST_SUMMED
+            and abs(total) > float(np.nanmax(np.abs(values[:above])))
         )
-    return proven
+    return summed or bool(labels and agreed and all(agreed))
 
 
 def drop_totals(columns: Collection[Stored], decimal: str | None) -> None:

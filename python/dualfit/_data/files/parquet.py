@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
@@ -49,13 +49,54 @@ def _cells(array: Any) -> Any:
         return ["" if value is None else repr(value) for value in array.to_pylist()]
 
 
+def _common_type(types: Collection[Any]) -> Any:
+    """That which holds the values of all these, or None."""
+    if len(types) > 1 and not all(map(pa.types.is_dictionary, types)):
+        types = [t.value_type if pa.types.is_dictionary(t) else t for t in types]
+    try:
+        schemas = [pa.schema([("", each)]) for each in types]
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return None
+
+
+def _common_schema(parts: Sequence[str], schemas: Sequence[Any]) -> tuple[Any, dict[str, str]]:
+    """Every column that any part has; and for those whose types clash, how they do."""
+    common, clashes = schemas[0], dict[str, str]()
+    if all(schema.equals(common) for schema in schemas):
+        return common, clashes
+    types: dict[str, dict[str, Any]] = {}
+    for part, schema in zip(parts, schemas, strict=True):
+        for field in schema:
+            types.setdefault(field.name, {})[part] = field.type
+    for name, by_part in types.items():
+        found = _common_type({*by_part.values()})
+        if found is None:  # a writer guesses the type of a column that has no values
+            held = {by_part[part]: part for part in by_part if _has_values(part, name)}
+            found = _common_type([*held] or [pa.null()])
+            if found is None:
+                clashes[name] = " and ".join(f"{kind} in {part}" for kind, part in held.items())
+                found = next(iter(held))
+        if name not in common.names:
+            common = common.append(pa.field(name, found))
+        else:
+            common = common.set(common.names.index(name), pa.field(name, found))
+    return common, clashes
+
+
+def _has_values(part: str, name: str) -> bool:
+    with pq.ParquetFile(part) as file:
+        return any(batch[0].null_count < len(batch) for batch in file.iter_batches(columns=[name]))
+
+
 class Parquet:
     """One table, from the paths of its parts."""
 
     def __init__(self, parts: Sequence[str], form: Format, origin: Origin) -> None:
         self._parts, self._form, self._origin = parts, form, origin
         with self._reading():
-            schema = pq.read_schema(parts[0])
+            schemas = [pq.read_schema(part) for part in parts]
+            schema, self._clashes = _common_schema(parts, schemas)
         pandas: dict[str, Any] = {
             "index_columns": [],
             "columns": [],
@@ -83,6 +124,10 @@ class Parquet:
     def blocks(self, positions: Sequence[int]) -> Iterator[Block]:
         names, done = [self.names[position] for position in positions], 0
         own = [name for name in dict.fromkeys(names) if name in self._schema.names]
+        for name in self._clashes.keys() & own:
+            raise self._origin.error(
+                f"is {self._clashes[name]}. Export it with one type.", column=name
+            )
         size = max(200, _BLOCK_CELLS // len(names))
         for part in self._parts:
             constant = _partitions(part, self._form.root)
@@ -100,12 +145,15 @@ class Parquet:
                     if self._form.skip:
                         kept = ~np.isin(lines, list(self._form.skip))
                         batch, lines = batch.filter(kept), lines[kept]
-                    cells = {name: self._as_first(batch[name], name) for name in own}
+                    cells = {name: self._cells_of(batch, name) for name in own}
                     yield Block(
                         [cells[n] if n in cells else [constant[n]] * len(lines) for n in names],
                         lines,
                     )
 
-    def _as_first(self, array: Any, name: str) -> Any:
-        """With the type that the column has in the first part."""
-        return _cells(array.cast(self._schema.field(name).type))
+    def _cells_of(self, batch: Any, name: str) -> Any:
+        """With the type that all the parts share. Of columns with one name, it is the first."""
+        array = batch.column(batch.schema.names.index(name))
+        kind = self._schema.field(self._schema.names.index(name)).type
+        blank = array.null_count == len(array)
+        return _cells(pa.nulls(len(array), kind) if blank else array.cast(kind))

@@ -5,11 +5,12 @@ import glob
 import gzip
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import IO, Any, cast
@@ -55,9 +56,19 @@ def _is_parquet(head: bytes) -> bool:
     return head.startswith(b"PAR1\x15")  # the fifth byte tells it from a column named PAR1
 
 
+def in_order(paths: Iterable[str]) -> list[str]:
+    """By name, with numbers by their value: writers put part.10 after part.9."""
+
+    def key(path: str) -> list[Any]:
+        pieces = re.split(r"([0-9]+)", path)
+        return [(int(piece), piece) if i % 2 else piece for i, piece in enumerate(pieces)]
+
+    return sorted(paths, key=key)
+
+
 def parts_of(folder: str) -> list[str]:
     """The files at any depth, but for those that writers hide with a leading . or _"""
-    found = sorted(glob.glob(os.path.join("**", "*"), root_dir=folder, recursive=True))
+    found = in_order(glob.glob(os.path.join("**", "*"), root_dir=folder, recursive=True))
     shown = [
         path
         for path in found
