@@ -95,7 +95,9 @@ def _class_losses(rng, table, twin):
         change -= np.sum(p * change, axis=1, keepdims=True)
         near = np.clip(change, -1, 1)
         # Unlike the plain formula, this keeps the digits of a tiny divergence.
-        small = np.log1p(np.sum(p * (np.expm1(near) - near), axis=1))
+        series = near**2 / 2 * (1 + near / 3 * (1 + near / 4))
+        excess = np.where(np.abs(near) < 1e-4, series, np.expm1(near) - near)
+        small = np.log1p(np.sum(p * excess, axis=1))
         plain = np.sum(p * (o.views[0].log_p - o.views[1].log_p), axis=1)
         return np.where((near == change).all(1), small, plain)
 
