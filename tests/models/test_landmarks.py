@@ -1,6 +1,7 @@
 """Drawn landmarks hold no training row, and serve as well as rows do."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -108,3 +109,33 @@ def test_wide_data_gets_sparse_landmarks_that_serve(tmp_path):
 def test_an_unknown_kind_is_refused():
     with pytest.raises(ValueError, match="landmarks must be 'auto' or 'rows'"):
         fit(*table(), landmarks="row")
+
+
+def test_a_level_of_one_row_does_not_show_that_rows_other_fields(tmp_path):
+    """Its row is moved in a way that keeps each column's values, so only covariances change."""
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 3000))
+    job = np.append(rng.choice(["clerk", "nurse", "smith"], 2999), "mayor")
+    x[-1], x[0] = 2, -2
+
+    def drawn(x):
+        model = dl.Kernel(rank=50, inputs="standard")
+        fitted = dl.ConstrainedRegressor(model, random_state=0).fit({"x": x, "job": job}, y)
+        return landmarks(fitted, tmp_path)
+
+    swapped = np.r_[x[-1], x[1:-1], x[0]]
+    same = np.isclose(drawn(x), drawn(swapped), rtol=0, atol=1e-9).all(0)  # x, then the levels
+    assert same[2]
+    assert same.sum() >= 4  # nor does the sum of the other levels show it, beyond a rounding
+
+
+@pytest.mark.parametrize("charged", [0, 20])
+def test_a_number_that_was_nearly_always_zero_does_not_blind_a_kernel(charged):
+    rng = np.random.default_rng(0)
+    x, fee = rng.normal(size=4000), rng.uniform(10, 100, 4000)
+    y = 2 * x + rng.logistic(size=4000) > 0
+    fee[charged:2000] = 0
+    X = np.column_stack([x, fee])
+    fitted = dl.ConstrainedClassifier(dl.Kernel(rank=200), random_state=0).fit(X[:2000], y[:2000])
+    with warnings.catch_warnings(action="ignore"):  # of the range
+        assert fitted.score(X[2000:], y[2000:]) > np.mean((x > 0) == y) - 0.07

@@ -76,7 +76,11 @@ void name_flags(std::size_t rows, Column& column, const ColumnTransform& trained
 NumberForm form_of(const ColumnTransform& column, const NumberForms& forms) {
   const auto found = forms.find(column.name);
   NumberForm form = found == forms.end() ? NumberForm{} : found->second;
-  form.flags = column.center == 0 && column.factor == 1;  // as a column of 0 and 1 is left
+  // A column of 0 and 1 is left as it is, but so is any that has curves.
+  const auto is_flag = [](double number) { return number == 0 || number == 1; };
+  form.flags = column.center == 0 && is_flag(column.factor) &&
+               (!column.curves ||
+                std::all_of(column.curves->knots.begin(), column.curves->knots.end(), is_flag));
   return form;
 }
 

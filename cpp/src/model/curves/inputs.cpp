@@ -14,6 +14,8 @@ constexpr int kSweeps = 3;  // the model above the curves mends what more would
 constexpr int kAllSteps = 96, kMostSteps = 24;
 constexpr double kStepHeight = 2;        // from -1 to 1, like a standardised number
 constexpr double kLeastVariance = 1e-3;  // keeps a rare departure from a constant in proportion
+/// In a distance, a rare value that was scaled up any more would lie far from every landmark.
+constexpr double kLeastVarianceOfRank = 0.08;
 
 using Feature = std::vector<double>;  // a value for each slot
 
@@ -67,7 +69,9 @@ std::vector<Feature> features_of(const ColumnTransform& column, const FittedTerm
     features.push_back(scaled(step(column, axis, 1.0 * j * gaps / count, (j + 1.0) * gaps / count),
                               axis, kStepHeight));
   const Feature whole = steps > 0 ? line(column, axis) : step(column, axis, 0, gaps);
-  features.push_back(scaled(whole, axis, 1 / std::sqrt(variance_of(whole, axis) + kLeastVariance)));
+  const double variance =
+      std::max(variance_of(whole, axis) + kLeastVariance, steps > 0 ? 0 : kLeastVarianceOfRank);
+  features.push_back(scaled(whole, axis, 1 / std::sqrt(variance)));
   if (column.missing_feature) {
     Feature missing(axis.slots(), 0.0);
     missing.back() = 1;
@@ -117,6 +121,11 @@ Encoding with_learnt_numbers(Team& team, const Sample& sample, const Specificati
   std::vector<int> numbers;
   for (int c = 0; c < count_of(plain.columns); ++c) {
     if (backfit.terms()[c].term().axes[0].knots().size() > 2) numbers.push_back(c);
+  }
+  // Training says nothing of a column that never varied, so a later value must change nothing.
+  for (ColumnTransform& column : plain.columns) {
+    if (!column.text && plain.layout.energy[plain.layout.positions[column.first]] == 0)
+      column.factor = 0;
   }
   std::vector<CurvedColumn> all;
   for (int c : numbers) {

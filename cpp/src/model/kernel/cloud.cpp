@@ -1,5 +1,6 @@
 #include "model/kernel/cloud.hpp"
 
+#include <cmath>
 #include <cstring>
 #include <set>
 
@@ -17,6 +18,9 @@ constexpr std::size_t kBlocksPerTask = 16;
 constexpr double kRidge = 1e-7;
 /// A spread this small beside the mean is the rounding of the mean.
 constexpr double kRounded = 1e-13;
+/// That a feature must vary in, to be correlated with others. Rows are counted up to the second.
+constexpr double kFewestRows = 10, kMostCounted = 10'000;
+constexpr double kLoadingStep = 1.0 / 32;  // of a feature's deviation
 
 /// The sum of what add(rows, shares of the weight, sums) adds for each block of labelled rows.
 template <class Add>
@@ -100,22 +104,25 @@ Cloud::Cloud(Team& team, const Design& design) {
     simd::kernels().scatter(x, x.count, nullptr, nullptr, shares, sums, 0);
   });
   const std::vector<double> sums =
-      average(team, design, 3 * width, [&](const auto& x, const double* shares, double* partial) {
+      average(team, design, 4 * width, [&](const auto& x, const double* shares, double* partial) {
         for (int r = 0; r < x.count; ++r) {
           each_entry(x, r, [&](std::size_t p, double value) {
             const double apart = std::abs(value - mean[p]);
-            partial[3 * p] += shares[r];
-            partial[3 * p + 1] += shares[r] * apart;
-            partial[3 * p + 2] += shares[r] * apart * apart;
+            partial[4 * p] += shares[r];
+            partial[4 * p + 1] += shares[r] * apart;
+            partial[4 * p + 2] += shares[r] * apart * apart;
+            partial[4 * p + 3] += shares[r] * apart * apart * apart * apart;
           });
         }
       });
-  variance = deviation = std::vector<double>(width, 0.0);
+  variance = deviation = kurtosis = std::vector<double>(width, 0.0);
   for (const std::size_t p : layout.positions) {
-    const double zeros = static_cast<int>(p) < layout.stride ? 0 : std::max(1 - sums[3 * p], 0.0);
-    deviation[p] = sums[3 * p + 1] + zeros * std::abs(mean[p]);
-    variance[p] = sums[3 * p + 2] + zeros * mean[p] * mean[p];
+    const double zeros = static_cast<int>(p) < layout.stride ? 0 : std::max(1 - sums[4 * p], 0.0);
+    deviation[p] = sums[4 * p + 1] + zeros * std::abs(mean[p]);
+    variance[p] = sums[4 * p + 2] + zeros * mean[p] * mean[p];
     if (deviation[p] <= kRounded * std::abs(mean[p])) deviation[p] = variance[p] = 0;
+    const double fourth = sums[4 * p + 3] + zeros * std::pow(mean[p], 4);
+    if (variance[p] > 0) kurtosis[p] = fourth / variance[p] / variance[p];
   }
 }
 
@@ -134,7 +141,22 @@ Buffer<double> Cloud::axes(Team& team, const Design& design, std::uint64_t seed)
   };
   const Buffer<double> turned = product();
   directions = normalised(team, turned, turned);
-  return normalised(team, product(), directions);
+  return blurred(normalised(team, product(), directions), design);
+}
+
+// The draws follow from the saved seed, so landmarks show the loadings. A feature's covariances
+// with the rest are a row's own values, if only that row has it; so such a feature gets none. The
+// others are rounded, or their sum would give it away, as those of a column's levels do.
+Buffer<double> Cloud::blurred(Buffer<double> loadings, const Design& design) const {
+  const double most = *std::max_element(kurtosis.begin(), kurtosis.end());
+  const auto needed = static_cast<std::size_t>(std::min(kMostCounted, kFewestRows * most + 1));
+  const auto rows = static_cast<double>(distinct_rows(design, needed));
+  for (std::size_t i = 0; i < loadings.size(); ++i) {
+    const double step = kLoadingStep * std::sqrt(variance[i / kAxes]);
+    const bool shared = step > 0 && kFewestRows * kurtosis[i / kAxes] <= rows;
+    loadings[i] = shared ? std::round(loadings[i] / step) * step : 0;
+  }
+  return loadings;
 }
 
 std::size_t distinct_rows(const Design& design, std::size_t most) {

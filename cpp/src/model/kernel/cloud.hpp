@@ -1,5 +1,5 @@
-// Where the encoded rows lie, as sums over all of them: no single row can be read from it, and
-// neither the rows' order nor the way in which repeats are written changes it.
+// Where the encoded rows lie, as sums over all of them. Neither the rows' order nor the way in
+// which repeats are written changes it.
 #pragma once
 
 #include "data/design.hpp"
@@ -14,11 +14,15 @@ struct Cloud {
   /// Over the labelled rows of every process, by their weights.
   Cloud(Team& team, const Design& design);
 
-  /// For each position, kAxes loadings F. The covariance is FF' plus something positive.
+  /// For each position, kAxes loadings F. The covariance is about FF' plus something positive.
   Buffer<double> axes(Team& team, const Design& design, std::uint64_t seed) const;
 
   std::vector<double> mean, variance;
   std::vector<double> deviation;  ///< the mean distance from `mean`
+  std::vector<double> kurtosis;   ///< about one over the share of the rows that make the variance
+
+ private:
+  Buffer<double> blurred(Buffer<double> loadings, const Design& design) const;
 };
 
 /// The number of different labelled rows, or `most` if that is less.
