@@ -200,3 +200,33 @@ def test_feature_selection_is_right_or_refused(selector):
 def test_a_price_is_not_taken_for_thousands_of_classes():
     with pytest.raises(ValueError, match="5000 different values.*ConstrainedRegressor"):
         fit(np.ones((5000, 1)), np.arange(5000))
+
+
+@pytest.mark.parametrize("spelling", ["{:.1f}", "${:,.0f}"])
+def test_amounts_that_are_stored_as_text_are_refused(spelling):
+    amounts = np.random.default_rng(0).uniform(1000, 9000, 200)
+    X = pd.DataFrame({"x": [spelling.format(amount) for amount in amounts.round(-2)]})
+    with pytest.raises(ValueError, match="'x' holds numbers as text"):
+        dl.ConstrainedRegressor().fit(X, amounts)
+    assert dl.ConstrainedRegressor().fit(X.astype("category"), amounts).result_.status == "optimal"
+
+
+@pytest.mark.parametrize("model", [dl.Linear(), dl.Additive(), dl.Kernel(rank=20), dl.MLP((4,))])
+def test_true_is_a_number_only_in_a_column_of_flags(model):
+    income = np.random.default_rng(0).normal(50_000, 9000, 200)
+    X = {"income": income, "flag": np.arange(200) % 2}
+    fitted = dl.ConstrainedRegressor(model).fit(X, income)
+    assert fitted.predict({"income": [5e4], "flag": ["TRUE"]}) == fitted.predict(
+        {"income": [5e4], "flag": [1]}
+    )
+    with pytest.raises(ValueError, match="'TRUE' in row 0 is not a number"):
+        fitted.predict({"income": ["TRUE"], "flag": [1]})
+
+
+def test_stated_numbers_are_found_in_a_column_of_float32():
+    x = np.resize(np.float32([0.1, 0.7, 0.9]), 300)
+    X, y = {"x": x}, np.resize([0.0, 5, 1], 300)
+    limit = dl.mean_prediction(where={"x": dl.between(0.7, 0.9)}) <= 10
+    fitted = dl.ConstrainedRegressor(dl.Additive(special={"x": [0.7]}), constraints=[limit])
+    assert fitted.fit(X, y).result_.values[0] == pytest.approx(5, abs=0.1)
+    assert fitted.predict({"x": np.float32([0.69])})[0] < 1.5

@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kManyLevels = 50, kFewRows = 10;
 /// A text column with this share of numbers is taken for a numeric one with a stray word in it.
 constexpr double kNumericShare = 0.8;
+/// A few amounts, such as doses, do as well as levels.
+constexpr std::size_t kManyAmounts = 20;
 /// Above this, different whole numbers share a double.
 constexpr double kExactWhole = 0x1p53;
 
@@ -76,6 +78,22 @@ void refuse_stray_word(const Sample& sample, const Column& source, const Census&
   }
 }
 
+/// Whole numbers may be codes, but fractions and amounts of money hardly are.
+void refuse_amounts(const Column& source, const Census& census) {
+  if (census.levels.size() <= kManyAmounts) return;
+  std::string scratch, example;
+  for (const auto& [level, usage] : census.levels) {
+    const Written written = read_written(level, scratch);
+    if (written.kind == Written::word) return;
+    const bool amount = written.kind >= Written::point || !written.symbol.empty();
+    if (amount && example.empty()) example = level;
+  }
+  if (example.empty()) return;
+  fail("Column ", ColumnAt{source.name}, " holds numbers as text, such as ", quote(example),
+       ". Turn them into numbers; if the column really holds categories, give it a categorical "
+       "type.");
+}
+
 /// The levels that only rows without a weight or a label have, such as those of a hold-out.
 std::vector<std::string> untrained_levels(const Sample& sample, const Column& source,
                                           const Census& census) {
@@ -117,7 +135,8 @@ void add(Map& places, const Key& key, int category) {
 std::size_t learn_levels(Team& team, const Sample& sample, const Column& source,
                          const EncodingRules& rules, ColumnTransform& column) {
   const Census census = take_census(team, sample, source);
-  if (!census.categorical) refuse_stray_word(sample, source, census);
+  if (!census.categorical)
+    refuse_stray_word(sample, source, census), refuse_amounts(source, census);
   const std::size_t least = rules.min_level_rows                 ? *rules.min_level_rows
                             : census.levels.size() > kManyLevels ? kFewRows
                                                                  : 1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "base/memory.hpp"
@@ -93,6 +94,14 @@ void check_table(Team& team, const Table& table) {
 RowList block_of(std::size_t b, std::size_t size) {
   const std::size_t first = b * kBlockRows;
   return {first, static_cast<int>(std::min<std::size_t>(kBlockRows, size - first)), nullptr};
+}
+
+double as_held(const Table& table, std::size_t column, double number) {
+  const Column& source = table.columns[column];
+  const bool single =
+      source.kind == Column::Kind::sparse ? table.matrix->values.single : source.values.single;
+  const bool fits = std::abs(number) <= std::numeric_limits<float>::max();
+  return single && fits ? static_cast<float>(number) : number;
 }
 
 double number_at(const Table& table, std::size_t column, std::size_t row) {

@@ -30,6 +30,8 @@ RowList block_of(std::size_t b, std::size_t size);
 
 /// The number in a numeric or sparse column of a table.
 double number_at(const Table& table, std::size_t column, std::size_t row);
+/// A number that a user gave, as the column would hold it: 0.7 is another number in float32.
+double as_held(const Table& table, std::size_t column, double number);
 
 /// Finds columns by name. Of a feature and a sensitive column that share one, it finds the feature.
 class ColumnIndex {

@@ -217,9 +217,10 @@ class Partitioner {
       fail("Column ", quote(split.conditions[0].column),
            " holds text, so between() cannot apply. List its levels.");
     }
+    const auto held = [&](double end) { return as_held(table_, column, end); };
     std::vector<double> ends;
     for (const Condition& one : split.conditions)
-      ends.insert(ends.end(), {one.between->first, one.between->second});
+      ends.insert(ends.end(), {held(one.between->first), held(one.between->second)});
     std::sort(ends.begin(), ends.end());
     const auto part = [&](double number) {
       return std::isnan(number)
@@ -229,7 +230,8 @@ class Partitioner {
     };
     for (const Condition& one : split.conditions) {
       std::vector<int>& parts = split.parts.emplace_back();
-      for (int k = part(one.between->first); k < part(one.between->second); ++k) parts.push_back(k);
+      for (int k = part(held(one.between->first)); k < part(held(one.between->second)); ++k)
+        parts.push_back(k);
     }
     split.count = count_of(ends) + 1;
     refine([&](std::size_t i) { return part(number_at(table_, column, sample_.row(i))); },
@@ -239,8 +241,7 @@ class Partitioner {
   /// Likewise, by the levels that are named.
   void split_among(std::size_t column, Split& split) {
     const Column& source = table_.columns[column];
-    const bool single =
-        source.kind == Column::Kind::sparse ? table_.matrix->values.single : source.values.single;
+
     const Coded coded = code(column);
     std::vector<std::string> levels;
     for (const Value& value : coded.values) levels.push_back(level_text(value));
@@ -251,7 +252,7 @@ class Partitioner {
       for (const Value& value : condition.values) {
         std::string wanted = level_text(value);
         if (const auto number = as_number(value); number && source.kind != Column::Kind::text)
-          wanted = number_text(single ? static_cast<double>(static_cast<float>(*number)) : *number);
+          wanted = number_text(as_held(table_, column, *number));
         parts.push_back(named.try_emplace(wanted, count_of(named)).first->second);
         if (!strict_) continue;
         auto holders = static_cast<double>(held.count(wanted));
