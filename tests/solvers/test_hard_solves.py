@@ -147,3 +147,50 @@ def test_a_nearly_exact_fit_is_its_noisy_twin_in_miniature(loss):
     assert tiny.met.all()
     assert tiny.objective == pytest.approx(twin.objective * 1e-14, rel=1e-3, abs=0)
     assert tiny.multipliers[0] == pytest.approx(twin.multipliers[0], rel=0.02)
+
+
+def miniature(size, limits, objective=None):
+    """The result for noise of this size on a linear truth."""
+    rng = np.random.default_rng(0)
+    X, side = rng.normal(size=(120, 5)), np.arange(120) < 30
+    y = X @ np.arange(5.0) + size * (rng.normal(size=120) * (1 + side) - 0.1 * X[:, 0])
+    model = dl.ConstrainedRegressor(dl.Linear(l2=0), objective, limits)
+    return model.fit(X, y, sensitive_features={"side": side}).result_
+
+
+SIDE_ERROR = dl.squared_error(where={"side": True})
+
+
+def test_a_shape_has_its_price_in_miniature_too():
+    limit = 0.98 * miniature(1, [SIDE_ERROR <= 100]).values[0]
+    twin, tiny = (miniature(s, [limit * s * s >= SIDE_ERROR, dl.increasing(0)]) for s in (1, 1e-7))
+    assert twin.multipliers[1] > 0
+    np.testing.assert_allclose(tiny.multipliers, twin.multipliers * [1, 1e-7], rtol=0.02)
+
+
+def test_a_ratio_is_not_met_by_inflating_tiny_errors():
+    twin, tiny = (miniature(s, [dl.ratio(dl.squared_error(), "side") >= 0.6]) for s in (1, 1e-7))
+    assert tiny.objective / 1e-14 == pytest.approx(twin.objective, rel=1e-3)
+
+
+def test_a_search_does_not_start_from_an_objective_with_no_floor():
+    limits = [SIDE_ERROR <= 6, dl.gap(dl.squared_error(), "side") <= 5]
+    convex, both = (miniature(1, limits[:count], dl.mean_prediction()) for count in (1, 2))
+    assert both.status == "feasible"
+    assert both.objective == pytest.approx(convex.objective, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_restart_that_would_overflow_is_left_out(seed):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    y = (X[:, 0] + rng.logistic(size=200) > 0).astype(int)
+    X[y.argmax(), 0] = 99999
+    loss = dl.custom_loss(
+        lambda s, y: np.exp((1 - 2 * y) * s),
+        lambda s, y: (1 - 2 * y) * np.exp((1 - 2 * y) * s),
+        convex=True,
+    )
+    model = dl.ConstrainedClassifier(None, loss, [dl.accuracy() >= 0.95], random_state=seed)
+    assert model.fit(X, y).result_.status == "unmet"

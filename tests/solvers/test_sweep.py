@@ -70,6 +70,17 @@ def test_a_hard_kind_of_limit_is_met(kind):
     assert record["lies"] == []
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", [5003463, 5003473])
+def test_a_callback_stops_a_second_attempt_too(seed):
+    problem = draw(seed, 200, True)
+    for last in range(1, len(problem.fit().result_.history["objective"]), 5):
+        steps = count(1)
+        problem.estimator.solver = dl.Exact(callback=lambda _, s=steps, n=last: next(s) < n)
+        assert problem.fit().result_.stop_reason == "stopped by the callback"
+        assert next(steps) == last + 1
+
+
 @cache
 def solved(status):
     """The first problem of a linear model that ends so, with no equality."""

@@ -24,7 +24,7 @@ bool aim_inside(Plan& aimed, const Plan& plan, const Values& at) {
     const Line line = plan.line(entry, at);
     if (line.met) continue;
     if (!has_room(entry)) return false;
-    miss = std::max(miss, -line.slack / scale_of(entry));
+    if (line.relation != Relation::equal) miss = std::max(miss, -line.slack / scale_of(entry));
   }
   if (!(miss > 0 && miss < kNearMiss)) return false;
   for (Inequality& row : aimed.inequalities) {

@@ -6,8 +6,9 @@
 namespace dualfit::detail {
 namespace {
 
-constexpr double kTinyResidual = 1e-2;    // of the targets' spread
-constexpr double kLeastResidual = 1e-12;  // any smaller is itself mostly rounding
+constexpr double kTinyResidual = 1e-2;                     // of the targets' spread
+constexpr double kLeastResidual = 1e-12;                   // any smaller is itself mostly rounding
+constexpr double kRounding = 1e-13, kMostRounding = 1e-3;  // of the old scale; and of the new
 
 /// For each loss, its largest mean; for a tail, that of the rows in it.
 std::vector<double> sizes_of(const Plan& plan, const Values& at) {
@@ -26,6 +27,8 @@ bool of_residuals(const Loss& loss) {
 }
 
 }  // namespace
+
+double Magnified::rounding() const { return std::min(kRounding / share, kMostRounding); }
 
 std::optional<Magnified> magnified(const Plan& plan, const Values& at, double penalty) {
   const std::vector<double> sizes = sizes_of(plan, at);
@@ -47,7 +50,7 @@ std::optional<Magnified> magnified(const Plan& plan, const Values& at, double pe
   }
   near.unit = std::max(near.unit_of(near.objective), share * penalty);
   if (near.unit == 0) return {};
-  for (Entry& entry : near.entries) entry.unit = near.unit_of(entry);
+  for (Entry& entry : near.entries) entry.unit = entry.rate ? entry.unit : near.unit_of(entry);
   lower(near);
   // What counts as met stays as it was, and so do limits that were moved after lowering.
   near.entries = plan.entries;

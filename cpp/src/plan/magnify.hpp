@@ -9,6 +9,9 @@ namespace dualfit::detail {
 struct Magnified {
   Plan plan;     ///< the same problem in smaller natural units, with the same inequalities
   double share;  ///< a score's new natural scale, as a share of the old one
+
+  /// About the least change of a value that is more than rounding, in the new units.
+  double rounding() const;
 };
 
 /// Empty unless the residuals behind these values are tiny. `penalty` is the l2 term there.

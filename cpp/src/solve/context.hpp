@@ -94,6 +94,8 @@ struct Conflict {
   std::map<std::size_t, double> shape_prices = {};
 };
 
+inline const char* const kStoppedByUser = "stopped by the callback";
+
 struct Solution : Iterate {
   std::string stop_reason;
   double width = 0;  ///< of the surrogate that the multipliers belong to; 0 if it is not known
@@ -101,8 +103,9 @@ struct Solution : Iterate {
   std::optional<Conflict> conflict;
   bool diverged = false;  ///< the objective has no least value at finite weights
   bool stopped = false;   ///< by the user
-};
+  bool settled = false;   ///< the problem is convex, and its limits are met
 
-inline const char* const kStoppedByUser = "stopped by the callback";
+  void stop() { stopped = true, stop_reason = kStoppedByUser; }
+};
 
 }  // namespace dualfit::detail

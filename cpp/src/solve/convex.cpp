@@ -40,7 +40,8 @@ class ConvexSolver {
       if (held && !newton_.direction().blurred()) {
         if (proves_conflict()) return finish("the constraints conflict");
         if (!newton_.raise_ceiling(kLastCeiling))
-          return give_up("could neither meet the limits nor prove that they conflict");
+          return give_up(best_.met ? "the limits cost more than the largest multiplier allows"
+                                   : "could neither meet the limits nor prove that they conflict");
       } else if (plan_.kinked() && (held || overdue() || (newton_.settled() && !escaping()))) {
         sharpen();
       } else if (creeping()) {
@@ -139,12 +140,16 @@ class ConvexSolver {
 
   Solution finish(const char* reason) {
     out_.stop_reason = reason;
+    out_.settled = best_.met;
     return std::move(out_);
   }
 
   Solution give_up(const char* reason) {
     if (best_.met) return finish(reason);
-    if (auto found = separated(context_, out_, out_)) out_.point = std::move(found->point);
+    if (auto found = separated(context_, out_, out_)) {
+      out_.point = std::move(found->point);
+      return finish("met the limits with larger weights than the steps reached");
+    }
     return finish(reason);
   }
 

@@ -41,8 +41,9 @@ class LocalSolver {
     if (!best_.met && !done()) {
       if (const auto parted = separated(context_, out_, start)) attempt(*parted);
     }
-    for (int count = 0; count < restarts() && !best_.met && !done(); ++count)
-      search(shaken(count % 2 == 0 ? Iterate(out_) : start, count));
+    for (int count = 0; count < restarts() && !best_.met && !done(); ++count) {
+      if (const auto other = shaken(count % 2 == 0 ? Iterate(out_) : start, count)) search(*other);
+    }
     out_.stop_reason = out_.stopped    ? kStoppedByUser
                        : out_.diverged ? "the objective is unbounded below"
                        : done()        ? "reached the limit on steps"
@@ -75,17 +76,19 @@ class LocalSolver {
 
   /// Few rows make a rough landscape, where another start often helps, and costs little.
   int restarts() const {
+    if (options_.most_steps) return 0;
     const double size = static_cast<double>(context_.rows.count()) * context_.rows.shape().size();
     return static_cast<int>(std::min<double>(kMostRestarts, kRestartBudget / size));
   }
 
-  /// Each weight times a random factor about 1.
-  Iterate shaken(Iterate iterate, int count) const {
+  /// Each weight times a random factor about 1; unless that makes a loss explode.
+  std::optional<Iterate> shaken(Iterate iterate, int count) const {
     for (int i = 0; i < context_.rows.shape().weights(); ++i)
       iterate.point[i] *= 1 + kShake * (2 * uniform(mix(context_.seed, count), i) - 1);
     std::fill(iterate.multipliers.begin(), iterate.multipliers.end(), 0.0);
-    context_.settle_tails(iterate.point);
-    return iterate;
+    const std::vector<double> sums = context_.exact_sums(iterate.point);
+    const auto modest = [&](double sum) { return std::abs(sum) < kMostShakenSum; };
+    return std::all_of(sums.begin(), sums.end(), modest) ? std::optional(iterate) : std::nullopt;
   }
 
   /// Whether a candidate meets the limits. It is kept if it is the best that does.
@@ -96,7 +99,8 @@ class LocalSolver {
     return now.met;
   }
 
-  /// The least of `objective` under no limit, to within `gain`.
+  /// The least of `objective` under no limit, to within `gain`; or `start`, if it falls for ever
+  /// and so breaks the limits.
   Iterate minimum(const Form& objective, const Iterate& start, double gain, int most) {
     Newton newton(context_, {&objective, std::vector<bool>(plan_.entries.size(), false)}, start);
     for (int step = 0; step < kMostFreeSteps && !done(); ++step, ++steps_) {
@@ -108,6 +112,7 @@ class LocalSolver {
       if (!newton.step()) break;
     }
     Iterate end = newton.iterate();
+    if (newton.here().f < kUnbounded && !attempt(end)) end = start;
     context_.settle_tails(end.point);
     return end;
   }

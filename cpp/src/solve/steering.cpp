@@ -18,17 +18,28 @@ Steering::Steering(const Plan& plan, double tol)
 
 void Steering::aim(Newton& newton, const Vector& multipliers, bool met, const Vector* known) {
   const Vector truth = newton.true_inequalities(), &smooth = newton.here().c;
+  misses_ = met ? 0 : misses_ + 1;
   for (int i = 0; i < shifts_.size(); ++i) {
     if (known && !std::isnan((*known)[i]))
       shifts_[i] = (*known)[i];
     else if (plan_.inequalities[i].grain > 0)
       follow_rate(i, truth[i], smooth[i], multipliers[i] == 0, met);
     else
-      shifts_[i] = truth[i] - smooth[i] + states_[i].margin;
+      shifts_[i] = truth[i] - smooth[i] + smooth_margin(i, truth[i]);
   }
   started_ = true;
   newton.aim(shifts_);
   if (give_way(newton, truth)) newton.aim(shifts_);
+}
+
+/// Steps can circle just outside a curved limit for ever, so in time they aim further in.
+double Steering::smooth_margin(int i, double truth) {
+  const Inequality& one = plan_.inequalities[i];
+  const double most = kInside * std::abs(one.form.constant) / one.unit;
+  double& margin = states_[i].margin;
+  if (misses_ > kMostMisses && margin > 0 && truth > 0 && truth < most)
+    margin = std::min(margin + truth, most);
+  return margin;
 }
 
 void Steering::follow_rate(int i, double truth, double smooth, bool slack, bool met) {

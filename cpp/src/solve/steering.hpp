@@ -23,12 +23,14 @@ class Steering {
     int reversals = 0;
   };
 
+  double smooth_margin(int i, double truth);
   void follow_rate(int i, double truth, double smooth, bool slack, bool met);
   bool give_way(const Newton& newton, const Vector& truth);
 
   const Plan& plan_;
   std::vector<State> states_;
   Vector shifts_;
+  int misses_ = 0;  // steps since the limits were last met
   bool started_ = false;
 };
 

@@ -127,13 +127,15 @@ constexpr double kLeastMove = 1e-3, kMostMove = 100;  // of an intercept, to a c
 constexpr double kShrinkings[] = {0.999, 0.99, 0.96, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0.03, 0};
 constexpr double kRestart = 0.1;  // of the weights: nearly constant scores that still rank rows
 constexpr int kMostRestarts = 8;
-constexpr double kRestartBudget = 1e6;  // rows times weights, over all the restarts
-constexpr double kShake = 1.5;          // above 1, so that some weights change their sign
+constexpr double kRestartBudget = 1e6;    // rows times weights, over all the restarts
+constexpr double kShake = 1.5;            // above 1, so that some weights change their sign
+constexpr double kMostShakenSum = 1e100;  // its slopes can still be squared
 }  // namespace local
 
 namespace steering {
-constexpr double kInside = 1e-3, kInsideByTol = 100;    // a smooth limit's margin, as a share of it
-constexpr double kGrainShare = 0.2, kMostGrain = 2e-3;  // a rate's margin is less than one row
+constexpr double kInside = 1e-3, kInsideByTol = 100;  // a smooth limit's margin, as a share of it
+constexpr int kMostMisses = 40;  // steps; most searches have come inside by then
+constexpr double kGrainShare = 0.2, kMostGrain = 2e-3;    // a rate's margin is less than one row
 constexpr double kMarginDecay = 0.6, kMarginYield = 0.3;  // once met; and where no room is left
 constexpr double kMissShare = 0.3, kMissGrains = 0.05;    // what a repeated miss adds to it
 // The gain halves when the error changes sign, and recovers more slowly. It passes 1 only where the

@@ -11,6 +11,7 @@ namespace dualfit::detail {
 namespace {
 
 constexpr double kSearchTolerance = 1e-6;
+constexpr int kSearchSteps = 3000;     // with a limit on its steps, a fit makes no second attempts
 constexpr int kMostTries = 3;          // of the columns that promise most, for one place
 constexpr int kMostTriesIfUnmet = 30;  // a promise says little about limits that are broken
 /// A column may gain this many times what the quadratic promises.
@@ -47,7 +48,7 @@ class Search {
         options_{options.solver, nullptr, options.resources},
         ranking_(whole, options_.resources) {
     if (!std::holds_alternative<Stochastic>(options.solver))
-      options_.solver = Exact{kSearchTolerance};
+      options_.solver = Exact{kSearchTolerance, kSearchSteps};
     const Plan& plan = whole.planned->plan;
     trusted_ = !plan.kinked() && !plan.guide && !plan.has_every();
   }

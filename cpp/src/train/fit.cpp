@@ -86,6 +86,7 @@ class Fitter {
     for (int count = 0; count < kMostAimsInside; ++count) {
       if (conclusive(last.solution, options) || !aim_inside(aimed, plan_, last.values())) break;
       last = assess(solve());
+      if (last.solution.stopped) found.solution.stop();
       if (last.merit.met && !last.solution.conflict) return conclude(std::move(last), options.tol);
     }
     return conclude(std::move(found), options.tol);
@@ -201,16 +202,15 @@ class Fitter {
     return solution.stopped || solution.diverged || solution.conflict || options.max_iter;
   }
 
-  /// If a regression misses its limits with tiny residuals, it goes on at their scale.
+  /// Unless it is settled, a regression with tiny residuals goes on at their scale.
   Solution solve_head(const Head& head, const Iterate& start, const Exact& options, bool warm,
                       bool free = false) {
     Solution first = solve_once(head.context, start, options, warm, free);
     const Plan& plan = head.context.plan;
-    if (conclusive(first, options) || plan.entries.empty() ||
+    if (conclusive(first, options) || first.settled || plan.entries.empty() ||
         !setup_.specification.task.classes.empty())
       return first;
     const Assessed before = head.assess(first);
-    if (before.merit.met) return first;
     const Geometry& geometry = head.context.geometry;
     const auto near =
         magnified(plan, before.values(), geometry.l2_term(head.rows.shape(), first.point.data()));
@@ -227,10 +227,13 @@ class Fitter {
                                    snapshot);
     };
     const Iterate from{before.solution.point, std::vector(first.multipliers.size(), 0.0)};
-    Solution second = solve_once(context, from, options, true, false);
-    first.stopped = second.stopped;
+    Exact coarser = options;
+    coarser.tol = std::max(options.tol, near->rounding());
+    Solution second = solve_once(context, from, coarser, true, false);
+    if (second.stopped) first.stop();
     if (second.conflict || !head.assess(second).merit.better_than(before.merit)) return first;
     second.multipliers = converted(std::move(second.multipliers), near->plan, plan);
+    for (auto& [constraint, price] : second.shape_prices) price *= near->plan.unit / plan.unit;
     second.dual_bound = first.dual_bound;
     return second;
   }
@@ -271,6 +274,7 @@ class Fitter {
     for (const int k : collinear->faint) turned.center(second.point, k);
     to_heads(second.point);
     const auto bound = std::max(first.dual_bound, second.dual_bound);
+    if (second.stopped) first.stop();
     const Assessed after = head.assess(second);
     if (second.conflict || second.diverged || after.merit.better_than(before.merit) ||
         status_of(head.context.plan, after, options.tol) == Status::optimal)
