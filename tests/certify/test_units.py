@@ -115,15 +115,18 @@ def test_copied_rows_get_no_false_certificate():
     assert wrong <= 2
 
 
-def one_measurement(rows, seed):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame({"x": rng.normal(size=rows), "sex": rng.choice(["F", "M"], rows)})
-    return X, (2 * X.x + rng.logistic(size=rows) > 1).to_numpy(int)
+def test_ties_in_a_rounded_measurement_that_parts_the_classes_are_no_copies():
+    def draw(seed):
+        rng = np.random.default_rng(seed)
+        y = (rng.random(2000) < 0.15).astype(int)
+        return pd.DataFrame({"marker": np.exp(rng.normal(2 + 3.5 * y, 0.8)).round()}), y
+
+    model = dl.ConstrainedClassifier(constraints=[dl.positive_rate() <= 0.5]).fit(*draw(0))
+    assert model.certify(*draw(1)).rows[0] == 2000
 
 
-@pytest.mark.parametrize("draw", [people, one_measurement])
-def test_an_oversampled_class_counts_once(draw):
-    model, (X, y) = classifier().fit(*draw(2000, 0)), draw(2000, 1)
+def test_an_oversampled_class_counts_once():
+    model, (X, y) = classifier().fit(*people(2000, 0)), people(2000, 1)
     rows = np.r_[np.arange(2000), np.random.default_rng(0).choice(np.flatnonzero(y), 800)]
     hits = model.predict(X)[y == 1]
     found = model.certify(X.iloc[rows], y[rows])

@@ -25,8 +25,6 @@ constexpr std::size_t kLeastRepeated = 10;
 constexpr double kLeastShare = 0.01;
 /// The most of the repeats that chance may explain.
 constexpr double kMostChance = 0.1;
-/// A part tells rows apart if so many of some class's rows are alone with their value.
-constexpr double kFineShare = 0.25;
 /// By chance, the counts of this many rows have a common factor about once in 1e9 tables.
 constexpr std::size_t kLeastForFactor = 30;
 /// The columns are cut into this many parts, and the target is one more.
@@ -151,12 +149,8 @@ class CopyTest {
     const std::vector<double> in_part = matches(part),
                               in_rest = matches([&](std::size_t i) { return keys_[i] - part(i); });
     const auto rows = static_cast<double>(sample_.all().labeled());
-    // Where a part is often a row's own, as a measurement is, the equal rows are not counted as
-    // evidence that its values are common.
-    const std::vector<double> alone = class_means([&](std::size_t p) { return in_part[p] == 1; });
-    const bool fine = *std::max_element(alone.begin(), alone.end()) >= kFineShare;
     return class_means([&](std::size_t p) {
-      const double odds = (in_part[p] - (fine ? counts_[p] : 1)) / std::max(rows - in_part[p], 1.0);
+      const double odds = (in_part[p] - 1) / std::max(rows - in_part[p], 1.0);
       return (in_rest[p] - counts_[p]) * odds / std::max(counts_[p] - 1, 1.0);
     });
   }

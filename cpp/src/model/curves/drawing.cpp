@@ -34,14 +34,12 @@ double rows_per_weight(Team& team, const Sample& sample, bool counts) {
   return counts && sums[1] == 0 && sums[2] > 0 ? 1 : 1 / sums[0] / sample.all_weight();
 }
 
-std::vector<double> codes_of(const SpecialCodes& special, const Table& table, std::size_t source) {
-  const std::string& column = table.columns[source].name;
+std::vector<double> codes_of(const SpecialCodes& special, const std::string& column) {
   std::vector<double> codes;
   for (const std::string& key : {column, std::string("*")}) {
     if (const auto given = special.find(key); given != special.end())
       codes.insert(codes.end(), given->second.begin(), given->second.end());
   }
-  for (double& code : codes) code = as_held(table, source, code);
   std::sort(codes.begin(), codes.end());
   codes.erase(std::unique(codes.begin(), codes.end()), codes.end());
   if (codes.size() > kMostCodes) {
@@ -102,9 +100,7 @@ void Residuals::choose_encoding(const Encoding& plain, const SpecialCodes& speci
     if (!column.text) numbers.push_back(count_of(curved));
     curved.emplace_back().energy = {1};
     curved.back().column = count_of(curved) - 1;
-    if (!column.text)
-      curved.back().curves.codes =
-          codes_of(special, table, index.find(column.name, "the model uses"));
+    if (!column.text) curved.back().curves.codes = codes_of(special, column.name);
   }
   for (std::size_t first = 0; first < numbers.size(); first += kColumnsAtOnce) {
     std::vector<Weighted> values(std::min(kColumnsAtOnce, numbers.size() - first));
