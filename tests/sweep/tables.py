@@ -116,6 +116,7 @@ def ordinary_scale(cells, weights, deviation):
     """The deviation, or for a wild column the spread of its ordinary cells."""
 
     def quantile(values, share, rows=slice(None)):
+        share -= 1e-12  # or the rounding of a sum of weights would decide an exact tie
         return np.quantile(values[rows], share, weights=weights[rows], method="inverted_cdf")
 
     def distance(center, share):
