@@ -70,6 +70,7 @@ def test_a_row_of_bare_separators_is_dropped_only_where_it_is_plainly_no_record(
         ("a,21,", 6),
         ("Total,21,15", 6),
         ("Total,21,2.4", 6),
+        ("Total,2,15", 7),
         ("Итого,21,15.0", 6),
         ("Total,21,15 / Average,3.5,2.5", 6),
         ("b,21,14", 7),
@@ -211,6 +212,27 @@ def test_the_first_part_of_parquet_does_not_dictate_the_types(first):
     expected = predicted("data.csv")
     fit(parts(top, LOANS[50:]), target="repaid")
     np.testing.assert_allclose(predicted("data.csv"), expected, rtol=1e-6)
+
+
+def test_a_band_has_the_same_rows_in_float32():
+    frame = pd.DataFrame({"x": np.resize([0.1, 0.7, 0.9], 300), "y": np.resize([0.5, 5, 1], 300)})
+    frame.astype("float32").to_parquet("data.parquet")
+    limit = "--require", "mean_prediction(where={'x': between(0.7, 0.9)}) <= 1"
+    fit(saved(frame, "data.csv"), *limit)
+    expected = predicted("data.csv")
+    fit("data.parquet", *limit)
+    np.testing.assert_allclose(predicted("data.parquet"), expected, rtol=1e-5)
+
+
+def test_parts_of_parquet_may_differ_in_what_does_not_matter():
+    os.mkdir("parts")
+    day = pd.Timestamp("2020-01-01")
+    LOANS[:100].assign(day=day.date(), code=["1", "2"] * 50).to_parquet("parts/0.parquet")
+    rest = LOANS[100:].sample(frac=1, random_state=0)
+    rest.assign(day=day.tz_localize("UTC"), code=[2, 3] * 50).to_parquet("parts/1.parquet")
+    columns = fit("parts", target="repaid")["data"]["columns"]
+    assert [*columns] == [*LOANS.columns.drop("id"), "code"]
+    assert columns["code"]["levels"] == 3
 
 
 def test_parts_of_parquet_that_disagree_are_refused():

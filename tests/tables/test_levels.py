@@ -223,10 +223,18 @@ def test_true_is_a_number_only_in_a_column_of_flags(model):
         fitted.predict({"income": ["TRUE"], "flag": [1]})
 
 
-def test_stated_numbers_are_found_in_a_column_of_float32():
-    x = np.resize(np.float32([0.1, 0.7, 0.9]), 300)
-    X, y = {"x": x}, np.resize([0.0, 5, 1], 300)
-    limit = dl.mean_prediction(where={"x": dl.between(0.7, 0.9)}) <= 10
-    fitted = dl.ConstrainedRegressor(dl.Additive(special={"x": [0.7]}), constraints=[limit])
-    assert fitted.fit(X, y).result_.values[0] == pytest.approx(5, abs=0.1)
-    assert fitted.predict({"x": np.float32([0.69])})[0] < 1.5
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]"])
+def test_stated_numbers_are_found_in_a_column_of_float32(dtype):
+    X = pd.DataFrame({"x": np.resize([0.1, 0.7, 0.9], 300)}, dtype=dtype)
+    y, limit = np.resize([0.0, 5, 1], 300), dl.mean_prediction(where={"x": dl.between(0.7, 0.9)})
+    fitted = dl.ConstrainedRegressor(constraints=[limit <= 10]).fit(X, y)
+    assert fitted.result_.values[0] == pytest.approx(fitted.predict(X)[1])
+    with pytest.raises(ValueError, match=r"float32, which rounds its special code 0\.7"):
+        dl.ConstrainedRegressor(dl.Additive(special={"x": [0.7]})).fit(X, y)
+
+
+@pytest.mark.parametrize("trues", [2, 3000])
+def test_a_lopsided_flag_is_still_read_from_text(trues):
+    X = {"a": np.linspace(0, 1, 3000), "f": np.arange(3000) < trues}
+    fitted = dl.ConstrainedRegressor(dl.Additive()).fit(X, X["a"] + X["f"])
+    assert fitted.predict({"a": [0], "f": ["True"]}) == fitted.predict({"a": [0], "f": [True]})

@@ -78,9 +78,9 @@ NumberForm form_of(const ColumnTransform& column, const NumberForms& forms) {
   NumberForm form = found == forms.end() ? NumberForm{} : found->second;
   // A column of 0 and 1 is left as it is, but so is any that has curves.
   const auto is_flag = [](double number) { return number == 0 || number == 1; };
-  form.flags = column.center == 0 && is_flag(column.factor) &&
-               (!column.curves ||
-                std::all_of(column.curves->knots.begin(), column.curves->knots.end(), is_flag));
+  form.flags =
+      column.center == 0 && is_flag(column.factor) &&
+      (!column.curves || (column.curves->knots.size() == 2 && is_flag(column.curves->knots[0])));
   return form;
 }
 

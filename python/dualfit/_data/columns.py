@@ -167,7 +167,8 @@ def as_column(values: Any, name: str, *, feature: bool = True) -> Column:
         types = set(map(type, uniques))
         if all(issubclass(each, numbers.Real | Decimal | np.bool_) for each in types):
             reals = uniques.astype(float)
-            if feature or not _any_long(reals):
+            whole = any(issubclass(each, numbers.Integral | Decimal) for each in types)
+            if feature or not (whole and _any_long(reals)):
                 return np.append(reals, np.nan)[codes]
         for each in types:
             if feature and (issubclass(each, _TIMES) or hasattr(each, "to_timestamp")):
@@ -208,7 +209,8 @@ def _numbers(values: Any) -> NDArray[np.floating[Any]]:
             values = values.cast("string")
         values = values if values.type == "float" else values.cast("double", safe=False)
     elif not isinstance(values.dtype, np.dtype):
-        values = values.to_numpy(dtype=float, na_value=np.nan)
+        single = getattr(values.dtype, "numpy_dtype", None) == np.float32
+        values = values.to_numpy(dtype=np.float32 if single else float, na_value=np.nan)
     return as_reals(np.asarray(values))
 
 

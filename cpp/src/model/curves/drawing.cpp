@@ -49,6 +49,17 @@ std::vector<double> codes_of(const SpecialCodes& special, const std::string& col
   return codes;
 }
 
+/// A model that knew the rounded code would miss the stated one in any other table.
+void refuse_rounded_code(const Table& table, std::size_t column, const std::vector<double>& codes,
+                         double value) {
+  for (const double code : codes) {
+    if (value != as_held(table, column, code)) continue;
+    fail("Column ", ColumnAt{table.columns[column].name},
+         " is float32, which rounds its special code ", number_text(code),
+         ". Read it as float64, or use a code that float32 holds, such as -1.");
+  }
+}
+
 }  // namespace
 
 Residuals::Residuals(Team& team, const Sample& sample, const Specification& specification,
@@ -112,8 +123,10 @@ void Residuals::choose_encoding(const Encoding& plain, const SpecialCodes& speci
       values[j].reserve(drawn_.size());
       for (std::size_t i = 0; i < drawn_.size(); ++i) {
         const double value = number_at(table, source, sample_.row(drawn_[i]));
-        if (!std::isnan(value) && std::find(codes.begin(), codes.end(), value) == codes.end())
-          values[j].emplace_back(value, weights_[i]);
+        if (std::isnan(value) || std::find(codes.begin(), codes.end(), value) != codes.end())
+          continue;
+        refuse_rounded_code(table, source, codes, value);
+        values[j].emplace_back(value, weights_[i]);
       }
     });
     std::vector<int> most;

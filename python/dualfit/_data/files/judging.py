@@ -26,6 +26,7 @@ _FEW = 10  # values: too few to show a pattern, and few enough to be categories
 _PROBE = 1_000  # different values, which are enough to show one
 _ROWS_COUNTED = 100
 _MOST_TOTALS, _LEAST_SUMMED = 3, 5
+_LEAST_TELLING = 20  # a smaller sum may be matched by chance
 
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|[-+]\d\d:?(\d\d)?)?"
@@ -151,7 +152,7 @@ def refuse_second_header(columns: Collection[Stored], target: str | None = None)
 def _is_total(columns: Collection[Stored], row: int, above: int, decimal: str | None) -> bool:
     """Whether its numbers are the sums of the first rows.
 
-    Under a label such as Total, one sum is enough, as rates are not added up.
+    Under a label such as Total, one large sum is enough, as rates are not added up.
     """
     texts = [column.at(row) for column in columns]
     labels = [
@@ -160,13 +161,14 @@ def _is_total(columns: Collection[Stored], row: int, above: int, decimal: str | 
         if (label := _TOTAL.fullmatch(text))
         and column.levels.codes[row] not in column.levels.codes[:above]
     ]
-    summed, agreed = False, []
+    sums, agreed = [], []
     for column, text, kind in zip(columns, texts, kinds_of(texts), strict=True):
         if kind < Kind.WHOLE:
             continue
         mark = decimal or column.survey.decimal or ("," if column.origin.separator == ";" else ".")
         form = NumberForm(mark, column.survey.symbol)
         values = typed_numbers(column) if column.typed else column.cells.numbers(form)[0]
+        values = values.astype(float, copy=False)
         total, known = float(np.nansum(values[:above])), int((~np.isnan(values[:above])).sum())
         digits = sum(map(str.isdigit, text.partition(mark)[2])) + 2 * (form.symbol == "%")
         rounding = 0.5 * 10.0**-digits * (digits > 0 or abs(values[row]) >= 100) + 1e-9 * abs(total)
@@ -174,12 +176,15 @@ def _is_total(columns: Collection[Stored], row: int, above: int, decimal: str | 
         agreed.append(abs(values[row] - summary) <= rounding)
         if not (agreed[-1] or labels):
             return False
-        summed |= (
+        if (
             abs(values[row] - total) <= rounding
             and known >= _LEAST_SUMMED
             and abs(total) > float(np.nanmax(np.abs(values[:above])))
-        )
-    return summed or bool(labels and agreed and all(agreed))
+        ):
+            sums.append(abs(total))
+    if all(agreed):
+        return bool(sums or (labels and agreed))
+    return max(sums, default=0) >= _LEAST_TELLING
 
 
 def drop_totals(columns: Collection[Stored], decimal: str | None) -> None:

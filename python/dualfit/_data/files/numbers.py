@@ -15,7 +15,8 @@ _ROOM_ABOVE = 1.25  # a bare fraction may pass the largest percentage in trainin
 
 
 def typed_numbers(column: Stored) -> Floats:
-    return np.asarray(as_column(column.array(), column.name), float)
+    """Float32 stays so, since the core rounds a requirement's numbers to match it."""
+    return np.asarray(as_column(column.array(), column.name))
 
 
 def _bare_limit(values: Floats) -> float:
@@ -52,7 +53,7 @@ class NumberReader:
         if column.typed:
             values = typed_numbers(column)
             limit = known.bare_limit if known.symbol == "%" else np.finfo(float).max
-            if (wrong := np.abs(values) > limit).any():
+            if (wrong := np.abs(values) > np.float64(limit)).any():
                 cell = FileColumn()
                 cell.add_texts([column.at(row := int(wrong.argmax()))])
                 raise column.refuse(row, cell.numbers(NumberForm(".", known.symbol))[2])

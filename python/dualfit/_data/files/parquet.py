@@ -51,8 +51,11 @@ def _cells(array: Any) -> Any:
 
 def _common_type(types: Collection[Any]) -> Any:
     """That which holds the values of all these, or None."""
-    if len(types) > 1 and not all(map(pa.types.is_dictionary, types)):
+    if not all(map(pa.types.is_dictionary, types)):
         types = [t.value_type if pa.types.is_dictionary(t) else t for t in types]
+    kinds = {arrow_kind(each) for each in types if not pa.types.is_integer(each)}
+    if len(types) > 1 and (kinds == {"text"} or all(map(pa.types.is_temporal, types))):
+        return pa.large_string() if kinds == {"text"} else pa.timestamp("us")
     try:
         schemas = [pa.schema([("", each)]) for each in types]
         return pa.unify_schemas(schemas, promote_options="permissive").types[0]
@@ -68,15 +71,15 @@ def _common_schema(parts: Sequence[str], schemas: Sequence[Any]) -> tuple[Any, d
     types: dict[str, dict[str, Any]] = {}
     for part, schema in zip(parts, schemas, strict=True):
         for field in schema:
-            types.setdefault(field.name, {})[part] = field.type
+            if field.name in common.names or not _INDEX.fullmatch(field.name):
+                types.setdefault(field.name, {})[part] = field.type
     for name, by_part in types.items():
-        found = _common_type({*by_part.values()})
-        if found is None:  # a writer guesses the type of a column that has no values
-            held = {by_part[part]: part for part in by_part if _has_values(part, name)}
-            found = _common_type([*held] or [pa.null()])
-            if found is None:
-                clashes[name] = " and ".join(f"{kind} in {part}" for kind, part in held.items())
-                found = next(iter(held))
+        if len(held := {kind: part for part, kind in by_part.items()}) > 1:
+            # A writer guesses the type of a column that has no values.
+            held = {kind: part for part, kind in by_part.items() if _has_values(part, name)}
+        if (found := _common_type([*held] or [pa.null()])) is None:
+            clashes[name] = " and ".join(f"{kind} in {part}" for kind, part in held.items())
+            found = next(iter(held))
         if name not in common.names:
             common = common.append(pa.field(name, found))
         else:
@@ -155,5 +158,6 @@ class Parquet:
         """With the type that all the parts share. Of columns with one name, it is the first."""
         array = batch.column(batch.schema.names.index(name))
         kind = self._schema.field(self._schema.names.index(name)).type
-        blank = array.null_count == len(array)
-        return _cells(pa.nulls(len(array), kind) if blank else array.cast(kind))
+        if array.null_count == len(array):
+            return _cells(pa.nulls(len(array), kind))
+        return _cells(array if pa.types.is_temporal(kind) else array.cast(kind))
