@@ -59,6 +59,8 @@ ONCE_UNMET = {
     "collinear columns beside sentinels": (5000373, 200, True),
     "collinear columns and five classes": (5009071, 200, True),
     "rates that need another start": (5000125, 200, True),
+    "a tail and a rate beside sentinels": (8001329, 200, True),
+    "a tail of hinges and rates beside sentinels": (8006897, 200, True),
     "a column that promises little": (5000316, 200, False, True),
 }
 

@@ -23,6 +23,11 @@ void factor_square(Team& team, const double* sums, const Vector& added, double* 
       factor[i * n + i] = (std::abs(sums[i * n + i]) + added[i]) * (1 + swell);
     if (cholesky(team, static_cast<int>(n), factor)) return;
   }
+  // A huge cell can tie its weight to a CVaR's auxiliary, in a row whose own curvature a rate has
+  // cancelled. The diagonal alone still gives a step.
+  std::fill_n(factor, n * n, 0.0);
+  for (std::size_t i = 0; i < n; ++i) factor[i * n + i] = std::abs(sums[i * n + i]) + added[i];
+  if (cholesky(team, static_cast<int>(n), factor)) return;
   fail("The loss's curvature is not finite. Scale the columns and the target, ",
        "and check any custom loss.");
 }
