@@ -61,6 +61,9 @@ ONCE_UNMET = {
     "rates that need another start": (5000125, 200, True),
     "a tail and a rate beside sentinels": (8001329, 200, True),
     "a tail of hinges and rates beside sentinels": (8006897, 200, True),
+    "a limit that rounding misses by several percent": (9000985, 200, True),
+    "tiny limits on log losses, with an l2 term": (9001863, 200, True),
+    "rates and losses that need a start from the least loss": (9002311, 200, True),
     "a column that promises little": (5000316, 200, False, True),
 }
 
@@ -73,7 +76,7 @@ def test_a_hard_kind_of_limit_is_met(kind):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", [5003463, 5003473])
+@pytest.mark.parametrize("seed", [5003463, 5003473, 9001479])
 def test_a_callback_stops_a_second_attempt_too(seed):
     problem = draw(seed, 200, True)
     for last in range(1, len(problem.fit().result_.history["objective"]), 5):

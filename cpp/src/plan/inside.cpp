@@ -6,7 +6,7 @@
 namespace dualfit::detail {
 namespace {
 
-constexpr double kNearMiss = 1e-2;  // of a limit; rounding seldom explains more
+constexpr double kNearMiss = 0.25;  // of a limit, so that an aim takes at most half of it
 
 double scale_of(const Entry& entry) {
   const double limit = std::abs(entry.line.limit);

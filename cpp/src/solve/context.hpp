@@ -83,6 +83,10 @@ struct Context {
   void settle_tails(std::vector<double>& point) const;
   /// One exact pass, by the path that predictions take.
   std::vector<double> exact_sums(std::vector<double>& point) const;
+  /// Whether that pass finds every limit met.
+  bool meets(std::vector<double>& point) const {
+    return merit(exact_sums(point), point.data()).met;
+  }
 };
 
 /// A proof that some entries cannot be met together.

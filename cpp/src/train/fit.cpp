@@ -9,8 +9,8 @@
 #include "plan/inside.hpp"
 #include "plan/magnify.hpp"
 #include "solve/caps.hpp"
-#include "solve/convex.hpp"
 #include "solve/local.hpp"
+#include "solve/solve.hpp"
 #include "solve/stochastic.hpp"
 #include "train/awkward.hpp"
 #include "train/collinear.hpp"
@@ -190,22 +190,18 @@ class Fitter {
     Context context;
   };
 
-  static Solution solve_once(const Context& context, const Iterate& start, const Exact& options,
-                             bool warm, bool free) {
-    return context.plan.convex()
-               ? solve_convex(context, start, options, warm)
-               : solve_local(context, start, {options.tol, options.max_iter, warm, {}, free});
-  }
-
-  /// Whether a further attempt would be futile, or against the user's wish.
-  static bool conclusive(const Solution& solution, const Exact& options) {
-    return solution.stopped || solution.diverged || solution.conflict || options.max_iter;
+  Solution solve_head(const Head& head, const Iterate& start, const Exact& options, bool warm,
+                      bool free = false) {
+    Solution found =
+        with_tiny_residuals(head, solve_once(head.context, start, options, warm, free), options);
+    if (conclusive(found, options) || found.settled || plan_.entries.empty() ||
+        head.assess(found).merit.met)
+      return found;
+    return with_larger_weights(head.context, std::move(found), start, options);
   }
 
   /// Unless it is settled, a regression with tiny residuals goes on at their scale.
-  Solution solve_head(const Head& head, const Iterate& start, const Exact& options, bool warm,
-                      bool free = false) {
-    Solution first = solve_once(head.context, start, options, warm, free);
+  Solution with_tiny_residuals(const Head& head, Solution first, const Exact& options) {
     const Plan& plan = head.context.plan;
     if (conclusive(first, options) || first.settled || plan.entries.empty() ||
         !setup_.specification.task.classes.empty())
@@ -229,7 +225,7 @@ class Fitter {
     const Iterate from{before.solution.point, std::vector(first.multipliers.size(), 0.0)};
     Exact coarser = options;
     coarser.tol = std::max(options.tol, near->rounding());
-    Solution second = solve_once(context, from, coarser, true, false);
+    Solution second = solve_once(context, from, coarser, true);
     if (second.stopped) first.stop();
     if (second.conflict || !head.assess(second).merit.better_than(before.merit)) return first;
     second.multipliers = converted(std::move(second.multipliers), near->plan, plan);
