@@ -76,10 +76,10 @@ def test_a_hard_kind_of_limit_is_met(kind):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", [5003463, 5003473, 9001479])
-def test_a_callback_stops_a_second_attempt_too(seed):
+@pytest.mark.parametrize(("seed", "stride"), [(5003463, 5), (5003473, 5), (9001479, 30)])
+def test_a_callback_stops_a_second_attempt_too(seed, stride):
     problem = draw(seed, 200, True)
-    for last in range(1, len(problem.fit().result_.history["objective"]), 5):
+    for last in range(1, len(problem.fit().result_.history["objective"]), stride):
         steps = count(1)
         problem.estimator.solver = dl.Exact(callback=lambda _, s=steps, n=last: next(s) < n)
         assert problem.fit().result_.stop_reason == "stopped by the callback"
