@@ -40,6 +40,7 @@ ONCE_FAILED = {
     "a ratio of tiny divergences": (3292, 3000),
     "a ratio of divergences on confident rows": (4005975, 200, True),
     "a ratio of Brier scores on confident rows": (5007139, 200, True),
+    "a tiny limit that rounding breaks, beside wide ones that bind": (10008490, 200),
     "a gap of one group, which leaves a problem convex": (5005148, 200, False, True),
 }
 

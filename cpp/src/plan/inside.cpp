@@ -19,17 +19,22 @@ bool has_room(const Entry& entry) { return !entry.rate && entry.kind == Entry::K
 }  // namespace
 
 bool aim_inside(Plan& aimed, const Plan& plan, const Values& at) {
-  double miss = 0;
+  double miss = 0, units = 0;  // the worst, as a share of its limit and in natural units
   for (const Entry& entry : plan.entries) {
     const Line line = plan.line(entry, at);
     if (line.met) continue;
     if (!has_room(entry)) return false;
-    if (line.relation != Relation::equal) miss = std::max(miss, -line.slack / scale_of(entry));
+    if (line.relation == Relation::equal) continue;
+    miss = std::max(miss, -line.slack / scale_of(entry));
+    units = std::max(units, -line.slack / entry.unit);
   }
   if (!(miss > 0 && miss < kNearMiss)) return false;
   for (Inequality& row : aimed.inequalities) {
-    if (row.entry >= 0 && !row.equality && has_room(plan.entries[row.entry]))
-      row.form.constant += 2 * miss * scale_of(plan.entries[row.entry]) * row.relaxation.constant;
+    if (row.entry < 0 || row.equality || !has_room(plan.entries[row.entry])) continue;
+    const Entry& entry = plan.entries[row.entry];
+    // A hair that is a large share of a tiny limit must not take that share of the others.
+    const double room = 2 * std::min(miss * scale_of(entry), units * entry.unit);
+    row.form.constant += room * row.relaxation.constant;
   }
   return true;
 }

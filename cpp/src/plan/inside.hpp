@@ -6,7 +6,7 @@
 namespace dualfit::detail {
 
 /// If the limits of `plan` are all but met at these values, it tightens the inequalities of its
-/// copy `aimed` by twice the worst miss, and returns true.
+/// copy `aimed` by up to twice the worst miss, and returns true.
 bool aim_inside(Plan& aimed, const Plan& plan, const Values& at);
 
 }  // namespace dualfit::detail

@@ -28,6 +28,7 @@ constexpr double kLastLayerBytes = 160e6;
 /// A target whose mean is this many deviations from zero is solved for about that mean.
 constexpr double kFarTarget = 10;
 constexpr int kMostAimsInside = 3;
+const char* const kAimedInside = "solved for slightly tighter limits, to leave room for rounding";
 
 void check(const Exact& options, const Setup& setup) {
   if (!setup.fixed())
@@ -87,7 +88,9 @@ class Fitter {
       if (conclusive(last.solution, options) || !aim_inside(aimed, plan_, last.values())) break;
       last = assess(solve());
       if (last.solution.stopped) found.solution.stop();
-      if (last.merit.met && !last.solution.conflict) return conclude(std::move(last), options.tol);
+      if (!last.merit.met || last.solution.conflict) continue;
+      if (!last.solution.stopped) last.solution.stop_reason = kAimedInside;
+      return conclude(std::move(last), options.tol);
     }
     return conclude(std::move(found), options.tol);
   }
